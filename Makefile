@@ -41,6 +41,7 @@ CONFIG_SCHEMA        := common/config/tenantgate.schema.json
 gateway_ASSETS       := $(CONFIG_SCHEMA)
 token-broker_ASSETS  := $(CONFIG_SCHEMA)
 user-verifier_ASSETS := $(CONFIG_SCHEMA) $(call files,services/user-verifier/pages,*)
+report-api_ASSETS    := $(call files,services/report-api,*openapi.yaml)
 tenantgate_ASSETS    := $(CONFIG_SCHEMA) $(call files,services,*.sql)
 unit_ASSETS          := $(sort $(user-verifier_ASSETS) $(call files,tests/unit/assets,*))
 
@@ -56,7 +57,7 @@ PREFIX ?= /usr/local
 install: all ## install the programs under PREFIX; DESTDIR is honored
 	@install -D -s -t '$(DESTDIR)$(PREFIX)/bin' $(PROGRAMS:%=$(OUT)/bin/%)
 	@install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/tenantgate' LICENSE $(CONFIG_SCHEMA) \
-	    services/report-api/openapi.yaml
+	    $(report-api_ASSETS)
 
 # The programs use the system's libraries, so the archive is named for the system.
 DIST = tenantgate-$(VERSION)-$(shell . /etc/os-release && echo "$$ID$$VERSION_ID")-$(shell uname -m)

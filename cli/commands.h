@@ -1,15 +1,55 @@
+/* A command is a row of a table, from which main.c gets its usage and checks its arguments. */
 #pragma once
 
 #include "common/base/error.h"
 
-/* Each is NULL if it was not given. */
-struct options {
-    const char *operand;
-    const char *config_path;
-    const char *via;
+#define MAX_OPERANDS 2
+#define MAX_FLAGS 8
+
+/* What a flag's value becomes in a request to an admin API. */
+enum flag_kind {
+    FLAG_LOCAL, /* nothing: the command reads it */
+    FLAG_TEXT,
+    FLAG_TEXT_OR_NONE,
+    FLAG_NUMBER, /* or none */
+    FLAG_LIST,
+    FLAG_TRUE,
 };
 
+struct flag {
+    const char *name;
+    const char *value; /* for the usage line; NULL if it takes none */
+    const char *needs; /* "a file" */
+    enum flag_kind kind;
+    const char *field;
+};
+
+struct options;
+
+/* A table of these ends with {0}. */
+struct command {
+    const char *name; /* one word, or two */
+    const struct error *(*run)(struct arena *arena, const struct options *options);
+    const char *operands[MAX_OPERANDS + 1];
+    struct flag flags[MAX_FLAGS + 1];
+    const char *summary;
+    const char *details;
+    const struct admin_route *route; /* for admin_run */
+};
+
+struct options {
+    const struct command *command;
+    const char *operands[MAX_OPERANDS];
+    const char *values[MAX_FLAGS];
+};
+
+/* The flag's value, "" if it takes none, or NULL if it was not given. */
+const char *option(const struct options *options, const char *flag);
+
 const struct error *command_keys(struct arena *arena, const struct options *options);
+const struct error *command_load(struct arena *arena, const struct options *options);
 const struct error *command_lock(struct arena *arena, const struct options *options);
 const struct error *command_migrate(struct arena *arena, const struct options *options);
 const struct error *command_probe(struct arena *arena, const struct options *options);
+
+extern const struct command report_commands[];

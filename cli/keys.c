@@ -19,6 +19,7 @@ static const char *const key_variables[] = {
     "TENANTGATE_GATEWAY_TO_BROKER_KEY",
     "TENANTGATE_VERIFIER_TO_BROKER_KEY",
     "TENANTGATE_VERIFIER_TO_GATEWAY_KEY",
+    "REPORT_API_ADMIN_KEY",
 };
 
 /* What follows the owner's name and password in their URL. */

@@ -237,7 +237,7 @@ const struct error *command_lock(struct arena *arena, const struct options *opti
     const char *config_hash;
     const char *path;
 
-    TRY(config_load(arena, options->config_path, CONFIG_FOR_LOCK, &l.config));
+    TRY(config_load(arena, option(options, "--config"), CONFIG_FOR_LOCK, &l.config));
     TRY(lock_config_hash(l.config, &config_hash));
     section = json_get(l.config->document.root, "backends");
     cJSON_ArrayForEach(settings, section)

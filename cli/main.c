@@ -9,78 +9,126 @@
 #define MEMORY_LIMIT (1024 * MIB)
 #define EXIT_USAGE 2
 
-struct command {
-    const char *name;
-    const struct error *(*run)(struct arena *arena, const struct options *options);
-    const char *operand; /* what it needs after its name; may be NULL */
-    const char *const *flags;
-    const char *summary;
-    const char *details;
+static const struct command core_commands[] = {
+    {"keys", command_keys, .summary = "print new keys and database URLs for the services",
+     .details =
+         "Prints NAME=value lines. With TENANTGATE_DATABASE_URL set to the database owner's URL, they\n"
+         "include a URL with a new role and password for each service. Keep the output secret.\n"},
+    {"migrate", command_migrate, .summary = "create or upgrade the database schemas and roles",
+     .details =
+         "Connects as the owner in TENANTGATE_DATABASE_URL, and sets up each service whose database URL\n"
+         "is set. It is all or nothing, and safe to repeat or to run twice at once.\n"},
+    {"lock", command_lock, .flags = {{"--config", "FILE", .needs = "a file"}},
+     .summary = "compile the backends' tools into tenantgate.lock",
+     .details =
+         "Reads the config (by default TENANTGATE_CONFIG, or tenantgate.yaml) and its OpenAPI files.\n"
+         "Writes TENANTGATE_LOCK, or tenantgate.lock beside the config.\n"},
+    {"probe",
+     command_probe,
+     {"MCP_URL"},
+     {{"--via", "ORIGIN", .needs = "an origin"}},
+     .summary = "check that an MCP URL offers sign-in",
+     .details =
+         "Checks the 401 and both discovery documents, as a client would. --via sends the requests to\n"
+         "another origin, such as the gateway's own, while expecting the answers of MCP_URL.\n"},
+    {0},
 };
 
-static const struct command commands[] = {
-    {"keys", command_keys, NULL, NULL, "print new keys and database URLs for the services",
-     "Prints NAME=value lines. With TENANTGATE_DATABASE_URL set to the database owner's URL, they\n"
-     "include a URL with a new role and password for each service. Keep the output secret.\n"},
-    {"migrate", command_migrate, NULL, NULL, "create or upgrade the database schemas and roles",
-     "Connects as the owner in TENANTGATE_DATABASE_URL, and sets up each service whose database URL\n"
-     "is set. It is all or nothing, and safe to repeat or to run twice at once.\n"},
-    {"lock", command_lock, NULL, LIST("--config"),
-     "compile the backends' tools into tenantgate.lock",
-     "Reads the config (by default TENANTGATE_CONFIG, or tenantgate.yaml) and its OpenAPI files.\n"
-     "Writes TENANTGATE_LOCK, or tenantgate.lock beside the config.\n"},
-    {"probe", command_probe, "MCP_URL", LIST("--via"), "check that an MCP URL offers sign-in",
-     "Checks the 401 and both discovery documents, as a client would. --via sends the requests to\n"
-     "another origin, such as the gateway's own, while expecting the answers of MCP_URL.\n"},
+static const struct section {
+    const char *heading;
+    const struct command *commands;
+    const char *footnote; /* for each command's help */
+} sections[] = {
+    {"Setting up", core_commands, ""},
+    {"The reporting app", report_commands,
+     "It calls report-api's admin listener at REPORT_API_ADMIN_URL, with REPORT_API_ADMIN_KEY.\n"},
 };
 
-static const struct flag {
-    const char *name;
-    const char *value; /* for the usage line */
-    const char *needs;
-    size_t offset; /* in struct options */
-} flags[] = {
-    {"--config", "FILE", "a file", offsetof(struct options, config_path)},
-    {"--via", "ORIGIN", "an origin", offsetof(struct options, via)},
-};
+#define EACH_COMMAND(section, command)                                                      \
+    for (const struct section *section = sections; section < sections + COUNT_OF(sections); \
+         section++)                                                                         \
+        for (const struct command *command = section->commands; command->name; command++)
 
-static void show_usage(FILE *to, const struct command *command)
+const char *option(const struct options *options, const char *flag)
 {
-    (void)fprintf(to, "usage: tenantgate %s", command->name);
-    if (command->operand)
-        (void)fprintf(to, " %s", command->operand);
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (list_contains(command->flags, flags[i].name))
-            (void)fprintf(to, " [%s %s]", flags[i].name, flags[i].value);
-    (void)fprintf(to, "\n\n%s", command->details);
+    for (size_t i = 0; options->command->flags[i].name; i++)
+        if (text_equal(options->command->flags[i].name, flag))
+            return options->values[i];
+    return NULL;
 }
 
-static int show_help(FILE *to, const struct command *command)
+static int help_status(const FILE *to)
 {
-    if (command) {
-        show_usage(to, command);
-    } else {
-        (void)fputs("usage: tenantgate COMMAND [--help]\n       tenantgate --version\n\n", to);
-        for (size_t i = 0; i < COUNT_OF(commands); i++)
-            (void)fprintf(to, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    }
     return to == stdout ? EXIT_SUCCESS : EXIT_USAGE;
 }
 
-static int refuse_word(const struct command *command, const char *word)
+static int show_usage(FILE *to, const struct command *shown)
 {
-    (void)fprintf(stderr, "tenantgate: did not expect \"%s\"\n\n", word);
-    return show_help(stderr, command);
+    (void)fprintf(to, "usage: tenantgate %s", shown->name);
+    for (const char *const *operand = shown->operands; *operand; operand++)
+        (void)fprintf(to, " %s", *operand);
+    for (const struct flag *flag = shown->flags; flag->name; flag++)
+        (void)fprintf(to, " [%s%s%s]", flag->name, flag->value ? " " : "",
+                      str_of(flag->value).data);
+    (void)fprintf(to, "\n\n%s", shown->details);
+    EACH_COMMAND(section, command)
+    if (command == shown)
+        (void)fputs(section->footnote, to);
+    return help_status(to);
 }
 
-static int run(const struct command *command, const struct options *options)
+static bool starts_with_word(const struct command *command, const char *word)
+{
+    struct str name = str_of(command->name);
+
+    return word && str_is(str_cut(&name, ' '), word);
+}
+
+static bool is_group(const char *word)
+{
+    EACH_COMMAND(section, command)
+    if (starts_with_word(command, word))
+        return true;
+    return false;
+}
+
+/* Those that start with `word`, or else all of them. */
+static int show_commands(FILE *to, const char *word)
+{
+    const struct section *headed = NULL;
+
+    (void)fputs("usage: tenantgate COMMAND [--help]\n       tenantgate --version\n", to);
+    EACH_COMMAND(section, command)
+    {
+        if (is_group(word) && !starts_with_word(command, word))
+            continue;
+        if (section != headed)
+            (void)fprintf(to, "\n%s:\n", section->heading);
+        headed = section;
+        (void)fprintf(to, "  %-19s %s\n", command->name, command->summary);
+    }
+    return help_status(to);
+}
+
+static void say_unexpected(const char *word)
+{
+    (void)fprintf(stderr, "tenantgate: did not expect \"%s\"\n\n", word);
+}
+
+static int refuse_lack(const struct command *command, const char *who, const char *what)
+{
+    (void)fprintf(stderr, "tenantgate: %s needs %s\n\n", who, what);
+    return show_usage(stderr, command);
+}
+
+static int run(const struct options *options)
 {
     struct arena *arena = arena_new(MEMORY_LIMIT);
-    const struct error *error = arena ? command->run(arena, options) : &error_no_memory;
+    const struct error *error = arena ? options->command->run(arena, options) : &error_no_memory;
     bool printed = fflush(stdout) == 0;
 
     if (error)
-        (void)fprintf(stderr, "tenantgate %s: %s\n", command->name,
+        (void)fprintf(stderr, "tenantgate %s: %s\n", options->command->name,
                       !arena || arena_failed(arena) ? "out of memory"
                                                     : error_describe(arena, error));
     else if (!printed)
@@ -89,72 +137,89 @@ static int run(const struct command *command, const struct options *options)
     return error || !printed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-static const struct command *find_command(const char *name)
+/* Moves *words past the command's name. */
+static const struct command *find_command(char ***words)
 {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (text_equal(commands[i].name, name))
-            return &commands[i];
+    EACH_COMMAND(section, command)
+    {
+        const char *second = strchr(command->name, ' ');
+
+        if (starts_with_word(command, (*words)[0]) &&
+            (!second || text_equal(second + 1, (*words)[1]))) {
+            *words += second ? 2 : 1;
+            return command;
+        }
+    }
     return NULL;
 }
 
 static bool asks_for_help(const char *word)
 {
-    return list_contains(LIST("--help", "-h", "help"), word);
+    return list_contains(LIST("--help", "-h"), word);
 }
 
-static const struct flag *find_flag(const struct command *command, struct str name)
+static const struct flag *find_flag(const struct command *command, const char *word)
 {
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (str_is(name, flags[i].name) && list_contains(command->flags, flags[i].name))
-            return &flags[i];
+    struct str rest = str_of(word);
+    struct str name = str_cut(&rest, '=');
+
+    for (const struct flag *flag = command->flags; flag->name; flag++)
+        if (flag->value ? str_is(name, flag->name) : text_equal(word, flag->name))
+            return flag;
     return NULL;
-}
-
-static int refuse_lack(const struct command *command, const char *who, const char *what)
-{
-    (void)fprintf(stderr, "tenantgate: %s needs %s\n\n", who, what);
-    return show_help(stderr, command);
 }
 
 /* `words` are those after the command's name, and end with NULL. */
 static int parse_and_run(const struct command *command, char **words)
 {
-    struct options options = {0};
+    struct options options = {.command = command};
+    bool only_operands = false;
+    size_t count = 0;
 
     for (; *words; words++) {
-        struct str rest = str_of(*words);
-        const struct flag *flag = find_flag(command, str_cut(&rest, '='));
+        bool is_operand = only_operands || **words != '-' || text_equal(*words, "-");
+        const struct flag *flag = is_operand ? NULL : find_flag(command, *words);
 
-        if (asks_for_help(*words))
-            return show_help(stdout, command);
-        if (flag) {
-            const char *value = strchr(*words, '=') ? rest.data : *++words;
+        if (is_operand && command->operands[count]) {
+            if (!**words)
+                break;
+            options.operands[count++] = *words;
+        } else if (flag && !flag->value) {
+            options.values[flag - command->flags] = "";
+        } else if (flag) {
+            const char *value = strchr(*words, '=') ? strchr(*words, '=') + 1 : *++words;
 
             if (!value || !*value)
                 return refuse_lack(command, flag->name, flag->needs);
-            *(const char **)((char *)&options + flag->offset) = value;
-        } else if (command->operand && !options.operand && **words != '-') {
-            options.operand = *words;
+            options.values[flag - command->flags] = value;
+        } else if (!only_operands && text_equal(*words, "--")) {
+            only_operands = true;
+        } else if (asks_for_help(*words)) {
+            return show_usage(stdout, command);
         } else {
-            return refuse_word(command, *words);
+            say_unexpected(*words);
+            return show_usage(stderr, command);
         }
     }
-    if (command->operand && !options.operand)
-        return refuse_lack(command, command->name, command->operand);
-    return run(command, &options);
+    return command->operands[count] ? refuse_lack(command, command->name, command->operands[count])
+                                    : run(&options);
 }
 
 int main(int argc, char **argv)
 {
-    const struct command *command;
+    bool wants_help = argc > 1 && (asks_for_help(argv[1]) || text_equal(argv[1], "help"));
+    char **words = argv + (argc > 0 ? 1 : 0) + (wants_help ? 1 : 0);
+    const struct command *command = find_command(&words);
+    const char *stray = is_group(words[0]) ? words[1] : words[0];
 
     (void)signal(SIGPIPE, SIG_IGN);
-    if (argc < 2)
-        return show_help(stderr, NULL);
-    if (asks_for_help(argv[1]))
-        return show_help(stdout, find_command(argv[2]));
-    if (text_equal(argv[1], "--version"))
+    if (command)
+        return wants_help ? show_usage(stdout, command) : parse_and_run(command, words);
+    if (text_equal(words[0], "--version"))
         return puts("tenantgate " TENANTGATE_VERSION) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-    command = find_command(argv[1]);
-    return command ? parse_and_run(command, argv + 2) : refuse_word(NULL, argv[1]);
+    if (wants_help || asks_for_help(stray))
+        return show_commands(stdout, words[0]);
+    if (stray)
+        say_unexpected(stray);
+    return show_commands(stderr, words[0]);
 }

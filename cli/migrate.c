@@ -80,6 +80,7 @@ static const struct error *grant_privileges(struct migration *m, const struct ro
     static const char common[] =
         "ALTER ROLE :\"role\" SET idle_in_transaction_session_timeout = '10s';"
         "ALTER ROLE :\"role\" SET client_connection_check_interval = '1s';"
+        "ALTER ROLE :\"role\" SET DateStyle = ISO;"
         "REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA :schema FROM PUBLIC;"
         "GRANT USAGE ON SCHEMA :schema TO :\"role\";"
         "GRANT SELECT ON migrations TO :\"role\";";

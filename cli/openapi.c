@@ -129,7 +129,8 @@ static const struct error *append_path(const struct openapi *api, const cJSON *e
         return append(api->arena, end, operation);
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
         operation.source = json_get(operation.path_item, methods[i].key);
-        if (json_kind(operation.source) != JSON_OBJECT)
+        if (json_kind(operation.source) != JSON_OBJECT ||
+            json_get_bool_or(operation.source, "x-tenantgate-ignore", false))
             continue;
         operation.method = methods[i].name;
         operation.name = openapi_snake_case(

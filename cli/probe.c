@@ -110,14 +110,15 @@ static const struct error *read_url(struct arena *arena, const char *text, struc
 
 const struct error *command_probe(struct arena *arena, const struct options *options)
 {
+    const char *given_via = option(options, "--via");
     struct probe p = {.arena = arena};
     const char *metadata_url;
     const char *mcp_url;
     struct url url;
     struct url via;
 
-    TRY(read_url(arena, options->operand, &url));
-    TRY(read_url(arena, options->via ? options->via : options->operand, &via));
+    TRY(read_url(arena, options->operands[0], &url));
+    TRY(read_url(arena, given_via ? given_via : options->operands[0], &via));
     TRY(http_client_new(arena, &p.http));
     p.origin = url.origin;
     p.via = via.origin;

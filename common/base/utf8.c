@@ -1,5 +1,6 @@
 #include "common/base/utf8.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -54,6 +55,55 @@ struct str utf8_prefix(struct str bytes, size_t max_bytes)
     while (max_bytes && is_continuation(bytes.data[max_bytes]))
         max_bytes--;
     return (struct str){bytes.data, max_bytes};
+}
+
+bool utf8_has_controls(struct str bytes)
+{
+    for (size_t at = 0, len; at < bytes.len; at += len) {
+        utf8proc_int32_t code;
+
+        len = decode((struct str){bytes.data + at, bytes.len - at}, &code);
+        if (!len || utf8proc_category(code) == UTF8PROC_CATEGORY_CC ||
+            utf8proc_category(code) == UTF8PROC_CATEGORY_ZL ||
+            utf8proc_category(code) == UTF8PROC_CATEGORY_ZP)
+            return true;
+    }
+    return false;
+}
+
+static bool is_space(utf8proc_int32_t code)
+{
+    utf8proc_category_t category = utf8proc_category(code);
+
+    return (code >= '\t' && code <= '\r') || category == UTF8PROC_CATEGORY_ZS ||
+           category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
+}
+
+struct str utf8_trim(struct str bytes)
+{
+    size_t start = 0;
+    size_t end = 0;
+
+    for (size_t at = 0, len; at < bytes.len; at += len) {
+        utf8proc_int32_t code;
+
+        len = decode((struct str){bytes.data + at, bytes.len - at}, &code);
+        if (len && is_space(code))
+            continue;
+        len = len ? len : 1;
+        start = end ? start : at;
+        end = at + len;
+    }
+    return (struct str){bytes.data + start, end - start};
+}
+
+const char *utf8_fold(struct arena *arena, struct str bytes)
+{
+    utf8proc_uint8_t *folded = NULL;
+
+    (void)utf8proc_map((const utf8proc_uint8_t *)bytes.data, (utf8proc_ssize_t)bytes.len, &folded,
+                       UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD);
+    return arena_own(arena, folded, free) ? (const char *)folded : "";
 }
 
 struct str utf8_without_bom(struct str bytes)

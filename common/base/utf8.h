@@ -8,11 +8,20 @@ size_t utf8_char_bytes(struct str bytes);
 /* Well-formed and free of NUL, so fit to be used as text. */
 bool utf8_is_text(struct str bytes);
 
+/* Whether it has a control character, or a line or paragraph separator. */
+bool utf8_has_controls(struct str bytes);
+
 /* Code points in well-formed UTF-8. */
 size_t utf8_length(struct str bytes);
 
 /* The longest run of whole characters that fits in `max_bytes`. */
 struct str utf8_prefix(struct str bytes, size_t max_bytes);
+
+/* Unlike str_trim, this knows the spaces of every script. */
+struct str utf8_trim(struct str bytes);
+
+/* Case-folded and composed, for comparing. The bytes must be text. */
+const char *utf8_fold(struct arena *arena, struct str bytes);
 
 /* Without the byte order mark that some Windows programs put first. */
 struct str utf8_without_bom(struct str bytes);

@@ -57,6 +57,17 @@ const char *sha256_hex(struct arena *arena, struct str bytes)
     return hex(arena, digest_of(arena, bytes));
 }
 
+struct str hmac_sha256(struct arena *arena, struct str key, struct str message)
+{
+    unsigned char *mac = ARENA_ARRAY(arena, unsigned char, SHA256_BYTES);
+
+    if (mac && EVP_Q_mac(NULL, "HMAC", NULL, "SHA256", NULL, key.data, key.len,
+                         (const unsigned char *)message.data, message.len, mac, SHA256_BYTES, NULL))
+        return (struct str){(const char *)mac, SHA256_BYTES};
+    arena_fail(arena);
+    return str_of("");
+}
+
 struct str random_bytes(struct arena *arena, size_t count)
 {
     unsigned char *bytes = ARENA_ARRAY(arena, unsigned char, count);

@@ -26,3 +26,4 @@ const char *random_id(struct arena *arena);
 
 bool sha256(struct str bytes, unsigned char digest[SHA256_BYTES]) MUST_CHECK;
 const char *sha256_hex(struct arena *arena, struct str bytes);
+struct str hmac_sha256(struct arena *arena, struct str key, struct str message);

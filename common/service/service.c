@@ -97,6 +97,11 @@ const struct error *service_listen_internal(struct service *service, struct list
     return add_listener(service, INTERNAL, listener);
 }
 
+int service_public_threads(const struct service *service)
+{
+    return service->listeners[PUBLIC].threads;
+}
+
 const struct error *service_run_task(struct service *service, struct task task)
 {
     return tasks_add(service->tasks, task);

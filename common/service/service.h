@@ -23,6 +23,9 @@ const struct error *service_listen_public(struct service *service,
 const struct error *service_listen_internal(struct service *service,
                                             struct listener listener) MUST_CHECK;
 
+/* How many threads the public listener will have, once it has been asked for. */
+int service_public_threads(const struct service *service);
+
 /* A thread that calls `step` again and again, each time with a fresh arena. A failure is logged
  * once, and so is the recovery. */
 struct task {

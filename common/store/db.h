@@ -33,6 +33,7 @@ struct db {
     /* If named, this setting has this value during each statement, for row-level security. */
     const char *scope_name;
     const char *scope_value;
+    int timeout_ms; /* for statements that are known to be long; 0 means the pool's */
     struct db_connection *transaction;
 };
 

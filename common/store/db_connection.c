@@ -23,6 +23,7 @@ struct round_trip {
     struct db_connection *connection;
     struct arena *arena;
     const struct db_statement *statement;
+    int timeout_ms;
     int64_t deadline_ms;
     int commands_sent;
     PGresult *last;
@@ -145,7 +146,7 @@ static const struct error *next_result(struct round_trip *trip, PGresult **resul
 
         if (left_ms <= 0)
             return error_because(trip->arena, &error_unavailable, "database: no answer in %d ms",
-                                 trip->connection->settings->timeout_ms);
+                                 trip->timeout_ms);
         if (unsent < 0 || (poll(&socket, 1, (int)left_ms) > 0 && !PQconsumeInput(pg)))
             return connection_error(trip->arena, pg);
     }
@@ -184,7 +185,7 @@ static const struct error *receive_command(struct round_trip *trip)
         trip->last = result;
         if (trip->statement->visit && PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
             TRY(trip->statement->visit(trip->statement->context, result));
-            trip->deadline_ms = clock_ms() + trip->connection->settings->timeout_ms;
+            trip->deadline_ms = clock_ms() + trip->timeout_ms;
         } else if (PQresultStatus(result) == PGRES_FATAL_ERROR && !trip->error) {
             trip->error = statement_error(trip, result);
         }
@@ -217,11 +218,13 @@ const struct error *db_connection_run(struct db_connection *connection, const st
                                       const struct db_statement *statement, PGresult **result)
 {
     size_t prepared_before = connection->prepared_count;
+    int timeout_ms = db->timeout_ms ? db->timeout_ms : connection->settings->timeout_ms;
     struct round_trip trip = {
         .connection = connection,
         .arena = db->arena,
         .statement = statement,
-        .deadline_ms = clock_ms() + connection->settings->timeout_ms,
+        .timeout_ms = timeout_ms,
+        .deadline_ms = clock_ms() + timeout_ms,
     };
     const struct error *breakage;
 

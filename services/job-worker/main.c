@@ -39,7 +39,7 @@ static const struct error *set_up(struct service *service, struct arena *arena)
     TRY(env_int(arena, "JOB_WORKER_LEASE_SECONDS", 15, 3600, &worker->lease_seconds));
     TRY(env_int(arena, "JOB_WORKER_ATTEMPTS", 5, 100, &worker->max_attempts));
     TRY(db_pool_from_env(arena, "main", "JOB_WORKER_DATABASE_URL", &worker->pool));
-    TRY(db_pool_from_env(arena, "leases", "JOB_WORKER_DATABASE_URL", &worker->lease_pool));
+    TRY(leases_start(arena, worker->lease_seconds, &worker->leases));
     TRY(service_await_schema(service, worker->pool, "reports", SCHEMA_VERSION));
     TRY(doorbell_install(service, arena, &worker->doorbell));
     TRY(start_runners(service, arena, worker));

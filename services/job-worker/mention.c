@@ -2,102 +2,29 @@
 
 #include <utf8proc.h>
 
-#define FOLDING (UTF8PROC_CASEFOLD | UTF8PROC_DECOMPOSE | UTF8PROC_IGNORE)
-#define MAX_CODES_PER_CHAR 8
-#define MAX_CODES_PER_BYTE 2 /* the worst is ΐ: three from two bytes */
-#define MAX_MARKS 30         /* on one letter, as in Unicode's stream-safe format */
-#define FIRST_NON_ASCII 0x80
-#define CURLY_APOSTROPHE 0x2019
+#include "services/job-worker/fold.h"
 
-_Static_assert(WCHAR_MAX >= 0x10FFFF, "a wchar_t must hold any code point");
+#define BUCKETS 1024
 
-static const utf8proc_property_t *properties(wchar_t code)
-{
-    return utf8proc_get_property((utf8proc_int32_t)code);
-}
+struct name {
+    struct name *next; /* in its bucket */
+    struct folded folded;
+    uint64_t brand_bit;
+};
+
+/* Names are filed by their first two letters, so one pass over a text finds them all. */
+struct mentions {
+    struct arena *arena;
+    struct name *buckets[BUCKETS];
+    struct name *single_letters;
+    struct folded text;
+};
 
 static bool is_between(wchar_t code, int first_category, int last_category)
 {
-    int category = properties(code)->category;
+    int category = (int)utf8proc_category((utf8proc_int32_t)code);
 
     return category >= first_category && category <= last_category;
-}
-
-static void add_space(struct folded *out)
-{
-    if (out->len && out->codes[out->len - 1] != ' ')
-        out->codes[out->len++] = ' ';
-}
-
-static void add_ascii(struct folded *out, char c)
-{
-    if (c <= ' ')
-        add_space(out);
-    else
-        out->codes[out->len++] = c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
-/* The marks on a letter can be written in any order, so they are kept sorted. */
-static void add_sorted(struct folded *out, wchar_t code)
-{
-    int rank = properties(code)->combining_class;
-    size_t at = out->len++;
-
-    for (; rank && at && out->len - at <= MAX_MARKS &&
-           properties(out->codes[at - 1])->combining_class > rank;
-         at--)
-        out->codes[at] = out->codes[at - 1];
-    out->codes[at] = code;
-}
-
-static void add_decomposed(struct folded *out, utf8proc_int32_t code)
-{
-    utf8proc_int32_t parts[MAX_CODES_PER_CHAR];
-    utf8proc_ssize_t count =
-        utf8proc_decompose_char(code, parts, MAX_CODES_PER_CHAR, FOLDING, NULL);
-
-    for (utf8proc_ssize_t i = 0; i < count && i < MAX_CODES_PER_CHAR; i++)
-        add_sorted(out, (wchar_t)parts[i]);
-}
-
-/* Returns how many bytes it took. */
-static size_t add_non_ascii(struct folded *out, struct str rest)
-{
-    utf8proc_int32_t code;
-    utf8proc_ssize_t len =
-        utf8proc_iterate((const utf8proc_uint8_t *)rest.data, (utf8proc_ssize_t)rest.len, &code);
-
-    if (len < 0 || is_between((wchar_t)code, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP))
-        add_space(out);
-    else
-        add_decomposed(out, code == CURLY_APOSTROPHE ? '\'' : code);
-    return len < 0 ? 1 : (size_t)len;
-}
-
-static bool reserve(struct arena *arena, struct folded *out, size_t codes)
-{
-    if (codes > out->capacity) {
-        out->capacity = codes > 2 * out->capacity ? codes : 2 * out->capacity;
-        out->codes = ARENA_ARRAY(arena, wchar_t, out->capacity);
-    }
-    return out->codes != NULL;
-}
-
-const struct error *mention_fold(struct arena *arena, struct str text, struct folded *out)
-{
-    out->len = 0;
-    if (!reserve(arena, out, text.len * MAX_CODES_PER_BYTE + MAX_CODES_PER_CHAR + 1))
-        return &error_no_memory;
-    for (size_t at = 0; at < text.len;) {
-        if ((unsigned char)text.data[at] < FIRST_NON_ASCII)
-            add_ascii(out, text.data[at++]);
-        else
-            at += add_non_ascii(out, (struct str){text.data + at, text.len - at});
-    }
-    if (out->len && out->codes[out->len - 1] == ' ')
-        out->len--;
-    out->codes[out->len] = 0;
-    return NULL;
 }
 
 static bool is_mark(wchar_t code)
@@ -128,18 +55,71 @@ static bool ends_word(const wchar_t *next)
     return !joins_words(*next);
 }
 
-bool mention_found(const struct folded *text, const struct folded *name)
+static size_t bucket_of(wchar_t first, wchar_t second)
 {
-    for (size_t from = 0; name->len && from + name->len <= text->len;) {
-        const wchar_t *at =
-            wmemchr(text->codes + from, name->codes[0], text->len - name->len - from + 1);
+    return ((size_t)first * 31 + (size_t)second) % BUCKETS;
+}
 
-        if (!at)
-            break;
-        if (wmemcmp(at, name->codes, name->len) == 0 && starts_word(text->codes, at) &&
-            ends_word(at + name->len))
-            return true;
-        from = (size_t)(at - text->codes) + 1;
-    }
-    return false;
+struct mentions *mentions_new(struct arena *arena)
+{
+    struct mentions *mentions = ARENA_NEW(arena, struct mentions);
+
+    if (mentions)
+        mentions->arena = arena;
+    return mentions;
+}
+
+static const struct error *file_under(struct mentions *mentions, struct name **list,
+                                      struct name name)
+{
+    struct name *filed = ARENA_NEW(mentions->arena, struct name);
+
+    if (!filed)
+        return &error_no_memory;
+    *filed = name;
+    filed->next = *list;
+    *list = filed;
+    return NULL;
+}
+
+const struct error *mentions_add_name(struct mentions *mentions, size_t brand, const char *name)
+{
+    struct name entry = {.brand_bit = UINT64_C(1) << brand};
+
+    TRY(fold(mentions->arena, str_of(name), &entry.folded));
+    if (entry.folded.len > 1)
+        return file_under(
+            mentions, &mentions->buckets[bucket_of(entry.folded.codes[0], entry.folded.codes[1])],
+            entry);
+    if (entry.folded.len == 1)
+        return file_under(mentions, &mentions->single_letters, entry);
+    return NULL;
+}
+
+static uint64_t brands_at(const struct name *name, const struct folded *text, size_t at)
+{
+    const wchar_t *here = text->codes + at;
+    uint64_t brands = 0;
+
+    for (; name; name = name->next)
+        if (name->folded.len <= text->len - at && *here == *name->folded.codes &&
+            wmemcmp(here, name->folded.codes, name->folded.len) == 0 &&
+            starts_word(text->codes, here) && ends_word(here + name->folded.len))
+            brands |= name->brand_bit;
+    return brands;
+}
+
+const struct error *mentions_find(struct mentions *mentions, struct str text, uint64_t *brands)
+{
+    const struct folded *folded = &mentions->text;
+    uint64_t found = 0;
+
+    TRY(fold(mentions->arena, text, &mentions->text));
+    for (size_t at = 0; at < folded->len; at++)
+        found |= brands_at(mentions->buckets[bucket_of(folded->codes[at], folded->codes[at + 1])],
+                           folded, at);
+    for (size_t at = 0; mentions->single_letters && at < folded->len; at++)
+        found |= brands_at(mentions->single_letters, folded, at);
+    *brands = found;
+    return NULL;
 }

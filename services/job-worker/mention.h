@@ -1,21 +1,20 @@
-/* Whether a text mentions a name: as a whole word, in any case and any Unicode normal form.
- * Accents count, so "Café" is neither "Cafe" nor "Caf". */
+/* Which brands a text mentions: by any of their names, as a whole word, in any case and any Unicode
+ * normal form. Accents count, so "Café" is neither "Cafe" nor "Caf". */
 #pragma once
-
-#include <wchar.h>
 
 #include "common/base/error.h"
 #include "common/base/str.h"
 
-/* Text in the form that is compared: case-folded, decomposed, trimmed and singly spaced. Start with
- * a zeroed one. Folding into it again reuses its memory. */
-struct folded {
-    wchar_t *codes; /* ends with a zero */
-    size_t len;
-    size_t capacity;
-};
+#define MENTION_MAX_BRANDS 64
 
-const struct error *mention_fold(struct arena *arena, struct str text,
-                                 struct folded *out) MUST_CHECK;
+struct mentions;
 
-bool mention_found(const struct folded *text, const struct folded *name);
+/* NULL if the arena has failed. Its memory grows with the longest text, not with their number. */
+struct mentions *mentions_new(struct arena *arena);
+
+const struct error *mentions_add_name(struct mentions *mentions, size_t brand,
+                                      const char *name) MUST_CHECK;
+
+/* Sets bit N of *brands if the text mentions brand N. */
+const struct error *mentions_find(struct mentions *mentions, struct str text,
+                                  uint64_t *brands) MUST_CHECK;

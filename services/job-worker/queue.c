@@ -35,46 +35,46 @@ const struct error *queue_claim(struct db_pool *pool, struct arena *arena, int l
     return NULL;
 }
 
-static const struct error *update(struct claim *claim, const char *sql, const char *value)
+/* Runs a FENCED_UPDATE, whose own values are $4 and up. */
+#define UPDATE(claim, sql, ...)                                                             \
+    db_query_row(&(claim)->db, sql,                                                         \
+                 SQL_ARGS((claim)->workspace_id, (claim)->job_id,                           \
+                          text_from_int((claim)->db.arena, (claim)->attempt), __VA_ARGS__), \
+                 &error_claim_lost, NULL)
+
+const struct error *queue_renew(struct claim *claim, int progress_percent)
 {
-    const char *attempt = text_from_int(claim->db.arena, claim->attempt);
+    static const char sql[] = FENCED_UPDATE(DUE_IN_SECONDS ", progress = $5");
 
-    return db_query_row(&claim->db, sql,
-                        SQL_ARGS(claim->workspace_id, claim->job_id, attempt, value),
-                        &error_claim_lost, NULL);
-}
-
-const struct error *queue_renew(struct claim *claim)
-{
-    static const char sql[] = FENCED_UPDATE(DUE_IN_SECONDS);
-
-    return update(claim, sql, text_from_int(claim->db.arena, claim->lease_seconds));
+    return UPDATE(claim, sql, text_from_int(claim->db.arena, claim->lease_seconds),
+                  text_from_int(claim->db.arena, progress_percent));
 }
 
 const struct error *queue_complete(struct claim *claim, const char *result)
 {
     static const char sql[] = FENCED_UPDATE("status = 'completed', result = $4, " EXPIRES_BY_PLAN);
 
-    return update(claim, sql, result);
+    return UPDATE(claim, sql, result);
 }
 
-const struct error *queue_fail(struct claim *claim, const char *reason)
+const struct error *queue_fail(struct claim *claim, const struct error *reason)
 {
-    static const char sql[] = FENCED_UPDATE("status = 'failed', failure = $4, " EXPIRES_BY_PLAN);
+    static const char sql[] =
+        FENCED_UPDATE("status = 'failed', failure_code = $4, failure = $5, " EXPIRES_BY_PLAN);
 
-    return update(claim, sql, reason);
+    return UPDATE(claim, sql, reason->code, reason->message);
 }
 
 const struct error *queue_retry(struct claim *claim, int64_t after_seconds)
 {
     static const char sql[] = FENCED_UPDATE("status = 'queued', " DUE_IN_SECONDS);
 
-    return update(claim, sql, text_from_int(claim->db.arena, after_seconds));
+    return UPDATE(claim, sql, text_from_int(claim->db.arena, after_seconds));
 }
 
 const struct error *queue_delete_expired(struct db_pool *pool, struct arena *arena, bool *more)
 {
-    static const char sql[] = "SELECT reports.delete_expired_jobs($1) AS count";
+    static const char sql[] = "SELECT reports.delete_expired($1) AS count";
     const PGresult *rows;
     int64_t count;
 
@@ -82,7 +82,7 @@ const struct error *queue_delete_expired(struct db_pool *pool, struct arena *are
                  SQL_ARGS(text_from_int(arena, DELETE_BATCH)), &rows));
     count = row_int(rows, 0, "count");
     if (count)
-        LOG(LOG_INFO, "expired reports deleted", LOG_INT("count", count));
-    *more = count == DELETE_BATCH;
+        LOG(LOG_INFO, "expired rows deleted", LOG_INT("count", count));
+    *more = count >= DELETE_BATCH;
     return NULL;
 }

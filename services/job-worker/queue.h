@@ -4,7 +4,7 @@
 
 #include "common/store/db.h"
 
-/* Another attempt has begun, or the job is gone. */
+/* Another attempt has begun, or the job is cancelled or gone. */
 extern const struct error error_claim_lost;
 
 struct claim {
@@ -21,13 +21,13 @@ struct claim {
 const struct error *queue_claim(struct db_pool *pool, struct arena *arena, int lease_seconds,
                                 struct claim *out) MUST_CHECK;
 
-const struct error *queue_renew(struct claim *claim) MUST_CHECK;
+const struct error *queue_renew(struct claim *claim, int progress_percent) MUST_CHECK;
 
-/* Each of these ends the attempt. `reason` is shown to the user. */
+/* Each of these ends the attempt. The code and message of `reason` are shown to the user. */
 const struct error *queue_complete(struct claim *claim, const char *result) MUST_CHECK;
-const struct error *queue_fail(struct claim *claim, const char *reason) MUST_CHECK;
+const struct error *queue_fail(struct claim *claim, const struct error *reason) MUST_CHECK;
 const struct error *queue_retry(struct claim *claim, int64_t after_seconds) MUST_CHECK;
 
-/* One batch, so that no transaction is long. */
+/* Old reports and abandoned loads. One batch, so that no transaction is long. */
 const struct error *queue_delete_expired(struct db_pool *pool, struct arena *arena,
                                          bool *more) MUST_CHECK;

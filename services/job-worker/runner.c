@@ -2,11 +2,13 @@
 
 #include "common/base/clock.h"
 #include "common/metrics/metrics.h"
-#include "services/job-worker/lease.h"
 #include "services/job-worker/report.h"
+#include "services/job-worker/survey.h"
 
 #define REPORT_MEMORY (16 * MIB)
-#define GAVE_UP "The report could not be computed. Start a new one later."
+
+static const struct error error_gave_up =
+    ERROR_KIND(503, "REPORT_FAILED", "The report could not be computed. Start a new one later.");
 
 static struct metric attempts_total = METRIC_COUNTER(
     "tenantgate_job_attempts_total", "Attempts at report jobs, by how they ended.", "outcome");
@@ -40,6 +42,7 @@ static const struct error *compute(const struct worker *worker, const struct cla
     struct claim reader = *claim;
     const struct error *error;
     struct lease lease;
+    struct tally tally;
 
     /* Earlier attempts left no outcome, so this job may be what kills its workers. */
     if (claim->attempt > worker->max_attempts)
@@ -47,13 +50,16 @@ static const struct error *compute(const struct worker *worker, const struct cla
     if (!arena)
         return &error_no_memory;
     reader.db.arena = arena;
-    TRY(lease_hold(&lease, claim, worker->lease_pool));
-    error = report_compute(&reader, &lease.lost, result);
-    lease_release(&lease);
-    return error;
+    leases_hold(worker->leases, &lease, claim);
+    error = survey_run(&reader, &lease, &tally);
+    leases_release(worker->leases, &lease);
+    TRY(error);
+    *result = report_write(&tally);
+    return error_if_arena_failed(arena);
 }
 
-/* If the queue did not take the outcome, the job is another attempt's, or will be. */
+/* If the queue did not take the outcome, the job is cancelled, or is or will be another attempt's.
+ */
 static struct outcome recorded(const struct error *refusal, struct outcome outcome)
 {
     return refusal ? (struct outcome){"abandoned", refusal} : outcome;
@@ -64,10 +70,10 @@ static struct outcome record(const struct worker *worker, struct claim *claim,
 {
     if (!error)
         return recorded(queue_complete(claim, result), (struct outcome){"completed", NULL});
-    if (error_is(error, &error_cannot_report))
-        return recorded(queue_fail(claim, error->message), (struct outcome){"failed", error});
+    if (error_is(error, &error_cannot_report) || error_is(error, &error_tier_denied))
+        return recorded(queue_fail(claim, error), (struct outcome){"failed", error});
     if (claim->attempt >= worker->max_attempts)
-        return recorded(queue_fail(claim, GAVE_UP), (struct outcome){"failed", error});
+        return recorded(queue_fail(claim, &error_gave_up), (struct outcome){"failed", error});
     return recorded(queue_retry(claim, claim->attempt * claim->attempt),
                     (struct outcome){"postponed", error});
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "services/job-worker/doorbell.h"
+#include "services/job-worker/leases.h"
 
 struct worker {
     struct db_pool *pool;
-    struct db_pool *lease_pool;
+    struct leases *leases;
     struct doorbell *doorbell;
     int lease_seconds;
     int max_attempts;

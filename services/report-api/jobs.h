@@ -1,4 +1,4 @@
-/* Adding jobs and reading them. Both check membership and plan. */
+/* Adding, reading and cancelling jobs. Each checks membership, role and plan. */
 #pragma once
 
 #include "services/report-api/order.h"
@@ -9,14 +9,22 @@ struct job {
     const char *workspace_id;
     const char *topic;
     const char *report_type;
+    const char *date_from; /* this and the next may be NULL */
+    const char *date_to;
     const char *status;
+    int64_t progress;
     const char *result;  /* a JSON object, once completed */
-    const char *failure; /* once failed */
-    bool is_new;         /* made by this call, not found by its idempotency key */
+    const char *failure; /* this and the next, once failed */
+    const char *failure_code;
+    bool is_new; /* made by this call, not found by its idempotency key */
 };
+
+bool job_is_pending(const struct job *job);
 
 const struct error *jobs_add(struct user_db *user, const struct order *order,
                              struct job *out) MUST_CHECK;
 
-/* A malformed, unknown, expired or foreign id gives one and the same error. */
+/* For both, a malformed, unknown, expired or foreign id gives one and the same error. */
 const struct error *jobs_get(struct user_db *user, const char *id, struct job *out) MUST_CHECK;
+/* A job that has ended stays as it is. */
+const struct error *jobs_cancel(struct user_db *user, const char *id, struct job *out) MUST_CHECK;

@@ -2,39 +2,13 @@
 
 #include <string.h>
 
-#include <utf8proc.h>
-
+#include "common/base/moment.h"
 #include "common/base/utf8.h"
 #include "common/http/trace.h"
 
 #define MAX_BODY_BYTES (16 * KIB)
 #define MAX_TOPIC_CHARS 2000
 #define MAX_KEY_BYTES 255
-
-static bool is_space(utf8proc_int32_t code)
-{
-    utf8proc_category_t category = utf8proc_category(code);
-
-    return (code >= '\t' && code <= '\r') || category == UTF8PROC_CATEGORY_ZS ||
-           category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
-}
-
-/* Unlike str_trim, this knows the spaces of every script. */
-static struct str trim(const char *text)
-{
-    const char *start = NULL;
-    const char *end = NULL;
-    utf8proc_ssize_t len;
-    utf8proc_int32_t code;
-
-    for (; (len = utf8proc_iterate((const uint8_t *)text, -1, &code)) > 0 && code; text += len) {
-        if (!is_space(code)) {
-            start = start ? start : text;
-            end = text + len;
-        }
-    }
-    return start ? (struct str){start, (size_t)(end - start)} : str_of("");
-}
 
 static const struct error *read_text(struct arena *arena, const cJSON *body, const char *name,
                                      const char **out)
@@ -47,6 +21,37 @@ static const struct error *read_text(struct arena *arena, const cJSON *body, con
     return error_say(arena, &error_invalid, "%s is required, and must be a string.", name);
 }
 
+static const struct error *check_names(struct arena *arena, const cJSON *body)
+{
+    const char *const *names = LIST("workspace_id", "topic", "report_type", "date_from", "date_to");
+    const cJSON *field;
+
+    cJSON_ArrayForEach(field, body)
+        if (!list_contains(names, field->string))
+            return error_say(arena, &error_invalid, "The only fields are %s.",
+                             list_join(arena, names, ", "));
+    return NULL;
+}
+
+static const struct error *read_date(struct arena *arena, const cJSON *body, const char *name,
+                                     const char **out)
+{
+    *out = json_get_text(body, name);
+    if (json_kind(json_get(body, name)) > JSON_NULL && (!*out || !moment_is_plain_date(*out)))
+        return error_say(arena, &error_invalid,
+                         "%s must be a date from 1970 to 2099, written like 2026-03-05.", name);
+    return NULL;
+}
+
+static const struct error *read_dates(struct arena *arena, const cJSON *body, struct order *out)
+{
+    TRY(read_date(arena, body, "date_from", &out->date_from));
+    TRY(read_date(arena, body, "date_to", &out->date_to));
+    if (out->date_from && out->date_to && strcmp(out->date_from, out->date_to) > 0)
+        return error_say(arena, &error_invalid, "date_from must not be after date_to.");
+    return NULL;
+}
+
 static const struct error *read_fields(struct arena *arena, const cJSON *body, struct order *out)
 {
     struct str topic;
@@ -54,10 +59,7 @@ static const struct error *read_fields(struct arena *arena, const cJSON *body, s
     TRY(read_text(arena, body, "workspace_id", &out->workspace_id));
     TRY(read_text(arena, body, "topic", &out->topic));
     TRY(read_text(arena, body, "report_type", &out->report_type));
-    if (json_count(body) != 3)
-        return error_say(arena, &error_invalid,
-                         "The only fields are workspace_id, topic and report_type.");
-    topic = trim(out->topic);
+    topic = utf8_trim(str_of(out->topic));
     if (!topic.len || utf8_length(topic) > MAX_TOPIC_CHARS)
         return error_say(arena, &error_invalid,
                          "topic must have 1 to %d characters, not counting spaces around it.",
@@ -87,6 +89,8 @@ const struct error *order_read(struct request *req, struct order *out)
         .trace_id = trace_current().id,
     };
     TRY(request_json_object(req, (struct body_limit){.bytes = MAX_BODY_BYTES}, &body));
+    TRY(check_names(req->arena, body));
     TRY(read_fields(req->arena, body, out));
+    TRY(read_dates(req->arena, body, out));
     return check_key(req->arena, out->idempotency_key);
 }

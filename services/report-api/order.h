@@ -7,7 +7,9 @@ struct order {
     const char *workspace_id;
     const char *topic; /* trimmed */
     const char *report_type;
-    const char *idempotency_key; /* may be NULL */
+    const char *date_from; /* this and the next two may be NULL */
+    const char *date_to;
+    const char *idempotency_key;
     const char *request_id;
     const char *trace_id; /* may be NULL */
 };

@@ -1,110 +1,148 @@
-#include "services/report-api/routes.h"
-
-#include "services/report-api/answer.h"
-#include "services/report-api/jobs.h"
-#include "services/report-api/wakeup.h"
+#include "common/base/percent.h"
+#include "common/http/peer.h"
+#include "services/report-api/access_token.h"
+#include "services/report-api/admin/people.h"
+#include "services/report-api/admin/plans.h"
+#include "services/report-api/admin/records.h"
+#include "services/report-api/admin/workspaces.h"
+#include "services/report-api/api.h"
+#include "services/report-api/clerk/events.h"
+#include "services/report-api/data/handlers.h"
+#include "services/report-api/listing.h"
+#include "services/report-api/replies.h"
+#include "services/report-api/reports.h"
 #include "services/report-api/workspaces.h"
 
-/* The principal is the user's way into the database, and handlers have no other. */
-static const struct error *guard_user(struct request *req)
+/* Each guard makes the principal: the caller's way into the database. Handlers have no other. */
+
+static const struct error *user(struct request *req)
 {
-    const struct report_api *api = req->app;
-    struct user_db *user = ARENA_NEW(req->arena, struct user_db);
+    const struct report_api *api = api_of(req);
+    struct user_db *db = ARENA_NEW(req->arena, struct user_db);
     const char *subject;
 
-    if (!user)
+    if (!db)
         return &error_no_memory;
     TRY(access_token_check(api->tokens, req->arena, request_credential(req, "Bearer"), &subject));
     request_note(req, LOG_TEXT("user_id", subject));
-    *user = user_db_for(api->pool, req->arena, subject);
-    req->principal = user;
-    return user_check_enrolled(user);
+    *db = user_db_for(api->pool, req->arena, subject);
+    req->principal = db;
+    return user_check_enrolled(db);
+}
+
+static const struct error *user_in_workspace(struct request *req, enum role needed)
+{
+    struct workspace *workspace = ARENA_NEW(req->arena, struct workspace);
+    const char *id;
+
+    if (!workspace)
+        return &error_no_memory;
+    TRY(user(req));
+    if (!percent_decode(req->arena, str_of(request_param(req, "workspace_id")), &id))
+        return &error_workspace_denied;
+    TRY(workspace_enter(req->principal, id, workspace));
+    request_note(req, LOG_TEXT("workspace_id", id));
+    req->principal = &workspace->tenant;
+    return workspace_check_role(workspace, needed, "change its data");
+}
+
+static const struct error *workspace_viewer(struct request *req)
+{
+    return user_in_workspace(req, ROLE_VIEWER);
+}
+
+static const struct error *workspace_admin(struct request *req)
+{
+    return user_in_workspace(req, ROLE_ADMIN);
+}
+
+static const struct error *admin_key(struct request *req)
+{
+    const struct report_api *api = api_of(req);
+    struct directory_db *directory = ARENA_NEW(req->arena, struct directory_db);
+
+    if (!directory)
+        return &error_no_memory;
+    TRY(peer_guard(req, api->admin_key));
+    request_note(req, LOG_TEXT("workspace_id", request_param(req, "workspace_id")));
+    *directory = directory_db_for(api->pool, req->arena);
+    req->principal = directory;
+    return NULL;
+}
+
+static const struct error *admin_key_in_workspace(struct request *req)
+{
+    struct tenant_db *tenant = ARENA_NEW(req->arena, struct tenant_db);
+    const char *id;
+
+    if (!tenant)
+        return &error_no_memory;
+    TRY(admin_key(req));
+    TRY(record_id(req, "workspace_id", &id));
+    TRY(workspace_enter_as_administrator(req->principal, id, tenant));
+    req->principal = tenant;
+    return NULL;
 }
 
 static const struct error *show_user(struct request *req)
 {
-    struct user_db *user = req->principal;
+    struct user_db *db = req->principal;
     const cJSON *workspaces;
 
-    TRY(workspaces_list(user, &workspaces));
-    return answer_json(
+    TRY(workspaces_list(db, &workspaces));
+    return reply_json(
         req, 200,
-        JSON(req->arena, J_TEXT("user_id", user->user_id), J_VALUE("workspaces", workspaces)));
+        JSON(req->arena, J_TEXT("user_id", db->user_id), J_VALUE("workspaces", workspaces)));
 }
 
-static bool is_pending(const struct job *job)
-{
-    return list_contains(LIST("queued", "running"), job->status);
-}
+#define REPORT "/api/reports/{report_id}"
+#define WORKSPACE "/workspaces/{workspace_id}"
 
-static cJSON *status_of(struct arena *arena, const struct job *job)
-{
-    cJSON *body = JSON(arena, J_TEXT("report_id", job->id), J_TEXT("status", job->status));
+const struct route report_public_routes[] = {
+    {"GET", "/api/me", user, show_user, NULL},
+    {"GET", "/api/reports", user, listing_show, NULL},
+    {"POST", "/api/reports", user, reports_start, NULL},
+    {"GET", REPORT "/status", user, reports_show_status, NULL},
+    {"GET", REPORT "/result", user, reports_show_result, NULL},
+    {"GET", REPORT "/csv", user, reports_show_csv, NULL},
+    {"POST", REPORT "/cancel", user, reports_cancel, NULL},
 
-    if (is_pending(job))
-        json_add(arena, body, J_INT("poll_after_seconds", POLL_AFTER_SECONDS));
-    if (job->failure)
-        json_add(arena, body,
-                 J_VALUE("error", JSON(arena, J_TEXT("code", "REPORT_FAILED"),
-                                       J_TEXT("message", job->failure))));
-    return body;
-}
+    {"POST", "/api" WORKSPACE "/data", workspace_admin, data_load, NULL},
+    {"GET", "/api" WORKSPACE "/brands", workspace_viewer, data_list_brands, NULL},
+    {"DELETE", "/api" WORKSPACE "/brands/{name}", workspace_admin, data_delete_brand, NULL},
 
-static const struct error *add_result(struct arena *arena, const struct job *job, cJSON *body)
-{
-    const cJSON *result;
-    const cJSON *member;
-    const struct error *error = json_parse_object(arena, str_of(job->result), &result);
+    {"POST", "/api/webhooks/clerk", clerk_guard, clerk_receive, NULL},
+    {0},
+};
 
-    if (error)
-        return error_wrap(arena, &error_unavailable, error);
-    json_add(arena, body, J_TEXT("workspace_id", job->workspace_id));
-    json_add(arena, body, J_TEXT("topic", job->topic));
-    json_add(arena, body, J_TEXT("report_type", job->report_type));
-    cJSON_ArrayForEach(member, result)
-        json_add(arena, body, J_VALUE(member->string, member));
-    return NULL;
-}
+const struct route report_admin_routes[] = {
+    {"GET", "/admin/plans", admin_key, admin_list_plans, NULL},
+    {"PUT", "/admin/plans/{plan_id}", admin_key, admin_put_plan, NULL},
+    {"DELETE", "/admin/plans/{plan_id}", admin_key, admin_delete_plan, NULL},
 
-static const struct error *start_report(struct request *req)
-{
-    const struct report_api *api = req->app;
-    struct order order;
-    struct job job;
+    {"GET", "/admin/workspaces", admin_key, admin_list_workspaces, NULL},
+    {"GET", "/admin" WORKSPACE, admin_key, admin_show_workspace, NULL},
+    {"PUT", "/admin" WORKSPACE, admin_key, admin_put_workspace, NULL},
+    {"DELETE", "/admin" WORKSPACE, admin_key, admin_delete_workspace, NULL},
 
-    TRY(order_read(req, &order));
-    TRY(jobs_add(req->principal, &order, &job));
-    request_note(req, LOG_TEXT("workspace_id", job.workspace_id));
-    request_note(req, LOG_TEXT("report_id", job.id));
-    if (job.is_new)
-        wakeup_send(api->redis, req->arena);
-    return answer_json(req, 202, status_of(req->arena, &job));
-}
+    {"GET", "/admin" WORKSPACE "/members", admin_key, admin_list_members, NULL},
+    {"PUT", "/admin" WORKSPACE "/members/{user_id}", admin_key, admin_put_member, NULL},
+    {"DELETE", "/admin" WORKSPACE "/members/{user_id}", admin_key, admin_delete_member, NULL},
+    {"GET", "/admin/staff", admin_key, admin_list_staff, NULL},
+    {"PUT", "/admin/staff/{user_id}", admin_key, admin_put_staff, NULL},
+    {"DELETE", "/admin/staff/{user_id}", admin_key, admin_delete_staff, NULL},
+    {"DELETE", "/admin/users/{user_id}", admin_key, admin_delete_user, NULL},
 
-static const struct error *show_status(struct request *req)
-{
-    struct job job;
-
-    TRY(jobs_get(req->principal, request_param(req, "report_id"), &job));
-    return answer_json(req, 200, status_of(req->arena, &job));
-}
-
-static const struct error *show_result(struct request *req)
-{
-    struct job job;
-    cJSON *body;
-
-    TRY(jobs_get(req->principal, request_param(req, "report_id"), &job));
-    body = status_of(req->arena, &job);
-    if (job.result)
-        TRY(add_result(req->arena, &job, body));
-    return answer_json(req, is_pending(&job) ? 202 : 200, body);
-}
-
-const struct route report_routes[] = {
-    {"GET", "/api/me", guard_user, show_user, NULL},
-    {"POST", "/api/reports", guard_user, start_report, NULL},
-    {"GET", "/api/reports/{report_id}/status", guard_user, show_status, NULL},
-    {"GET", "/api/reports/{report_id}/result", guard_user, show_result, NULL},
+    {"POST", "/admin" WORKSPACE "/data", admin_key_in_workspace, data_load, NULL},
+    {"POST", "/admin" WORKSPACE "/loads/{load_id}/rows", admin_key_in_workspace, data_stage, NULL},
+    {"POST", "/admin" WORKSPACE "/loads/{load_id}/commit", admin_key_in_workspace, data_commit,
+     NULL},
+    {"DELETE", "/admin" WORKSPACE "/loads/{load_id}", admin_key_in_workspace, data_discard, NULL},
+    {"GET", "/admin" WORKSPACE "/brands", admin_key_in_workspace, data_list_brands, NULL},
+    {"DELETE", "/admin" WORKSPACE "/brands/{name}", admin_key_in_workspace, data_delete_brand,
+     NULL},
+    {"GET", "/admin" WORKSPACE "/engines", admin_key_in_workspace, data_list_engines, NULL},
+    {"DELETE", "/admin" WORKSPACE "/engines/{engine}", admin_key_in_workspace, data_delete_answers,
+     NULL},
     {0},
 };

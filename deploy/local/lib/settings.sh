@@ -4,13 +4,13 @@
 SERVICES=(gateway token-broker user-verifier report-api job-worker)
 SETTINGS=(STACK_DIR STACK_PORT STACK_OVERLAY STACK_REPLICAS STACK_PUBLIC_URL STACK_BIN)
 
-# Replica N has the ten ports from STACK_PORT + 10 N. This is each listener's place among them.
+# Each replica has eleven ports, from STACK_PORT + 7 on. This is each listener's place among them.
 declare -A LISTENERS=(
     [gateway]="public:0 internal:1 ops:2"
     [token-broker]="internal:3 ops:4"
     [user-verifier]="public:5 ops:6"
-    [report-api]="public:7 ops:8"
-    [job-worker]="ops:9"
+    [report-api]="public:7 internal:8 ops:9"
+    [job-worker]="ops:10"
 )
 
 # What the demo config refers to. None of it is secret.
@@ -60,6 +60,7 @@ derive_settings() {
     STACK_IDP_URL=http://127.0.0.1:$IDP_PORT
     STACK_ISSUER_INTERNAL_URL=$STACK_IDP_URL/idp
     STACK_REPORT_API_URL=$(service_url report-api public)
+    REPORT_API_ADMIN_URL=$(service_url report-api internal)
     TENANTGATE_BROKER_URL=$(service_url token-broker internal)
     TENANTGATE_GATEWAY_URL=$(service_url gateway internal)
     TENANTGATE_CONFIG=$STACK_DIR/tenantgate.yaml
@@ -76,8 +77,8 @@ derive_settings() {
 
 # listener_port SERVICE LISTENER REPLICA
 listener_port() {
-    [[ ${LISTENERS[$1]} =~ $2:([0-9]) ]]
-    echo $((STACK_PORT + 10 * $3 + BASH_REMATCH[1]))
+    [[ ${LISTENERS[$1]} =~ $2:([0-9]+) ]]
+    echo $((STACK_PORT + 7 + 11 * ($3 - 1) + BASH_REMATCH[1]))
 }
 
 # Where other services call SERVICE's LISTENER: its only replica, or nginx in front of several.
@@ -124,7 +125,7 @@ write_env() {
     print_exports "${SETTINGS[@]:1}" >"$STACK_DIR/run/settings"
     {
         print_exports "${SETTINGS[@]}" "${CONFIG_VARIABLES[@]}" STACK_IDP_URL \
-            TENANTGATE_BROKER_URL TENANTGATE_GATEWAY_URL "${SECRETS[@]}"
+            TENANTGATE_BROKER_URL TENANTGATE_GATEWAY_URL REPORT_API_ADMIN_URL "${SECRETS[@]}"
         print_listener_exports
     } >"$STACK_DIR/env"
 }

@@ -3,60 +3,133 @@
 CREATE DOMAIN report_type AS text CHECK (VALUE IN ('basic', 'advanced'));
 
 CREATE TABLE plans (
-    id              text PRIMARY KEY,
+    id              text PRIMARY KEY CHECK (id ~ '^[a-z0-9][a-z0-9_-]{0,63}$'),
     report_types    report_type[] NOT NULL,
     max_active_jobs integer NOT NULL CHECK (max_active_jobs >= 0), -- queued or running
-    retention       interval NOT NULL                              -- of a finished report
+    retention       interval NOT NULL,                             -- of a finished report
+    monthly_quota   integer CHECK (monthly_quota >= 0),            -- null for no limit
+    is_default      boolean NOT NULL DEFAULT false                 -- for those who pay for none
 );
 
-INSERT INTO plans (id, report_types, max_active_jobs, retention) VALUES
-    ('basic', '{basic}', 10, '7 days'),
-    ('pro', '{basic,advanced}', 100, '30 days');
+CREATE UNIQUE INDEX one_default_plan ON plans (is_default) WHERE is_default;
+
+INSERT INTO plans (id, report_types, max_active_jobs, retention, monthly_quota, is_default) VALUES
+    ('basic', '{basic}', 10, '7 days', 1000, true),
+    ('pro', '{basic,advanced}', 100, '30 days', 10000, false);
 
 CREATE TABLE workspaces (
-    id   text PRIMARY KEY CHECK (id ~ '^[a-z0-9][a-z0-9_-]{0,63}$'),
-    name text NOT NULL CHECK (length(name) BETWEEN 1 AND 100),
-    plan text NOT NULL REFERENCES plans
+    id                    text PRIMARY KEY CHECK (id ~ '^[a-z0-9][a-z0-9_-]{0,63}$'),
+    name                  text NOT NULL CHECK (length(name) BETWEEN 1 AND 100),
+    plan                  text NOT NULL REFERENCES plans,
+    plan_ends_at          timestamptz, -- and the default plan takes over
+    clerk_organization_id text UNIQUE
 );
 
 CREATE TABLE users (
     id       text PRIMARY KEY,              -- the `sub` of their access tokens
-    is_staff boolean NOT NULL DEFAULT false -- as if a member of every workspace
+    is_staff boolean NOT NULL DEFAULT false -- at least a member of every workspace
 );
+
+CREATE INDEX staff ON users (id) WHERE is_staff;
 
 CREATE TABLE members (
     user_id      text REFERENCES users ON DELETE CASCADE,
     workspace_id text REFERENCES workspaces ON DELETE CASCADE,
+    role         text NOT NULL DEFAULT 'member' CHECK (role IN ('admin', 'member', 'viewer')),
     PRIMARY KEY (user_id, workspace_id)
 );
 
-CREATE INDEX members_by_workspace ON members (workspace_id);
+CREATE INDEX members_by_workspace ON members (workspace_id, user_id);
+
+-- How many reports a workspace has started in the last month in which it started any.
+CREATE TABLE usage (
+    workspace_id text PRIMARY KEY REFERENCES workspaces ON DELETE CASCADE,
+    month        date NOT NULL,
+    reports      integer NOT NULL
+);
+
+CREATE FUNCTION month_of(moment timestamptz) RETURNS date LANGUAGE sql IMMUTABLE
+    RETURN date_trunc('month', moment AT TIME ZONE 'UTC');
+
+-- The newest thing that Clerk has said of each object, which tells a late event from a new one.
+CREATE TABLE clerk_objects (
+    organization_id text NOT NULL, -- '' for a user
+    kind            text NOT NULL,
+    id              text NOT NULL,
+    version         bigint[] NOT NULL,
+    state           jsonb,         -- null once deleted
+    listed_at       bigint NOT NULL DEFAULT 0, -- an item's: when it was last known to exist
+    PRIMARY KEY (organization_id, kind, id)
+);
 
 -- What reports are made from
 
 CREATE TABLE brands (
-    workspace_id text REFERENCES workspaces ON DELETE CASCADE,
-    name         text CHECK (length(name) BETWEEN 1 AND 100),
+    workspace_id text NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    name         text NOT NULL CHECK (length(name) BETWEEN 1 AND 100),
     is_own       boolean NOT NULL DEFAULT false, -- the others are competitors
-    PRIMARY KEY (workspace_id, name)
+    aliases      text[] NOT NULL DEFAULT '{}',
+    key          text GENERATED ALWAYS AS (lower(normalize(name))) STORED,
+    PRIMARY KEY (workspace_id, key)
 );
 
 CREATE UNIQUE INDEX one_own_brand ON brands (workspace_id) WHERE is_own;
 
-CREATE TABLE answers (
-    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    workspace_id text NOT NULL REFERENCES workspaces ON DELETE CASCADE,
-    engine       text NOT NULL CHECK (length(engine) BETWEEN 1 AND 64),
-    prompt       text NOT NULL CHECK (length(prompt) <= 10000),
-    body         text NOT NULL CHECK (length(body) <= 100000),
-    answered_at  timestamptz NOT NULL DEFAULT now(),
-    is_synthetic boolean NOT NULL DEFAULT false,
-    -- Stored, but not indexed: under row-level security, Postgres will not use an index for @@.
-    words        tsvector NOT NULL
-        GENERATED ALWAYS AS (to_tsvector('english', prompt || ' ' || body)) STORED
+CREATE TABLE engines (
+    workspace_id text REFERENCES workspaces ON DELETE CASCADE,
+    name         text,
+    PRIMARY KEY (workspace_id, name)
 );
 
-CREATE INDEX answers_by_time ON answers (workspace_id, answered_at);
+CREATE TABLE answers (
+    workspace_id  text NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    -- Each load's positions follow those of the load before it. So a report that reads up to the
+    -- last position that it saw, in any number of statements, never reads part of a load.
+    position      bigint NOT NULL,
+    answered_at   timestamptz NOT NULL,
+    is_synthetic  boolean NOT NULL,
+    engine        text NOT NULL CHECK (length(engine) BETWEEN 1 AND 64),
+    cited_domains text NOT NULL, -- each once, separated by spaces
+    body          text NOT NULL,
+    -- Stored, but not indexed: under row-level security, Postgres will not use an index for @@.
+    words         tsvector NOT NULL,
+    prompt        text NOT NULL,
+    cited_urls    text[] NOT NULL,
+    fingerprint   bytea NOT NULL,
+    PRIMARY KEY (workspace_id, position),
+    UNIQUE (fingerprint, workspace_id)
+);
+
+CREATE FUNCTION words_of(content text) RETURNS tsvector LANGUAGE sql IMMUTABLE
+    RETURN to_tsvector('english',
+        CASE WHEN content IS NORMALIZED THEN content ELSE normalize(content) END);
+
+-- A dash excludes a word only when it touches one. A long run of them would be an error.
+CREATE FUNCTION topic_query(topic text) RETURNS tsquery LANGUAGE sql IMMUTABLE
+    RETURN websearch_to_tsquery('english',
+        regexp_replace(normalize(topic), '-(?!"?[[:alnum:]])', ' ', 'g'));
+
+-- A load waits here until all of it has come. A crash empties these, and the load is then refused.
+CREATE UNLOGGED TABLE staged_answers (
+    load_id    uuid NOT NULL,
+    LIKE answers INCLUDING CONSTRAINTS,
+    expires_at timestamptz NOT NULL DEFAULT now() + interval '1 day',
+    PRIMARY KEY (load_id, workspace_id, position)
+);
+
+CREATE INDEX ON staged_answers (expires_at);
+
+CREATE UNLOGGED TABLE staged_brands (
+    load_id      uuid NOT NULL,
+    workspace_id text NOT NULL,
+    position     bigint NOT NULL,
+    place        text NOT NULL, -- for errors, such as 'line 7'
+    name         text NOT NULL,
+    is_own       boolean,       -- this and the next are null if they were left out
+    aliases      text[],
+    expires_at   timestamptz NOT NULL DEFAULT now() + interval '1 day',
+    PRIMARY KEY (load_id, workspace_id, position)
+);
 
 -- Jobs
 
@@ -65,21 +138,26 @@ CREATE TABLE jobs (
     workspace_id    text NOT NULL REFERENCES workspaces ON DELETE CASCADE,
     topic           text NOT NULL CHECK (length(topic) BETWEEN 1 AND 2000),
     report_type     report_type NOT NULL,
+    date_from       date,
+    date_to         date,
     created_at      timestamptz NOT NULL DEFAULT clock_timestamp(),
     created_by      text NOT NULL, -- not a reference: the workspace keeps a former user's reports
+    counted_in      date,          -- the month whose quota it used
     request_id      text NOT NULL,
     trace_id        text,
     idempotency_key text,
 
     status          text NOT NULL DEFAULT 'queued'
-        CHECK (status IN ('queued', 'running', 'completed', 'failed')),
+        CHECK (status IN ('queued', 'running', 'completed', 'failed', 'cancelled')),
     turn            bigint NOT NULL,
     attempt         integer NOT NULL DEFAULT 0,
+    progress        smallint NOT NULL DEFAULT 0, -- of this attempt, in percent
     -- When a worker may claim it: the end of the lease if running, or of the backoff if queued.
     due_at          timestamptz NOT NULL DEFAULT now(),
 
     result          json CHECK ((result IS NOT NULL) = (status = 'completed')),
     failure         text CHECK ((failure IS NOT NULL) = (status = 'failed')), -- shown to the user
+    failure_code    text CHECK ((failure_code IS NOT NULL) = (status = 'failed')),
     expires_at      timestamptz CHECK ((expires_at IS NULL) = (status IN ('queued', 'running')))
 );
 
@@ -91,6 +169,22 @@ CREATE INDEX active_jobs_by_workspace ON jobs (workspace_id, turn) WHERE expires
 CREATE INDEX jobs_by_expiry ON jobs (expires_at) WHERE expires_at IS NOT NULL;
 CREATE INDEX jobs_by_key ON jobs (workspace_id, created_by, idempotency_key)
     WHERE idempotency_key IS NOT NULL;
+CREATE INDEX jobs_by_age ON jobs (workspace_id, created_at, id) WHERE created_at > 'epoch';
+
+-- A report that failed, or was cancelled before any work was done, does not count against a quota.
+CREATE FUNCTION refund_report() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    UPDATE reports.usage SET reports = reports - 1
+    WHERE workspace_id = new.workspace_id AND month = new.counted_in;
+    RETURN NULL;
+END
+$$;
+
+CREATE TRIGGER refund AFTER UPDATE OF status ON jobs FOR EACH ROW
+    WHEN (old.expires_at IS NULL
+        AND (new.status = 'failed' OR new.status = 'cancelled' AND new.attempt = 0))
+    EXECUTE FUNCTION refund_report();
 
 -- Workspaces take turns. A new job's turn follows that of its workspace's last active job, or else
 -- is the one being served, so it waits behind no other workspace's backlog. The turn being served
@@ -99,9 +193,10 @@ CREATE SEQUENCE current_turn;
 
 -- Row-level security
 --
--- The services set one of two scopes for each statement. A user's scope reads that user's
--- workspaces and their jobs. A workspace's scope reads and writes that workspace's rows. With
--- neither, nothing is visible. The owner is not bound, and so can administer.
+-- The services set one of three scopes for each statement. A user's scope reads that user's
+-- workspaces and their jobs. A workspace's scope reads and writes that workspace's rows. The
+-- directory's scope manages plans, workspaces and people, and sees no report or answer. With none,
+-- nothing is visible. The owner is not bound.
 
 CREATE FUNCTION scoped_user() RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
     RETURN nullif(current_setting('reports.user_id', true), '');
@@ -109,29 +204,61 @@ CREATE FUNCTION scoped_user() RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
 CREATE FUNCTION scoped_workspace() RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
     RETURN nullif(current_setting('reports.workspace_id', true), '');
 
--- The one definition of who reaches a workspace, and the services' only way to plans and members.
+CREATE FUNCTION scoped_directory() RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN current_setting('reports.directory', true) = 'on';
+
+-- Each workspace with the plan that it has now. Services see it only through the next two views.
+CREATE VIEW current_workspaces AS
+    SELECT workspaces.id, name, clerk_organization_id, plans.id AS plan,
+           CASE WHEN plan_ends_at > now() THEN plan_ends_at END AS plan_ends_at,
+           report_types, max_active_jobs, monthly_quota, retention
+    FROM workspaces JOIN plans ON plans.id = CASE
+        WHEN plan_ends_at <= now() THEN (SELECT id FROM plans WHERE is_default) ELSE plan END;
+
+CREATE VIEW directory_workspaces WITH (security_barrier) AS
+    SELECT *, coalesce((SELECT reports FROM usage
+                        WHERE workspace_id = id AND month = month_of(now())), 0) AS reports
+    FROM current_workspaces WHERE scoped_directory();
+
+-- The one definition of who reaches a workspace, and in which role.
 CREATE VIEW scoped_workspaces WITH (security_barrier) AS
-    SELECT workspaces.id, name, plan, report_types, max_active_jobs, retention
-    FROM workspaces JOIN plans ON plans.id = plan
-    WHERE workspaces.id IN (
-        SELECT id FROM workspaces WHERE id = scoped_workspace()
+    SELECT current_workspaces.*, reach.role
+    FROM (
+        SELECT scoped_workspace() AS workspace_id, NULL AS role
         UNION ALL
-        SELECT workspace_id FROM members WHERE user_id = scoped_user()
+        SELECT workspace_id, role FROM members JOIN users ON users.id = user_id
+        WHERE user_id = scoped_user() AND (role = 'admin' OR NOT is_staff)
         UNION ALL
-        SELECT id FROM workspaces WHERE (SELECT is_staff FROM users WHERE id = scoped_user())
-    );
+        SELECT id, 'member' FROM workspaces
+        WHERE (SELECT is_staff FROM users WHERE id = scoped_user()) AND NOT EXISTS (
+            SELECT FROM members WHERE user_id = scoped_user() AND workspace_id = id AND role = 'admin')
+    ) reach JOIN current_workspaces ON id = workspace_id;
 
 ALTER TABLE plans ENABLE ROW LEVEL SECURITY;
 ALTER TABLE workspaces ENABLE ROW LEVEL SECURITY;
 ALTER TABLE users ENABLE ROW LEVEL SECURITY;
 ALTER TABLE members ENABLE ROW LEVEL SECURITY;
+ALTER TABLE usage ENABLE ROW LEVEL SECURITY;
+ALTER TABLE clerk_objects ENABLE ROW LEVEL SECURITY;
 ALTER TABLE brands ENABLE ROW LEVEL SECURITY;
+ALTER TABLE engines ENABLE ROW LEVEL SECURITY;
 ALTER TABLE answers ENABLE ROW LEVEL SECURITY;
+ALTER TABLE staged_brands ENABLE ROW LEVEL SECURITY;
+ALTER TABLE staged_answers ENABLE ROW LEVEL SECURITY;
 ALTER TABLE jobs ENABLE ROW LEVEL SECURITY;
 
+CREATE POLICY directory ON plans USING (scoped_directory());
+CREATE POLICY directory ON workspaces USING (scoped_directory());
+CREATE POLICY directory ON users USING (scoped_directory());
+CREATE POLICY directory ON members USING (scoped_directory());
+CREATE POLICY directory ON clerk_objects USING (scoped_directory());
 CREATE POLICY own_user ON users FOR SELECT USING (id = scoped_user());
+CREATE POLICY own_workspace ON usage USING (workspace_id = scoped_workspace());
 CREATE POLICY own_workspace ON brands USING (workspace_id = scoped_workspace());
+CREATE POLICY own_workspace ON engines USING (workspace_id = scoped_workspace());
 CREATE POLICY own_workspace ON answers USING (workspace_id = scoped_workspace());
+CREATE POLICY own_workspace ON staged_brands USING (workspace_id = scoped_workspace());
+CREATE POLICY own_workspace ON staged_answers USING (workspace_id = scoped_workspace());
 CREATE POLICY own_workspace ON jobs USING (workspace_id = scoped_workspace());
 CREATE POLICY members_read ON jobs FOR SELECT
     USING (EXISTS (SELECT FROM scoped_workspaces WHERE scoped_workspaces.id = jobs.workspace_id));
@@ -146,7 +273,7 @@ DECLARE
     claimed_turn bigint;
 BEGIN
     UPDATE reports.jobs job
-    SET status = 'running', attempt = job.attempt + 1, due_at = now() + lease
+    SET status = 'running', attempt = job.attempt + 1, progress = 0, due_at = now() + lease
     WHERE job.id = (
         SELECT due.id FROM reports.jobs due
         WHERE due.expires_at IS NULL AND due.due_at <= now()
@@ -180,15 +307,34 @@ AS $$
     ) head
 $$;
 
--- Removes only what nobody can read any more, and returns how many.
-CREATE FUNCTION delete_expired_jobs(at_most integer) RETURNS bigint
+-- Which of these jobs are no longer active, for the calls that wait for them.
+CREATE FUNCTION ended_jobs(ids uuid[]) RETURNS SETOF uuid
+LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT awaited FROM unnest(ids) awaited
+    WHERE (SELECT expires_at IS NULL FROM reports.jobs WHERE id = awaited) IS NOT TRUE;
+END
+$$;
+
+-- Removes only what nobody can read any more: old reports, and loads that were never committed.
+-- Returns how many rows.
+CREATE FUNCTION delete_expired(at_most integer) RETURNS bigint
 LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    WITH deleted AS (
+    WITH jobs AS (
         DELETE FROM reports.jobs WHERE id = ANY (ARRAY(
             SELECT id FROM reports.jobs WHERE expires_at <= now()
-            LIMIT at_most FOR UPDATE SKIP LOCKED
-        ))
-        RETURNING id
+            LIMIT at_most FOR UPDATE SKIP LOCKED))
+        RETURNING 1
+    ), answers AS (
+        DELETE FROM reports.staged_answers WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM reports.staged_answers WHERE expires_at <= now()
+            LIMIT at_most FOR UPDATE SKIP LOCKED))
+        RETURNING 1
+    ), brands AS (
+        DELETE FROM reports.staged_brands WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM reports.staged_brands WHERE expires_at <= now()
+            LIMIT at_most FOR UPDATE SKIP LOCKED))
+        RETURNING 1
     )
-    SELECT count(*) FROM deleted
+    SELECT count(*) FROM (TABLE jobs UNION ALL TABLE answers UNION ALL TABLE brands) deleted
 $$;

@@ -1,7 +1,21 @@
--- report-api checks access, adds jobs and reads them. It cannot read an answer or write a result.
-GRANT EXECUTE ON FUNCTION reports.scoped_user, reports.scoped_workspace, reports.measure_queue
+-- report-api checks access, keeps the directory, loads data, and adds, cancels and reads jobs. It
+-- cannot read a loaded answer's text or write a result.
+GRANT EXECUTE ON FUNCTION reports.scoped_user, reports.scoped_workspace, reports.scoped_directory,
+    reports.month_of, reports.words_of, reports.measure_queue, reports.ended_jobs TO :"role";
+GRANT SELECT ON reports.scoped_workspaces, reports.directory_workspaces TO :"role";
+GRANT SELECT, INSERT, UPDATE, DELETE ON reports.plans, reports.workspaces, reports.users,
+    reports.members, reports.brands TO :"role";
+GRANT SELECT, INSERT, UPDATE ON reports.usage, reports.clerk_objects TO :"role";
+GRANT SELECT, INSERT, DELETE ON reports.engines, reports.staged_brands, reports.staged_answers
     TO :"role";
-GRANT SELECT ON reports.users, reports.scoped_workspaces, reports.jobs TO :"role";
+GRANT SELECT (workspace_id, position, engine, fingerprint), INSERT, DELETE ON reports.answers
+    TO :"role";
 GRANT SELECT ON SEQUENCE reports.current_turn TO :"role";
-GRANT INSERT (workspace_id, topic, report_type, created_by, request_id, trace_id, idempotency_key,
-    turn) ON reports.jobs TO :"role";
+GRANT SELECT, UPDATE (status, expires_at), INSERT (workspace_id, topic, report_type, date_from,
+    date_to, created_by, counted_in, request_id, trace_id, idempotency_key, turn) ON reports.jobs
+    TO :"role";
+
+-- Every statement here has an index. A prepared one that was planned while its table was small
+-- would go on scanning the whole of it until the next ANALYZE.
+ALTER ROLE :"role" SET enable_seqscan = off;
+ALTER ROLE :"role" SET jit = off;

@@ -1,8 +1,12 @@
-#include "services/report-api/answer.h"
+#include "services/report-api/replies.h"
 
 #include "services/report-api/access_token.h"
+#include "services/report-api/quota.h"
 
 #define CHALLENGE "Bearer realm=\"reports\""
+
+const struct error error_conflict =
+    ERROR_KIND(409, "CONFLICT", "This conflicts with what is stored.");
 
 static const struct {
     const struct error *like;
@@ -10,18 +14,39 @@ static const struct {
     const char *code;
 } renamed[] = {
     /* Bad JSON and a wrong media type have this one's code too. */
-    {&error_invalid, 400, "INVALID_INPUT"},
-    {&error_not_found, 404, "NOT_FOUND"},
-    {&error_method, 405, "METHOD_NOT_ALLOWED"},
+    {&error_invalid, 400, "INVALID_INPUT"},       {&error_unauthorized, 401, "UNAUTHENTICATED"},
+    {&error_not_found, 404, "NOT_FOUND"},         {&error_method, 405, "METHOD_NOT_ALLOWED"},
     {&error_too_large, 413, "PAYLOAD_TOO_LARGE"},
 };
 
-const struct error *answer_json(struct request *req, int status, const cJSON *body)
+static void add_common_headers(struct request *req)
 {
     reply_header(req, "Referrer-Policy", "no-referrer");
-    if (status == 202 || status == 429)
-        reply_header(req, "Retry-After", text_from_int(req->arena, POLL_AFTER_SECONDS));
+}
+
+static void ask_to_wait(struct request *req, int64_t seconds)
+{
+    reply_header(req, "Retry-After", text_from_int(req->arena, seconds));
+}
+
+const struct error *reply_json(struct request *req, int status, const cJSON *body)
+{
+    add_common_headers(req);
+    if (status == 202)
+        ask_to_wait(req, POLL_AFTER_SECONDS);
     return respond_json(req, status, body);
+}
+
+const struct error *reply_text(struct request *req, const char *media_type, const char *body)
+{
+    add_common_headers(req);
+    return respond(req, 200, media_type, body);
+}
+
+const struct error *reply_done(struct request *req)
+{
+    add_common_headers(req);
+    return respond_empty(req, 204);
 }
 
 static struct error in_our_words(const struct error *error)
@@ -46,7 +71,7 @@ static const char *challenge_for(const struct request *req, const struct error *
     return CHALLENGE;
 }
 
-void answer_error(struct request *req, const struct error *error)
+void reply_error(struct request *req, const struct error *error)
 {
     const char *challenge = challenge_for(req, error);
     struct error shown = in_our_words(error);
@@ -55,5 +80,8 @@ void answer_error(struct request *req, const struct error *error)
 
     if (challenge)
         reply_header(req, "WWW-Authenticate", challenge);
-    answer_json(req, shown.status, JSON(req->arena, J_VALUE("error", reason)));
+    if (shown.status == 429)
+        ask_to_wait(req, error_is(error, &error_quota_exceeded) ? quota_seconds_to_reset()
+                                                                : POLL_AFTER_SECONDS);
+    reply_json(req, shown.status, JSON(req->arena, J_VALUE("error", reason)));
 }

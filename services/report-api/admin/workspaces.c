@@ -1,0 +1,87 @@
+#include "services/report-api/admin/workspaces.h"
+
+#include "services/report-api/admin/records.h"
+#include "services/report-api/bodies.h"
+#include "services/report-api/replies.h"
+#include "services/report-api/workspaces.h"
+
+#define SELECT_WORKSPACES                                                                       \
+    "SELECT id, json_build_object('workspace_id', id, 'name', name, 'plan', plan,"              \
+    " 'plan_ends_at', to_char(plan_ends_at AT TIME ZONE 'UTC', 'YYYY-MM-DD\"T\"HH24:MI:SSZ'),"  \
+    " 'clerk_organization_id', clerk_organization_id, 'reports_this_month', reports) AS record" \
+    " FROM reports.directory_workspaces"
+
+const struct error *admin_list_workspaces(struct request *req)
+{
+    return records_reply(req, "workspaces", SELECT_WORKSPACES " WHERE id > $1 ORDER BY id LIMIT $2",
+                         NULL);
+}
+
+const struct error *admin_show_workspace(struct request *req)
+{
+    const char *id;
+
+    TRY(record_id(req, "workspace_id", &id));
+    return record_reply(req, SELECT_WORKSPACES " WHERE id = $1", SQL_ARGS(id), &error_no_workspace);
+}
+
+static const struct error *check_references(struct request *req, const char *id, const cJSON *body)
+{
+    static const char sql[] =
+        "SELECT $2::text IS NULL OR EXISTS (SELECT FROM reports.plans WHERE id = $2) AS has_plan,"
+        " (SELECT id FROM reports.workspaces WHERE clerk_organization_id = $3 AND id <> $1) AS holder";
+    const PGresult *rows;
+
+    TRY(db_query(
+        directory_of(req), sql,
+        SQL_ARGS(id, json_get_text(body, "plan"), json_get_text(body, "clerk_organization_id")),
+        &rows));
+    if (!row_bool(rows, 0, "has_plan"))
+        return error_say(req->arena, &error_invalid, "There is no plan %s.",
+                         json_get_text(body, "plan"));
+    if (row_text(rows, 0, "holder"))
+        return error_say(req->arena, &error_conflict,
+                         "The workspace %s follows that Clerk organization.",
+                         row_text(rows, 0, "holder"));
+    return NULL;
+}
+
+static const struct error *put(struct request *req, const cJSON *body)
+{
+    static const char create[] = "INSERT INTO reports.workspaces (id, name, plan)"
+                                 " SELECT $1, $1, id FROM reports.plans WHERE is_default"
+                                 " ON CONFLICT (id) DO NOTHING";
+    /* jsonb_populate_record keeps the columns that the body does not name. */
+    static const char change[] =
+        "UPDATE reports.workspaces SET (name, plan, clerk_organization_id) ="
+        " (SELECT name, plan, clerk_organization_id FROM jsonb_populate_record(workspaces, $2)),"
+        " plan_ends_at = CASE WHEN NOT $2 ? 'plan' THEN plan_ends_at END"
+        " WHERE id = $1";
+    const char *id;
+
+    TRY(record_id(req, "workspace_id", &id));
+    TRY(check_references(req, id, body));
+    TRY(db_query(directory_of(req), create, SQL_ARGS(id), NULL));
+    TRY(db_query(directory_of(req), change, SQL_ARGS(id, json_print(req->arena, body)), NULL));
+    return admin_show_workspace(req);
+}
+
+const struct error *admin_put_workspace(struct request *req)
+{
+    const cJSON *body;
+
+    TRY(body_read(req, BODY_WORKSPACE, &body));
+    return records_change(req, put, body);
+}
+
+const struct error *admin_delete_workspace(struct request *req)
+{
+    static const char sql[] = "DELETE FROM reports.workspaces WHERE id = $1";
+    struct db *db = directory_of(req);
+    const char *id;
+
+    TRY(record_id(req, "workspace_id", &id));
+    db->timeout_ms = BULK_TIMEOUT_MS;
+    TRY(db_query_row(db, sql, SQL_ARGS(id), &error_no_workspace, NULL));
+    return reply_done(req);
+}
