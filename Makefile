@@ -46,7 +46,7 @@ tenantgate_ASSETS    := $(CONFIG_SCHEMA) $(call files,services,*.sql)
 unit_ASSETS          := $(sort $(user-verifier_ASSETS) $(call files,tests/unit/assets,*))
 
 .PHONY: all install dist images push demo test test-unit test-e2e test-compose test-cluster \
-        lint format clean help libraries tidy
+        bench-reports lint format clean help libraries tidy
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -111,6 +111,12 @@ test-cluster: ## test the chart in the current kubectl context, which must have 
 	@scripts/setup node
 	@REGISTRY=$(REGISTRY) TAG=$(TAG) \
 	    node --test --test-concurrency=1 --test-reporter=spec tests/cluster/*.test.js
+
+bench-reports: ## measure the job queue and a large report, each beside a peer; needs 6 GB of disk
+	@scripts/setup test
+	@$(MAKE) all
+	@node tests/bench/jobs.js
+	@node tests/bench/report.js
 
 lint: ## install what is missing and run the linters and type checks
 	@scripts/setup lint

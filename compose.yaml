@@ -98,6 +98,7 @@ services:
       REPORT_API_ISSUER_INTERNAL_URL: *issuer-internal-url
       REPORT_API_CLIENT_ID: report-api
       REPORT_API_DATABASE_URL_FILE: /secrets/REPORT_API_DATABASE_URL
+      REPORT_API_ADMIN_KEY_FILE: /secrets/REPORT_API_ADMIN_KEY
       REDIS_URL_FILE: /secrets/REDIS_URL
 
   job-worker:
@@ -109,6 +110,17 @@ services:
       JOB_WORKER_DATABASE_URL_FILE: /secrets/JOB_WORKER_DATABASE_URL
       REDIS_URL_FILE: /secrets/REDIS_URL
 
+  # docker compose run --rm tenantgate workspaces list
+  tenantgate:
+    <<: *locked-down
+    image: ${REGISTRY:-localhost}/tenantgate-cli:${TAG:-dev}
+    build: {<<: *build, target: cli}
+    profiles: [tools]
+    volumes: [admin-keys:/secrets:ro]
+    environment:
+      REPORT_API_ADMIN_URL: http://report-api:8081
+      REPORT_API_ADMIN_KEY_FILE: /secrets/REPORT_API_ADMIN_KEY
+
   # These three run at each start, and change nothing after the first.
   keys:
     <<: *demo
@@ -117,6 +129,7 @@ services:
     network_mode: none
     volumes:
       - keys:/data
+      - admin-keys:/secrets/admin
       - gateway-keys:/secrets/gateway
       - token-broker-keys:/secrets/token-broker
       - user-verifier-keys:/secrets/user-verifier
@@ -198,6 +211,7 @@ volumes:
   idp:
   prometheus:
   keys:
+  admin-keys:
   gateway-keys:
   token-broker-keys:
   user-verifier-keys:

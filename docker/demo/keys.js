@@ -22,6 +22,7 @@ const HOLDERS = {
   'user-verifier': /VERIFIER|COOKIE|SIGN_IN/,
   'report-api': /^REPORT_API_|^REDIS_URL/,
   'job-worker': /^JOB_WORKER_|^REDIS_URL/,
+  admin: /_ADMIN_KEY$/,
   migrate: DATABASE_URLS,
   postgres: /^DEMO_DATABASE_/,
   redis: /^DEMO_REDIS_/,

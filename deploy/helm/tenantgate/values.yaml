@@ -112,9 +112,11 @@ reportApi:
   introspection: false
   # Serves /api on the host. The gateway does not need that.
   public: true
+  # Serves /api/webhooks/clerk, and takes REPORT_API_CLERK_WEBHOOK_SECRET from the Secret.
+  clerkWebhooks: false
   resources:
     requests: {cpu: 50m, memory: 32Mi}
-    limits: {memory: 128Mi}
+    limits: {memory: 256Mi}
 
 jobWorker:
   enabled: true
@@ -153,6 +155,8 @@ networkPolicy:
           matchLabels: {kubernetes.io/metadata.name: monitoring}
     # Reaches /readyz: a cloud load balancer that checks pods itself.
     healthChecks: []
+    # Reaches the admin API, such as your own backend. `kubectl port-forward` needs no entry.
+    administrators: []
   # Lists of NetworkPolicy egress rules.
   to:
     dns:

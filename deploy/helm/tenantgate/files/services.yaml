@@ -1,6 +1,7 @@
 # What the templates know about each service.
 #   values         its section of the values
 #   ports          beside ops, which all have
+#   hasAdminApi    on its internal port
 #   secrets        its keys of the Secret
 #   configSecrets  where the config names more of them: a section, and the path within each entry
 #   calls          the ports of other pods that it needs
@@ -41,8 +42,9 @@ user-verifier:
 
 report-api:
   values: reportApi
-  ports: {public: 8080}
-  secrets: [REPORT_API_DATABASE_URL]
+  ports: {public: 8080, internal: 8081}
+  hasAdminApi: true
+  secrets: [REPORT_API_DATABASE_URL, REPORT_API_ADMIN_KEY]
   reaches: [postgres, redis, identityProviders]
 
 job-worker:

@@ -59,6 +59,9 @@
   {{- $key := include "tenantgate.reportProvider" $root | fromYaml | dig "client_secret" "env" "" -}}
   {{- $_ := set $secrets "REPORT_API_CLIENT_SECRET" (required "For reportApi.introspection, write its provider's client_secret as {env: NAME}." $key) -}}
 {{- end -}}
+{{- if and (eq $name "report-api") $root.Values.reportApi.clerkWebhooks -}}
+  {{- $_ := set $secrets "REPORT_API_CLERK_WEBHOOK_SECRET" "REPORT_API_CLERK_WEBHOOK_SECRET" -}}
+{{- end -}}
 {{/* What the operator sets by hand, such as from another Secret, is not looked for in this one. */}}
 {{- range $service.settings.env }}{{ $_ := unset $secrets (trimSuffix "_FILE" .name) }}{{ end -}}
 {{ toYaml $secrets }}
@@ -84,6 +87,8 @@ gateway: [/mcp, /oauth, /.well-known]
 user-verifier: [/, /auth, /account, /v1/auth]
 {{- if and .Values.reportApi.enabled .Values.reportApi.public }}
 report-api: [/api]
+{{- else if and .Values.reportApi.enabled .Values.reportApi.clerkWebhooks }}
+report-api: [/api/webhooks]
 {{- end }}
 {{- if .Values.evaluation.enabled }}
 idp: [/idp]

@@ -45,6 +45,9 @@ spec:
 {{- if and (hasKey $routes $name) $peers.from.ingressController }}
   {{- $ingress = append $ingress (dict "from" $peers.from.ingressController "ports" (list (dict "port" 8080))) }}
 {{- end }}
+{{- if and $pod.hasAdminApi $peers.from.administrators }}
+  {{- $ingress = append $ingress (dict "from" $peers.from.administrators "ports" (list (dict "port" 8081))) }}
+{{- end }}
 {{- $watchers := concat ($peers.from.prometheus | default list) ($peers.from.healthChecks | default list) }}
 {{- if and $pod.settings $watchers }}
   {{- $ingress = append $ingress (dict "from" $watchers "ports" (list (dict "port" 9090))) }}

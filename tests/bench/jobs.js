@@ -1,0 +1,126 @@
+// Small jobs over many workspaces, from the HTTP order to the stored report, beside Graphile Worker
+// running empty jobs on the same Postgres.
+import assert from 'node:assert/strict';
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import http from 'node:http';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Logger, makeWorkerUtils } from 'graphile-worker';
+import { eventually } from '../e2e/support/eventually.js';
+import { writeAnswers } from './answers.js';
+import { inParallel, median, onStack, percentile, printTable } from './support.js';
+import { secondsFor, tenantgate } from './support.js';
+
+const WORKSPACES = 50;
+const ANSWERS = 20;
+const JOBS = 10_000;
+const CALLERS = 32;
+const ROUNDS = 3;
+const IDLE_JOBS = 200;
+const IDLE_PAUSE_MS = 25;
+
+async function addCustomer(stack, file, name) {
+  await tenantgate(stack, 'workspaces', 'set', name, '--plan', 'bench');
+  await tenantgate(stack, 'members', 'set', name, name);
+  await tenantgate(stack, 'load', name, file);
+  const { access_token: token } = await stack.idp.tokensFor(name);
+  return {
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    body: JSON.stringify({ workspace_id: name, topic: 'onboarding', report_type: 'basic' }),
+  };
+}
+
+async function ours(stack) {
+  const file = join(stack.dir, 'answers.jsonl');
+  await writeAnswers(file, ANSWERS, 100);
+  const limits = ['--max-active-jobs', String(JOBS), '--monthly-quota', String(10 * JOBS)];
+  await tenantgate(stack, 'plans', 'set', 'bench', ...limits);
+  const customers = [];
+  for (let n = 0; n < WORKSPACES; n++) customers.push(await addCustomer(stack, file, `team-${n}`));
+
+  const agent = new http.Agent({ keepAlive: true });
+  const url = `${stack.env.STACK_REPORT_API_URL}/api/reports`;
+  let ordered = 0;
+  async function add(n) {
+    const { headers, body } = customers[n % WORKSPACES];
+    const keyed = { ...headers, 'idempotency-key': `order-${++ordered}` };
+    const order = http.request(url, { method: 'POST', headers: keyed, agent }).end(body);
+    const [reply] = await once(order, 'response');
+    const answer = await text(reply);
+    assert.equal(reply.statusCode, 202, answer);
+    return JSON.parse(answer).report_id;
+  }
+  const count = async (where) =>
+    (await stack.sql(`SELECT count(*)::int FROM reports.jobs WHERE ${where}`))[0].count;
+  return {
+    add,
+    isIdle: async () => (await count('expires_at IS NULL')) === 0,
+    async startTimes(sent) {
+      assert.equal(await count(`status = 'completed'`), ordered);
+      const claims = stack.logs('job-worker').filter(({ message }) => message === 'job claimed');
+      const started = new Map(claims.map((line) => [line.report_id, Date.parse(line.time)]));
+      return sent.map(({ id }) => started.get(id));
+    },
+    addTimed: add,
+    close: () => agent.destroy(),
+  };
+}
+
+async function graphile(stack) {
+  const connectionString = stack.env.TENANTGATE_DATABASE_URL;
+  const worker = fork(join(import.meta.dirname, 'graphile-worker.js'), {
+    env: { DATABASE_URL: connectionString },
+  });
+  await once(worker, 'message');
+  const started = [];
+  worker.on('message', (time) => started.push(time));
+  const logger = new Logger(() => () => {});
+  const queue = await makeWorkerUtils({ connectionString, maxPoolSize: 8, logger });
+  return {
+    add: (n) => queue.addJob('empty', { n }),
+    isIdle: async () => (await stack.sql('SELECT FROM graphile_worker.jobs LIMIT 1')).length === 0,
+    addTimed: () => queue.addJob('timed'),
+    startTimes: () => started,
+    async close() {
+      worker.disconnect();
+      await Promise.all([once(worker, 'exit'), queue.release()]);
+    },
+  };
+}
+
+async function rateOf(queue) {
+  const seconds = await secondsFor(async () => {
+    await inParallel(JOBS, CALLERS, queue.add);
+    await eventually(queue.isIdle, { seconds: 300 });
+  });
+  return JOBS / seconds;
+}
+
+/** From just before the order is sent, so this includes accepting it. */
+async function delaysOf(queue) {
+  const sent = [];
+  for (let n = 0; n < IDLE_JOBS; n++) {
+    await sleep(IDLE_PAUSE_MS);
+    sent.push({ at: Date.now(), id: await queue.addTimed(n) });
+  }
+  await eventually(queue.isIdle);
+  return (await queue.startTimes(sent)).map((time, n) => time - sent[n].at);
+}
+
+await onStack({}, async (stack) => {
+  const queues = { Tenantgate: await ours(stack), 'Graphile Worker': await graphile(stack) };
+  const rates = Object.values(queues).map(() => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [n, queue] of Object.values(queues).entries()) rates[n].push(await rateOf(queue));
+  }
+  const rows = [['Queue', 'Jobs/s', 'Slowest round', 'Order to start, p50 ms', 'p99 ms']];
+  for (const [n, [name, queue]] of Object.entries(queues).entries()) {
+    const delays = await delaysOf(queue);
+    const figures = [median(rates[n]), Math.min(...rates[n]), median(delays), percentile(delays, 0.99)];
+    rows.push([name, ...figures.map(Math.round)]);
+    await queue.close();
+  }
+  printTable(rows);
+});
