@@ -1,18 +1,13 @@
 #include "services/gateway/tools/grants.h"
 
-#include <stdatomic.h>
-
 #include "common/base/clock.h"
-#include "common/service/service.h"
 #include "services/gateway/identity/connections.h"
 #include "services/gateway/tools/failures.h"
+#include "services/gateway/tools/waiting.h"
 
 #define MAX_CACHED_MS 300000
 #define LINK_POLL_MS 300
 #define LINK_MARGIN_MS 2000 /* left for fetching the link after a wait */
-#define MAX_WAITING_CALLS 32
-
-static atomic_int waiting_calls;
 
 static const char *cache_key(const struct call *call, const struct provider *provider)
 {
@@ -107,17 +102,16 @@ static const struct error *wait_for_grant(const struct call *call, const struct 
         call_time_for(call,
                       config_of(call->req)->limits.link_wait_seconds * 1000 + LINK_MARGIN_MS) -
         LINK_MARGIN_MS;
-    bool has_place = ++waiting_calls <= MAX_WAITING_CALLS;
+    struct waiting_place *place = waiting_enter(call->caller);
     const struct error *error = NULL;
     struct grant grant;
 
-    while (has_place && !error && clock_ms() < deadline_ms && !service_is_draining()) {
-        clock_sleep_ms(LINK_POLL_MS);
+    while (place && !error && waiting_pause(LINK_POLL_MS, deadline_ms)) {
         error = grants_get(call, provider, &grant);
         if (!error && grant.access_token.reveal)
             error = &failure_call_again;
     }
-    waiting_calls--;
+    waiting_leave(place);
     return error;
 }
 

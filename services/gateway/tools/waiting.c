@@ -1,0 +1,60 @@
+#include "services/gateway/tools/waiting.h"
+
+#include "common/base/clock.h"
+#include "common/service/service.h"
+
+#define MAX_PLACES 64
+#define MAX_PLACES_PER_USER 8
+#define DRAIN_CHECK_MS 100
+
+struct waiting_place {
+    const char *user_id; /* belongs to the request that waits; NULL if the place is free */
+};
+
+static struct waiting_place places[MAX_PLACES];
+static pthread_mutex_t places_lock = PTHREAD_MUTEX_INITIALIZER;
+
+struct waiting_place *waiting_enter(const struct caller *caller)
+{
+    struct waiting_place *vacant = NULL;
+    int held = 0;
+
+    pthread_mutex_lock(&places_lock);
+    for (struct waiting_place *place = places; place < places + MAX_PLACES; place++) {
+        if (!place->user_id)
+            vacant = place;
+        else if (text_equal(place->user_id, caller->user_id))
+            held++;
+    }
+    if (held >= MAX_PLACES_PER_USER)
+        vacant = NULL;
+    if (vacant)
+        vacant->user_id = caller->user_id;
+    pthread_mutex_unlock(&places_lock);
+    return vacant;
+}
+
+void waiting_leave(struct waiting_place *place)
+{
+    if (!place)
+        return;
+    pthread_mutex_lock(&places_lock);
+    place->user_id = NULL;
+    pthread_mutex_unlock(&places_lock);
+}
+
+bool waiting_pause(int64_t ms, int64_t deadline_ms)
+{
+    int64_t until_ms = clock_ms() + ms;
+
+    if (until_ms > deadline_ms)
+        return false;
+    while (!service_is_draining()) {
+        int64_t left_ms = until_ms - clock_ms();
+
+        if (left_ms <= 0)
+            return true;
+        clock_sleep_ms(left_ms < DRAIN_CHECK_MS ? left_ms : DRAIN_CHECK_MS);
+    }
+    return false;
+}

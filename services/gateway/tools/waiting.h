@@ -1,0 +1,15 @@
+/* A call that waits holds a thread. So it needs a place, and a replica has only so many, in all and
+ * for each user. */
+#pragma once
+
+#include "services/gateway/identity/caller.h"
+
+struct waiting_place;
+
+/* NULL if there is none: then do not wait. */
+struct waiting_place *waiting_enter(const struct caller *caller) MUST_CHECK;
+/* Accepts NULL. */
+void waiting_leave(struct waiting_place *place);
+
+/* False if the pause would pass the deadline, or as soon as the service drains. */
+bool waiting_pause(int64_t ms, int64_t deadline_ms) MUST_CHECK;
