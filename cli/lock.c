@@ -84,6 +84,8 @@ static const struct error *add_tool(const struct openapi *api, const cJSON *sett
     if (json_get(tools, name))
         return error_say(api->arena, &error_unsupported, "an earlier operation has the same name");
     TRY(openapi_compile(api, operation, &compiled));
+    if (compiled.warning)
+        (void)fprintf(stderr, "warning: %s/%s: %s\n", settings->string, name, compiled.warning);
     json_add(api->arena, tools,
              J_VALUE(name, tool_entry(api->arena, name, risk, operation, &compiled)));
     return NULL;

@@ -26,6 +26,7 @@ struct compiled_operation {
     const char *description;
     const cJSON *input_schema;
     const cJSON *binding; /* see common/config/lock.h */
+    const char *warning;  /* may be NULL */
 };
 
 /* This operation cannot be served faithfully. The message says why. */
@@ -56,6 +57,10 @@ const char *openapi_snake_case(struct arena *arena, const char *text);
 /* A self-contained JSON Schema 2020-12 that MCP clients accept. */
 const struct error *openapi_schema(const struct openapi *api, const cJSON *source,
                                    cJSON **out) MUST_CHECK;
+
+/* Turns the declared schema of an Idempotency-Key into that of its argument. NULL if a UUID, which
+ * is what the gateway supplies, does not fit it. */
+const cJSON *openapi_key_schema(struct arena *arena, cJSON *declared);
 
 /* The object itself, or what its $ref leads to. */
 const struct error *openapi_follow(const struct openapi *api, const cJSON *object,

@@ -7,6 +7,8 @@
 #define PATH_CHARACTERS STR_ALPHANUMERIC "-._~!$&'()*+,;=:@%/{}"
 #define MAX_PATH_BYTES 2048
 #define MAX_HEADER_NAME_BYTES 64
+#define KEY_HEADER "Idempotency-Key"
+#define KEY_ARGUMENT "idempotency_key"
 
 struct builder {
     const struct openapi *api;
@@ -17,6 +19,9 @@ struct builder {
     cJSON *parameters;
     const cJSON *body;
     const char *unfilled_path;
+    const cJSON *key_schema; /* if the gateway can supply an idempotency key */
+    const cJSON *key;
+    const char *warning;
 };
 
 /* Headers that carry identity or steer the request, which a model must never set. */
@@ -105,7 +110,6 @@ static bool names_identity(struct arena *arena, const char *header)
 {
     const char *words = text_format(arena, "_%s_", openapi_snake_case(arena, header));
 
-    words = text_replace(arena, words, "_idempotency_key_", "_");
     for (size_t i = 0; identity_words[i]; i++)
         if (strstr(words, identity_words[i]))
             return true;
@@ -188,6 +192,30 @@ static const char *why_barred(const struct builder *b, const char *place, const 
     return NULL;
 }
 
+static const struct error *read_key(struct builder *b, const cJSON *parameter)
+{
+    cJSON *declared;
+
+    TRY(openapi_schema(b->api, json_get(parameter, "schema"), &declared));
+    b->key_schema = openapi_key_schema(b->arena, declared);
+    if (!b->key_schema)
+        b->warning = "a UUID does not fit its " KEY_HEADER
+                     ", so the gateway supplies no key and does not retry";
+    return NULL;
+}
+
+/* Added last, so that it is the one to give way if the API has an input of the same name. */
+static const struct error *add_key(struct builder *b)
+{
+    const char *argument =
+        json_get(b->properties, KEY_ARGUMENT) ? KEY_ARGUMENT "_header" : KEY_ARGUMENT;
+
+    if (!b->key_schema)
+        return NULL;
+    b->key = JSON(b->arena, J_TEXT("argument", argument), J_TEXT("name", KEY_HEADER));
+    return add_argument(b, argument, b->key_schema, false);
+}
+
 static const struct error *add_parameter(struct builder *b, const cJSON *parameter)
 {
     const char *name = json_get_text(parameter, "name");
@@ -207,6 +235,11 @@ static const struct error *add_parameter(struct builder *b, const cJSON *paramet
     TRY(check_flag(b, parameter, "explode"));
     if (in_header && is_set_by_gateway(b, name))
         return NULL;
+    if (in_header && text_equal_nocase(name, KEY_HEADER)) {
+        TRY(read_key(b, parameter));
+        if (b->key_schema)
+            return NULL;
+    }
     barred = why_barred(b, place, name);
     if (barred)
         return required ? unsupported(b, "it needs the %s %s, which %s", place, name, barred)
@@ -233,12 +266,15 @@ static const struct error *gather_parameters(struct builder *b, const cJSON *lis
 
     cJSON_ArrayForEach(entry, list) {
         const cJSON *parameter;
+        const char *place;
+        const char *name;
 
         TRY(openapi_follow(b->api, entry, &parameter));
-        json_set(b->arena, by_key,
-                 J_VALUE(list_key(b->arena, LIST(json_get_text_or(parameter, "in", ""),
-                                                 json_get_text_or(parameter, "name", ""))),
-                         parameter));
+        place = json_get_text_or(parameter, "in", "");
+        name = json_get_text_or(parameter, "name", "");
+        if (text_equal(place, "header"))
+            name = text_lower(b->arena, name);
+        json_set(b->arena, by_key, J_VALUE(list_key(b->arena, LIST(place, name)), parameter));
     }
     return NULL;
 }
@@ -396,6 +432,8 @@ const struct error *openapi_compile(const struct openapi *api, const struct oper
     TRY(check_operation(&b, operation));
     TRY(add_parameters(&b, operation));
     TRY(add_body(&b, operation));
+    TRY(add_key(&b));
+    out->warning = b.warning;
     out->title =
         words(arena, operation->source, "summary", text_replace(arena, operation->name, "_", " "));
     out->description = words(arena, operation->source, "description", out->title);
@@ -405,7 +443,7 @@ const struct error *openapi_compile(const struct openapi *api, const struct oper
     out->binding =
         JSON(arena, J_TEXT("method", operation->method), J_TEXT("path", operation->path),
              J_VALUE("parameters", unless_empty(b.parameters)), J_VALUE("body", b.body),
-             J_VALUE("defaults", unless_empty(b.defaults)),
+             J_VALUE("defaults", unless_empty(b.defaults)), J_VALUE("idempotency_key", b.key),
              J_VALUE("other_routes", unless_empty(openapi_other_routes(api, operation->path))));
     error = schema_compile(arena, out->input_schema, &checked);
     return error ? unsupported(&b, "%s", error->message) : NULL;

@@ -6,8 +6,8 @@
  *
  * A binding is {"method", "path", "parameters": [{"argument", "name", "in", "explode"}],
  * "body": {"arguments": [...], "required"}, "defaults": {"<argument>": <value>},
- * "other_routes": ["/items/export", ...]}. The last are the API's other paths that path arguments
- * could spell, folded, with a star for each parameter. */
+ * "idempotency_key": {"argument", "name"}, "other_routes": ["/items/export", ...]}. The last are
+ * the API's other paths that path arguments could spell, folded, with a star for each parameter. */
 #pragma once
 
 #include "common/config/config.h"

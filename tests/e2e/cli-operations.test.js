@@ -148,11 +148,12 @@ test('a path that cannot be requested is skipped', async (t) => {
   for (const [path, reason] of Object.entries(bad)) assertSkipped(lock, path, reason);
 });
 
-const PLAIN_HEADERS = ['Accept-Language', 'Idempotency-Key', 'If-Match', 'X-Trace-UUID'];
+const PLAIN_HEADERS = ['Accept-Language', 'If-Match', 'X-Trace-UUID'];
 const IDENTITY_HEADERS = [
   'X-User-Id', 'x_userid', 'X-Tenant-Id', 'X-Org-Slug', 'XOrgId', 'OpenAI-Organization',
   'X-AccountId', 'X-On-Behalf-Of', 'Impersonate-Extra', 'X-Act-As', 'Sudo', 'X-Roles',
   'X-Workspace', 'X-Client-ID', 'X-Api-Key', 'apikey', 'X-Auth', 'Private-Token', 'X-Session',
+  'X-Idempotency-Key',
 ];
 const HEADERS = [...PLAIN_HEADERS, ...IDENTITY_HEADERS];
 const HEADER_PATHS = Object.fromEntries([
@@ -171,6 +172,43 @@ test("a header that names an identity is an argument only beside the user's own 
     for (const name of PLAIN_HEADERS) assert.ok(toolAt(lock.tools, `/${name}`), name);
     for (const name of IDENTITY_HEADERS) {
       assertSkipped(lock, `/${name}`, `needs the header ${name}, which names an identity`);
+    }
+  }
+});
+
+const key = (rest) => ({ name: 'Idempotency-Key', in: 'header', schema: TEXT, ...rest });
+
+test('an Idempotency-Key header becomes an optional argument, in our words', async (t) => {
+  const schema = { type: 'string', maxLength: 36, default: 'one', examples: ['one'] };
+  const declared = key({ name: 'IDEMPOTENCY-key', required: true, description: 'Theirs', schema });
+  const { tools, stderr } = await lockOf(t, {
+    '/operation': { post: { parameters: [declared] } },
+    '/path': { parameters: [declared], post: {} },
+    '/both': { parameters: [key({ schema: { type: 'integer' } })], post: { parameters: [declared] } },
+  });
+  assert.deepEqual([Object.keys(tools).length, stderr], [3, '']);
+  for (const { definition, binding } of Object.values(tools)) {
+    const { properties, required } = definition.inputSchema;
+    const { description } = properties.idempotency_key;
+    assert.match(description, /^Normally leave this out/);
+    assert.deepEqual(properties, { idempotency_key: { type: 'string', maxLength: 36, description } });
+    assert.deepEqual([required, binding.defaults], [undefined, undefined]);
+  }
+});
+
+test('an Idempotency-Key that no UUID fits is an ordinary header, for a delegated backend only', async (t) => {
+  for (const schema of [{ maxLength: 35 }, { type: 'integer' }, { pattern: '^[0-9-]+$' }]) {
+    const paths = {
+      '/optional': { post: { parameters: [key({ schema })] } },
+      '/required': { post: { parameters: [key({ schema, required: true })] } },
+    };
+    const [delegated, shared] = [await lockOf(t, paths, WITH_PROVIDER), await lockOf(t, paths)];
+    assert.deepEqual(delegated.tools.post_required.definition.inputSchema.required, ['Idempotency-Key']);
+    assert.deepEqual(shared.tools.post_optional.definition.inputSchema.properties, {});
+    assertSkipped(shared, '/required', 'needs the header Idempotency-Key');
+    for (const { stderr, text } of [delegated, shared]) {
+      assert.match(stderr, /warning: api\/post_optional: a UUID does not fit/);
+      assert.doesNotMatch(text, /idempotency_key/);
     }
   }
 });

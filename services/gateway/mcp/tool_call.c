@@ -31,7 +31,9 @@ static cJSON *failure_result(const struct call *call)
     cJSON *error =
         JSON(arena, J_TEXT("code", failure->code), J_TEXT("message", failure->message),
              J_BOOL("retryable", failure_is_retryable(failure)),
-             J_TEXT("authorization_url", call->link.url), J_VALUE("details", call->details));
+             J_TEXT("authorization_url", call->link.url),
+             J_TEXT("idempotency_key", call->hands_back_key ? call->idempotency_key : NULL),
+             J_VALUE("details", call->details));
     struct buf text = buf_new(arena);
 
     buf_format(&text, "%s: %s", failure->code, failure->message);

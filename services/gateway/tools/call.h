@@ -16,15 +16,20 @@ struct call {
 
     /* Set by the stages, in this order. */
     const struct tool *tool;
+    const char *idempotency_key; /* as the backend gets it; NULL if it takes none */
     struct {
         const char *url;
-        const char **headers; /* ends with NULL, and has room for one more */
+        const char **headers; /* ends with NULL */
         const char *body;
     } request;
     struct {
         struct secret token; /* missing if the backend takes none */
         int64_t grant_version;
     } credential;
+    struct {
+        int status; /* 0 if none came */
+        int64_t retry_after_seconds;
+    } reply; /* to the latest attempt */
 
     /* The outcome: the text of a JSON object, or a failure and what goes with it. */
     const char *result;
@@ -34,6 +39,7 @@ struct call {
         const struct provider *provider;
     } link;
     int64_t retry_after_seconds;
+    bool hands_back_key;
     const cJSON *details; /* those fields of an error body that the operator allows */
 };
 

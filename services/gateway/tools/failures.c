@@ -1,5 +1,9 @@
 #include "services/gateway/tools/failures.h"
 
+#include "common/base/str.h"
+
+#define NOTHING_CHANGED ", and nothing was changed"
+
 const struct error failure_invalid_argument = ERROR_KIND(
     400, "INVALID_ARGUMENT", "The service refused the arguments. Correct them and call again.");
 const struct error failure_authorization_required =
@@ -7,10 +11,10 @@ const struct error failure_authorization_required =
 const struct error failure_call_again =
     ERROR_KIND(503, "CALL_AGAIN", "The account is connected now, and nothing was done yet.");
 const struct error failure_rate_limited = ERROR_KIND(
-    429, "RATE_LIMITED", "A limit has been reached, and nothing was done. Try again later.");
+    429, "RATE_LIMITED", "A limit has been reached" FAILURE_NOTHING_DONE ". Try again later.");
 const struct error failure_unavailable = ERROR_KIND(
     503, "TEMPORARILY_UNAVAILABLE",
-    "The user's access could not be checked right now, and nothing was done. Try again shortly.");
+    "The user's access could not be checked right now" FAILURE_NOTHING_DONE ". Try again shortly.");
 
 const struct error failure_unauthenticated = ERROR_KIND(
     403, "UNAUTHENTICATED",
@@ -20,24 +24,23 @@ const struct error failure_access_denied = ERROR_KIND(
 const struct error failure_not_found =
     ERROR_KIND(404, "NOT_FOUND", "It does not exist, or the user cannot see it.");
 const struct error failure_conflict =
-    ERROR_KIND(409, "CONFLICT", "This conflicts with the current state, and nothing was changed.");
+    ERROR_KIND(409, "CONFLICT", "This conflicts with the current state" NOTHING_CHANGED ".");
 const struct error failure_rejected =
     ERROR_KIND(400, "BACKEND_REJECTED", "The service refused the request.");
 const struct error failure_backend_unavailable =
     ERROR_KIND(503, "BACKEND_UNAVAILABLE",
-               "The service is unavailable, and nothing was changed. Try again shortly.");
+               "The service is unavailable" NOTHING_CHANGED ". Try again shortly.");
 const struct error failure_backend_timeout =
     ERROR_KIND(503, "BACKEND_TIMEOUT",
-               "The service did not answer in time, and nothing was changed. Try again shortly.");
+               "The service did not answer in time" NOTHING_CHANGED ". Try again shortly.");
 const struct error failure_response_invalid =
     ERROR_KIND(502, "BACKEND_RESPONSE_INVALID", "The service's reply could not be read.");
 const struct error failure_response_too_large =
     ERROR_KIND(502, "BACKEND_RESPONSE_TOO_LARGE",
                "The service's reply is larger than the backend_reply_bytes limit.");
-const struct error failure_outcome_unknown = ERROR_KIND(
-    502, "OUTCOME_UNKNOWN",
-    "The request was sent but not confirmed, so its outcome is unknown: it may or may not have taken effect. "
-    "Do not send it again before checking, or asking the user.");
+const struct error failure_outcome_unknown =
+    ERROR_KIND(502, "OUTCOME_UNKNOWN",
+               FAILURE_UNCONFIRMED " Do not send it again before checking, or asking the user.");
 
 bool failure_is_a_fault(const struct error *failure)
 {
@@ -48,4 +51,17 @@ bool failure_is_a_fault(const struct error *failure)
 bool failure_is_retryable(const struct error *failure)
 {
     return failure->status == 429 || failure->status == 503;
+}
+
+bool failure_follows_success(const struct error *failure)
+{
+    return error_is(failure, &failure_response_invalid) ||
+           error_is(failure, &failure_response_too_large);
+}
+
+const char *failure_reason(struct arena *arena, const struct error *failure)
+{
+    const char *reason = text_replace(arena, failure->message, FAILURE_NOTHING_DONE, "");
+
+    return text_replace(arena, reason, NOTHING_CHANGED, "");
 }

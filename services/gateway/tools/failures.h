@@ -4,6 +4,11 @@
 
 #include "common/base/error.h"
 
+#define FAILURE_NOTHING_DONE ", and nothing was done"
+#define FAILURE_UNCONFIRMED                                                                      \
+    "The request was sent but not confirmed, so its outcome is unknown: it may or may not have " \
+    "taken effect."
+
 extern const struct error failure_invalid_argument;
 extern const struct error failure_authorization_required;
 extern const struct error failure_call_again; /* never reaches the model: the client repeats it */
@@ -26,3 +31,9 @@ bool failure_is_a_fault(const struct error *failure);
 
 /* Whether the same call may be sent again later, unchanged. */
 bool failure_is_retryable(const struct error *failure);
+
+/* Whether a write did take effect, and only its reply was of no use. */
+bool failure_follows_success(const struct error *failure);
+
+/* The message without its word that nothing was done, for when an earlier call may have acted. */
+const char *failure_reason(struct arena *arena, const struct error *failure);

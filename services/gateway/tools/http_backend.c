@@ -6,7 +6,7 @@
 #include "services/gateway/tools/redact.h"
 
 #define MAX_DETAIL_BYTES 500
-#define MAX_RETRY_AFTER_SECONDS 86400
+#define MAX_RETRY_AFTER_SECONDS ((int64_t)366 * 86400) /* a quota may be spent for months */
 
 static const struct {
     int status;
@@ -19,6 +19,21 @@ static const struct {
     {412, &failure_conflict},         {413, &failure_invalid_argument},
     {422, &failure_invalid_argument}, {429, &failure_rate_limited},
 };
+
+/* A copy, since the request may be sent again. NULL if the arena has failed. */
+static const char *const *headers_with_secret(const struct call *call)
+{
+    size_t count = list_length(call->request.headers);
+    const char **headers = ARENA_ARRAY(call->arena, const char *, count + 2);
+
+    if (!headers)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        headers[i] = call->request.headers[i];
+    headers[count] = text_format(call->arena, "%s: %s", call->tool->backend->secret_header,
+                                 call->credential.token.reveal);
+    return headers;
+}
 
 static const struct error *send_request(struct call *call, struct http_reply *reply)
 {
@@ -36,13 +51,18 @@ static const struct error *send_request(struct call *call, struct http_reply *re
         .repeatable = !call->tool->writes,
         .sends_request_id = true,
     };
+    const struct error *error;
 
     if (backend->provider)
         request.authorization = http_bearer(call->arena, call->credential.token);
     else if (backend->secret_header)
-        call->request.headers[list_length(call->request.headers)] = text_format(
-            call->arena, "%s: %s", backend->secret_header, call->credential.token.reveal);
-    return http_send(gateway->backend_http, call->arena, &request, reply);
+        request.headers = headers_with_secret(call);
+    error = http_send(gateway->backend_http, call->arena, &request, reply);
+    call->reply.status = reply->status;
+    if (!str_to_int(str_of(reply->retry_after), MAX_RETRY_AFTER_SECONDS,
+                    &call->reply.retry_after_seconds))
+        call->reply.retry_after_seconds = 0;
+    return error;
 }
 
 /* The body as compact JSON, with every value as it was, but without the credential that this call
@@ -110,10 +130,8 @@ static const struct error *explain_status(struct call *call, const struct http_r
     const struct error *failure = failure_for_status(call, reply->status);
 
     read_details(call, reply);
-    if (failure_is_retryable(failure) &&
-        !str_to_int(str_of(reply->retry_after), MAX_RETRY_AFTER_SECONDS,
-                    &call->retry_after_seconds))
-        call->retry_after_seconds = 0;
+    if (failure_is_retryable(failure))
+        call->retry_after_seconds = call->reply.retry_after_seconds;
     return error_because(call->arena, failure, "the backend answered %d", reply->status);
 }
 
@@ -172,6 +190,7 @@ const struct error *http_backend_call(struct call *call)
     struct http_reply reply;
     const struct error *error = send_request(call, &reply);
 
+    call->details = NULL;
     if (reply.status == 401 && call->tool->backend->provider) {
         TRY(credential_replace(call));
         error = send_request(call, &reply);

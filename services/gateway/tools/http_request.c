@@ -96,13 +96,11 @@ static const struct error *add_to_query(struct builder *b, const cJSON *paramete
     return NULL;
 }
 
-static const struct error *add_header(struct builder *b, const cJSON *parameter, const cJSON *value)
+static const struct error *add_header(struct builder *b, const cJSON *parameter, struct str text)
 {
     struct call *call = b->call;
     const char *name = json_get_text(parameter, "name");
-    struct str text;
 
-    TRY(plain_value(b, parameter, value, &text));
     if (text.len > MAX_HEADER_BYTES || !utf8_is_text(text) || !text_is_printable(text.data) ||
         !str_trim(text).len)
         return refuse(b, parameter, "must be one line of 1 to 4000 ASCII characters");
@@ -116,13 +114,16 @@ static const struct error *add_parameter(struct builder *b, const cJSON *paramet
 {
     const cJSON *value = argument(b->call, json_get_text(parameter, "argument"));
     const char *place = json_get_text(parameter, "in");
+    struct str text;
 
     if (text_equal(place, "path"))
         return add_to_path(b, parameter, value);
     if (json_kind(value) <= JSON_NULL)
         return NULL;
-    return text_equal(place, "query") ? add_to_query(b, parameter, value)
-                                      : add_header(b, parameter, value);
+    if (text_equal(place, "query"))
+        return add_to_query(b, parameter, value);
+    TRY(plain_value(b, parameter, value, &text));
+    return add_header(b, parameter, text);
 }
 
 static const char *path_argument_names(const struct call *call)
@@ -179,6 +180,9 @@ const struct error *http_request_build(struct call *call)
         return &error_no_memory;
     cJSON_ArrayForEach(parameter, parameters)
         TRY(add_parameter(&b, parameter));
+    if (call->idempotency_key)
+        TRY(add_header(&b, json_get(call->tool->binding, "idempotency_key"),
+                       str_of(call->idempotency_key)));
     call->request.url = url_with_query(
         call->arena, text_format(call->arena, "%s%s", call->tool->backend->url, b.path),
         buf_text(&b.query));

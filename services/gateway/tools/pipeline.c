@@ -7,9 +7,10 @@
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/tools/credential.h"
 #include "services/gateway/tools/failures.h"
-#include "services/gateway/tools/http_backend.h"
 #include "services/gateway/tools/http_request.h"
+#include "services/gateway/tools/idempotency.h"
 #include "services/gateway/tools/rate_limits.h"
+#include "services/gateway/tools/retries.h"
 #include "services/gateway/tools/standing.h"
 
 #define MAX_QUOTED_NAME_CHARS 64
@@ -52,7 +53,7 @@ static const struct error *validate(struct call *call)
     struct buf problems = buf_new(call->arena);
     struct schema_report report;
 
-    if (schema_check(call->tool->input_schema, call->arena, call->arguments, &report))
+    if (schema_check(call->tool->input_schema, call->arena, idempotency_arguments(call), &report))
         return NULL;
     for (const struct schema_problem *p = report.problems; p < report.problems + report.count; p++)
         buf_format(&problems, "%s %s; ", *p->path ? p->path : "the arguments", p->message);
@@ -62,8 +63,8 @@ static const struct error *validate(struct call *call)
 
 /* The caller was authenticated before any of these. */
 static const struct error *(*const stages[])(struct call *call) = {
-    find_tool,          check_scope,    rate_limits_apply, validate,
-    http_request_build, standing_check, credential_obtain, http_backend_call,
+    find_tool,          check_scope,    idempotency_choose_key, rate_limits_apply,    validate,
+    http_request_build, standing_check, credential_obtain,      retries_call_backend,
 };
 
 static bool is_for_the_client(const struct error *error)
@@ -100,6 +101,6 @@ const struct error *pipeline_run(struct call *call)
         record(call, error, clock_us() - started_us);
     if (is_for_the_client(error))
         return error;
-    call->failure = error;
+    call->failure = error ? idempotency_explain(call, error) : NULL;
     return NULL;
 }

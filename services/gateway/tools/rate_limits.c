@@ -40,7 +40,8 @@ const struct error *rate_limits_apply(struct call *call)
             call->retry_after_seconds = left_ms / 1000 + 1;
             return error_say(
                 call->arena, &failure_rate_limited,
-                "The limit of %d calls in %d seconds for this %s has been reached, and nothing was done.",
+                "The limit of %d calls in %d seconds for this %s has been reached" FAILURE_NOTHING_DONE
+                ".",
                 rule->calls, rule->seconds, rule->per);
         }
     }

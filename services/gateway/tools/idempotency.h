@@ -1,0 +1,13 @@
+/* The key of a call to an operation that takes an Idempotency-Key. */
+#pragma once
+
+#include "services/gateway/tools/call.h"
+
+/* A stage. Takes the model's key, or makes one. */
+const struct error *idempotency_choose_key(struct call *call);
+
+/* The arguments to validate: without a key that is null or empty, which stands for none. */
+const cJSON *idempotency_arguments(const struct call *call);
+
+/* Adds the key, and what to do with it, to the failure of a write that may have taken effect. */
+const struct error *idempotency_explain(struct call *call, const struct error *failure) NEVER_NULL;
