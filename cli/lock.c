@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/lock_job.h"
 #include "cli/openapi.h"
 #include "common/base/file.h"
 #include "common/config/lock.h"
@@ -18,12 +19,9 @@ struct locker {
 
 static bool is_listed(const struct locker *l, const char *backend, const char *tool)
 {
-    const char *qualified = text_format(l->arena, "%s/%s", backend, tool);
-
     for (const struct endpoint *endpoint = l->config->endpoints; endpoint->name; endpoint++)
-        for (size_t i = 0; endpoint->tools[i]; i++)
-            if (text_matches(qualified, endpoint->tools[i]))
-                return true;
+        if (lock_lists(l->arena, endpoint, backend, tool))
+            return true;
     return false;
 }
 
@@ -63,11 +61,9 @@ static cJSON *tool_entry(struct arena *arena, const char *name, const char *conf
         JSON(arena, J_TEXT("name", name), J_TEXT("title", compiled->title),
              J_TEXT("description", compiled->description),
              J_VALUE("inputSchema", compiled->input_schema), J_VALUE("annotations", hints));
-    cJSON *entry = JSON(arena, J_VALUE("definition", definition),
-                        J_VALUE("binding", compiled->binding), J_TEXT("risk", risk));
 
-    json_add(arena, entry, J_TEXT("hash", lock_tool_hash(arena, entry)));
-    return entry;
+    return JSON(arena, J_VALUE("definition", definition), J_VALUE("binding", compiled->binding),
+                J_TEXT("risk", risk));
 }
 
 static const struct error *add_tool(const struct openapi *api, const cJSON *settings,
@@ -100,12 +96,13 @@ static const struct error *check_overrides(const struct locker *l, const cJSON *
     const cJSON *override;
 
     cJSON_ArrayForEach(override, overrides) {
-        const struct operation *operation = operations;
+        bool is_pattern = strchr(override->string, '*');
 
-        while (operation && !text_matches(text_format(l->arena, "%s%s", prefix, operation->name),
-                                          override->string))
-            operation = operation->next;
-        if (!operation && !strchr(override->string, '*'))
+        if (is_pattern && json_get(override, "job"))
+            return config_document_error(&l->config->document, override,
+                                         "a job belongs to one tool; write its name in place of %s",
+                                         override->string);
+        if (!is_pattern && !openapi_find(operations, prefix, override->string))
             return config_document_error(
                 &l->config->document, override,
                 "the backend %s has no tool named %s; correct the name, with any prefix",
@@ -134,6 +131,29 @@ static const struct error *load_api(const struct locker *l, const cJSON *setting
     return NULL;
 }
 
+/* A job names other tools, so it can be added only once they are all there. */
+static const struct error *finish_tools(struct locker *l, const struct compiled_backend *backend)
+{
+    cJSON *tools = json_new_object(l->arena);
+    const cJSON *tool;
+
+    cJSON_ArrayForEach(tool, backend->tools) {
+        cJSON *entry = json_new_object(l->arena);
+        const cJSON *member;
+        const cJSON *job;
+
+        TRY(lock_job(backend, tool->string, &job));
+        cJSON_ArrayForEach(member, tool)
+            json_add(l->arena, entry, J_VALUE(member->string, member));
+        json_add(l->arena, entry, J_VALUE("job", job));
+        json_add(l->arena, entry, J_TEXT("hash", lock_tool_hash(l->arena, entry)));
+        json_add(l->arena, tools, J_VALUE(tool->string, entry));
+    }
+    json_add(l->arena, l->backends,
+             J_VALUE(backend->settings->string, JSON(l->arena, J_VALUE("tools", tools))));
+    return NULL;
+}
+
 static const struct error *lock_backend(struct locker *l, const cJSON *settings)
 {
     cJSON *tools = json_new_object(l->arena);
@@ -157,9 +177,8 @@ static const struct error *lock_backend(struct locker *l, const cJSON *settings)
         (void)fprintf(stderr, "skipped %s/%s (%s %s): %s\n", settings->string, name,
                       operation->method, operation->path, error->message);
     }
-    json_add(l->arena, l->backends,
-             J_VALUE(settings->string, JSON(l->arena, J_VALUE("tools", tools))));
-    return NULL;
+    return finish_tools(l,
+                        &(struct compiled_backend){l->config, settings, &api, operations, tools});
 }
 
 /* `exposed` maps each tool's name to "backend/tool". */

@@ -155,3 +155,13 @@ const struct error *openapi_operations(const struct openapi *api, struct operati
             TRY(append_path(api, entry, &out));
     return NULL;
 }
+
+const struct operation *openapi_find(const struct operation *operations, const char *prefix,
+                                     const char *tool)
+{
+    if (!text_starts_with(tool, prefix))
+        return NULL;
+    while (operations && !text_equal(operations->name, tool + strlen(prefix)))
+        operations = operations->next;
+    return operations;
+}

@@ -43,6 +43,14 @@ const struct error *openapi_parse(struct arena *arena, const char *path, struct 
 const struct error *openapi_operations(const struct openapi *api,
                                        struct operation **out) MUST_CHECK;
 
+/* The first operation whose tool has this name, or NULL. */
+const struct operation *openapi_find(const struct operation *operations, const char *prefix,
+                                     const char *tool);
+
+/* False only if the schemas of its 2xx replies list their fields, and this dotted path is none. */
+bool openapi_may_reply_with(const struct openapi *api, const struct operation *operation,
+                            const char *field);
+
 const struct error *openapi_compile(const struct openapi *api, const struct operation *operation,
                                     struct compiled_operation *out) MUST_CHECK;
 

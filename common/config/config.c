@@ -300,6 +300,7 @@ static void read_numbers(struct reader *r, struct config *config)
     config->limits.backend_seconds = read_setting(r, "limits", "backend_seconds");
     config->limits.backend_connect_seconds = read_setting(r, "limits", "backend_connect_seconds");
     config->limits.link_wait_seconds = read_setting(r, "limits", "link_wait_seconds");
+    config->limits.tasks_per_connection = read_setting(r, "limits", "tasks_per_connection");
     config->limits.anonymous_per_address = read_setting(r, "limits", "anonymous_per_address");
     config->limits.anonymous_total = read_setting(r, "limits", "anonymous_total");
 }

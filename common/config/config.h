@@ -90,6 +90,7 @@ struct config {
         int request_bytes, form_bytes, json_depth;
         int call_seconds;
         int backend_reply_bytes, backend_seconds, backend_connect_seconds, link_wait_seconds;
+        int tasks_per_connection;
         int anonymous_per_address, anonymous_total;
     } limits;
 };

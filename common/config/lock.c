@@ -25,7 +25,19 @@ const char *lock_tool_hash(struct arena *arena, const cJSON *tool)
 {
     return hash_of(arena, JSON(arena, J_VALUE("definition", json_get(tool, "definition")),
                                J_VALUE("binding", json_get(tool, "binding")),
-                               J_VALUE("risk", json_get(tool, "risk"))));
+                               J_VALUE("risk", json_get(tool, "risk")),
+                               J_VALUE("job", json_get(tool, "job"))));
+}
+
+bool lock_lists(struct arena *arena, const struct endpoint *endpoint, const char *backend,
+                const char *tool)
+{
+    const char *qualified = text_format(arena, "%s/%s", backend, tool);
+
+    for (size_t i = 0; endpoint->tools[i]; i++)
+        if (text_matches(qualified, endpoint->tools[i]))
+            return true;
+    return false;
 }
 
 static int hex_value(char digit)

@@ -7,7 +7,12 @@
  * A binding is {"method", "path", "parameters": [{"argument", "name", "in", "explode"}],
  * "body": {"arguments": [...], "required"}, "defaults": {"<argument>": <value>},
  * "idempotency_key": {"argument", "name"}, "other_routes": ["/items/export", ...]}. The last are
- * the API's other paths that path arguments could spell, folded, with a star for each parameter. */
+ * the API's other paths that path arguments could spell, folded, with a star for each parameter.
+ *
+ * A tool that starts a job also has a "job": {"id_field", "status", "result", "cancel",
+ * "state_field", "message_field", "progress_field", "states": {"<value in lower case>":
+ * "<ending>"}, "poll_seconds", "keep_seconds"}. Each of its three tools is {"tool", "id_argument",
+ * "carried"}. */
 #pragma once
 
 #include "common/config/config.h"
@@ -21,6 +26,10 @@ const struct error *lock_config_hash(const struct config *config, const char **o
 
 /* Covers all of a tool's entry but its "hash". */
 const char *lock_tool_hash(struct arena *arena, const cJSON *tool);
+
+/* Whether one of the endpoint's patterns selects the tool. */
+bool lock_lists(struct arena *arena, const struct endpoint *endpoint, const char *backend,
+                const char *tool);
 
 /* One spelling for paths that a server may take to be the same: decoded, in lower case, and with
  * no empty segment. */
