@@ -30,10 +30,17 @@ jobs:
         with: {repository: json-schema-org/JSON-Schema-Test-Suite, path: build/json-schema, persist-credentials: false}
       - uses: actions/checkout@v7
         with: {repository: modelcontextprotocol/modelcontextprotocol, path: build/mcp, persist-credentials: false}
+      - uses: actions/checkout@v7
+        with:
+          repository: modelcontextprotocol/ext-tasks
+          ref: e4345978be1f602f1fc48d89051e8559dd5302a6 # a draft, which may move
+          path: build/mcp-tasks
+          persist-credentials: false
       - name: Lay out TEST_DATA
         run: |
           mkdir -p build/data/json-schema build/data/mcp-schema
           cp build/json-schema/tests/draft2020-12/*.json build/data/json-schema/
+          cp build/mcp-tasks/schema/draft/schema.json build/data/mcp-schema/tasks.json
           for folder in build/mcp/schema/20*; do
             cp "$folder/schema.json" "build/data/mcp-schema/$(basename "$folder").json"
           done

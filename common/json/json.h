@@ -48,6 +48,8 @@ enum json_kind json_kind(const cJSON *value);
 const cJSON *json_get(const cJSON *object, const char *key);
 /* Follows a local reference such as "#/$defs/name" (RFC 6901). */
 const cJSON *json_pointer(struct arena *arena, const cJSON *root, const char *reference);
+/* Follows a dotted path such as "error.code" or "errors.0". A NULL path leads to nothing. */
+const cJSON *json_at_path(struct arena *arena, const cJSON *root, const char *path);
 size_t json_count(const cJSON *container);
 
 /* NULL unless the value is a string without \u0000. */

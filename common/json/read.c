@@ -57,6 +57,15 @@ const cJSON *json_pointer(struct arena *arena, const cJSON *root, const char *re
     return *pointer ? NULL : root;
 }
 
+const cJSON *json_at_path(struct arena *arena, const cJSON *root, const char *path)
+{
+    struct str rest = str_of(path);
+
+    while (root && rest.len)
+        root = pointer_step(arena, root, str_cut(&rest, '.'));
+    return path ? root : NULL;
+}
+
 size_t json_count(const cJSON *container)
 {
     return (size_t)cJSON_GetArraySize(container);

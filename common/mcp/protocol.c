@@ -25,6 +25,9 @@ const struct error mcp_header_mismatch =
     ERROR_KIND(400, "header_mismatch", "A header does not match the body.");
 const struct error mcp_unsupported_version =
     ERROR_KIND(400, "unsupported_version", "This protocol version is not supported.");
+const struct error mcp_missing_capability =
+    ERROR_KIND(400, "missing_capability", "The client lacks a capability that this needs.");
+const struct error mcp_call_failed = ERROR_KIND(200, "call_failed", "The tool call failed.");
 
 static const struct {
     const struct error *kind;
@@ -33,7 +36,8 @@ static const struct {
     {&mcp_parse_error, -32700},         {&mcp_invalid_request, INVALID_REQUEST},
     {&mcp_method_not_found, -32601},    {&mcp_invalid_params, -32602},
     {&mcp_invalid_meta, -32602},        {&mcp_header_mismatch, -32020},
-    {&mcp_unsupported_version, -32022},
+    {&mcp_unsupported_version, -32022}, {&mcp_missing_capability, -32021},
+    {&mcp_call_failed, INTERNAL_ERROR},
 };
 
 bool mcp_is_legacy(const char *revision)

@@ -23,6 +23,8 @@ extern const struct error mcp_invalid_params;
 extern const struct error mcp_invalid_meta;
 extern const struct error mcp_header_mismatch;
 extern const struct error mcp_unsupported_version;
+extern const struct error mcp_missing_capability;
+extern const struct error mcp_call_failed; /* a tool's failure, where no result may be sent */
 
 /* Any other error is an invalid request if it is the caller's fault, or else an internal error. */
 int mcp_error_code(const struct error *error);

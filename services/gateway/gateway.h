@@ -13,6 +13,7 @@ struct gateway {
     const struct keyring *keys;
     const struct keyring *verifier_key;
     struct peer broker;
+    size_t request_memory;
 
     struct http_client *backend_http;
     /* Behind the address guard. Clients that nobody has consented to get their own connections and

@@ -18,11 +18,11 @@ static const struct error *sweep(void *context, struct arena *arena)
     struct db db = {.pool = ((const struct gateway *)context)->pool, .arena = arena};
 
     return db_sweep(
-        &db,
-        LIST(SWEEP_EXPIRED("gateway.access_tokens"), SWEEP_EXPIRED("gateway.refresh_replies"),
-             SWEEP_EXPIRED("gateway.authorizations"), SWEEP_EXPIRED("gateway.client_assertions"),
-             SWEEP_EXPIRED("gateway.clients"), SWEEP_EXPIRED("gateway.revocations"),
-             SWEEP_WHERE("gateway.connections", "expires_at < now() - interval '1 day'")));
+        &db, LIST(SWEEP_EXPIRED("gateway.access_tokens"), SWEEP_EXPIRED("gateway.refresh_replies"),
+                  SWEEP_EXPIRED("gateway.authorizations"),
+                  SWEEP_EXPIRED("gateway.client_assertions"), SWEEP_EXPIRED("gateway.clients"),
+                  SWEEP_EXPIRED("gateway.revocations"), SWEEP_EXPIRED("gateway.tasks"),
+                  SWEEP_WHERE("gateway.connections", "expires_at < now() - interval '1 day'")));
 }
 
 /* A ceiling, not a reservation. It is set well above what the limits allow, so that a write which
@@ -47,6 +47,7 @@ static const struct error *build(struct arena *arena, struct gateway *gateway)
     struct http_client *broker_http;
 
     TRY(config_load(arena, NULL, CONFIG_FOR_GATEWAY, &gateway->config));
+    gateway->request_memory = request_memory(gateway->config);
     TRY(clients_check_listed(gateway->config));
     TRY(catalog_load(arena, gateway->config, &gateway->catalog));
     TRY(keyring_from_env(arena, "TENANTGATE_GATEWAY_KEYS", &gateway->keys));
@@ -93,7 +94,7 @@ static const struct error *setup(struct service *service, struct arena *arena)
                                               .routes = gateway_public_routes,
                                               .app = &gateway,
                                               .threads = PUBLIC_THREADS,
-                                              .request_memory = request_memory(gateway.config),
+                                              .request_memory = gateway.request_memory,
                                           });
 }
 

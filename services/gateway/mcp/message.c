@@ -9,9 +9,8 @@ static const struct {
     const char *method;
     const char *member;
 } named_methods[] = {
-    {"tools/call", "name"},
-    {"prompts/get", "name"},
-    {"resources/read", "uri"},
+    {"tools/call", "name"},  {"prompts/get", "name"},    {"resources/read", "uri"},
+    {"tasks/get", "taskId"}, {"tasks/update", "taskId"}, {"tasks/cancel", "taskId"},
 };
 
 static const struct error *read_envelope(struct mcp_message *m, const cJSON *json)
@@ -94,6 +93,7 @@ static const struct error *read_modern(struct mcp_message *m, const cJSON *meta)
 {
     const char *version = json_get_text(meta, MCP_META("protocolVersion"));
 
+    m->revision = MCP_MODERN;
     m->is_modern = true;
     m->capabilities = json_get(meta, MCP_META("clientCapabilities"));
     if (!version || json_kind(m->capabilities) != JSON_OBJECT)
@@ -118,6 +118,7 @@ const struct error *mcp_message_read(struct mcp_message *m, const cJSON *json)
     const cJSON *meta;
     bool initializes;
 
+    m->revision = version ? version : MCP_OLDEST;
     TRY(read_envelope(m, json));
     if (!m->id)
         return !version || list_contains(mcp_revisions, version) ? NULL : unsupported(m, version);

@@ -11,6 +11,7 @@ struct mcp_message {
     const cJSON *id; /* NULL if nothing is to be answered, or if it is unreadable */
     const char *method;
     const cJSON *params;
+    const char *revision;
     bool is_modern;
     const cJSON *capabilities; /* modern only */
 

@@ -1,5 +1,6 @@
 #include "services/gateway/mcp/methods.h"
 
+#include "services/gateway/mcp/tasks.h"
 #include "services/gateway/mcp/tool_call.h"
 #include "services/gateway/tools/catalog.h"
 
@@ -8,8 +9,16 @@
 
 enum era {
     LEGACY = 1,
-    MODERN = 2,
+    NEWEST_LEGACY = 2, /* which is LEGACY too */
+    MODERN = 4,
 };
+
+static int eras_of(const struct mcp_message *m)
+{
+    if (m->is_modern)
+        return MODERN;
+    return text_equal(m->revision, MCP_NEWEST_LEGACY) ? LEGACY | NEWEST_LEGACY : LEGACY;
+}
 
 static const cJSON *server_info(const struct mcp_message *m)
 {
@@ -17,12 +26,13 @@ static const cJSON *server_info(const struct mcp_message *m)
                 J_TEXT("title", config_of(m->req)->name), J_TEXT("version", TENANTGATE_VERSION));
 }
 
-static cJSON *describe_server(const struct mcp_message *m)
+static cJSON *describe_server(const struct mcp_message *m, const char *revision)
 {
     struct arena *arena = m->req->arena;
+    cJSON *capabilities = JSON(arena, J_VALUE("tools", json_new_object(arena)));
 
-    return JSON(arena,
-                J_VALUE("capabilities", JSON(arena, J_VALUE("tools", json_new_object(arena)))),
+    mcp_tasks_advertise(m, revision, capabilities);
+    return JSON(arena, J_VALUE("capabilities", capabilities),
                 J_TEXT("instructions", m->caller->endpoint->instructions));
 }
 
@@ -38,20 +48,20 @@ static void allow_caching(struct mcp_message *m)
 static const struct error *initialize(struct mcp_message *m)
 {
     const char *asked = json_get_text(m->params, "protocolVersion");
+    const char *agreed = mcp_is_legacy(asked) ? asked : MCP_NEWEST_LEGACY;
     struct arena *arena = m->req->arena;
 
     if (!asked)
         return error_say(arena, &mcp_invalid_params, "initialize needs a protocolVersion.");
-    m->result = describe_server(m);
-    json_add(arena, m->result,
-             J_TEXT("protocolVersion", mcp_is_legacy(asked) ? asked : MCP_NEWEST_LEGACY));
+    m->result = describe_server(m, agreed);
+    json_add(arena, m->result, J_TEXT("protocolVersion", agreed));
     json_add(arena, m->result, J_VALUE("serverInfo", server_info(m)));
     return NULL;
 }
 
 static const struct error *discover(struct mcp_message *m)
 {
-    m->result = describe_server(m);
+    m->result = describe_server(m, MCP_MODERN);
     json_add(m->req->arena, m->result, J_LIST("supportedVersions", mcp_revisions));
     allow_caching(m);
     return NULL;
@@ -65,12 +75,13 @@ static const struct error *ping(struct mcp_message *m)
 
 static const struct error *list_tools(struct mcp_message *m)
 {
+    const char *tools =
+        catalog_list(gateway_of(m->req)->catalog, m->caller->endpoint, eras_of(m) & NEWEST_LEGACY);
+
     if (*json_get_text_or(m->params, "cursor", ""))
         return error_say(m->req->arena, &mcp_invalid_params,
                          "The cursor is not valid: the list has one page.");
-    m->result =
-        JSON(m->req->arena,
-             J_RAW("tools", catalog_list(gateway_of(m->req)->catalog, m->caller->endpoint)));
+    m->result = JSON(m->req->arena, J_RAW("tools", tools));
     allow_caching(m);
     return NULL;
 }
@@ -81,10 +92,13 @@ static const struct error *listen_to_nothing(struct mcp_message *m)
 {
     struct arena *arena = m->req->arena;
     const cJSON *meta = JSON(arena, J_VALUE(MCP_META("subscriptionId"), m->id));
+    const cJSON *wanted = json_get(m->params, "notifications");
 
-    if (json_kind(json_get(m->params, "notifications")) != JSON_OBJECT)
+    if (json_kind(wanted) != JSON_OBJECT)
         return error_say(arena, &mcp_invalid_params,
                          "subscriptions/listen needs a notifications object.");
+    if (json_count(json_get(wanted, "taskIds")))
+        TRY(mcp_tasks_require_capability(m));
     m->notification =
         JSON(arena, J_TEXT("jsonrpc", "2.0"),
              J_TEXT("method", "notifications/subscriptions/acknowledged"),
@@ -105,6 +119,11 @@ static const struct {
     {"ping", LEGACY, ping},
     {"server/discover", MODERN, discover},
     {"subscriptions/listen", MODERN, listen_to_nothing},
+    {"tasks/get", NEWEST_LEGACY | MODERN, mcp_tasks_get},
+    {"tasks/cancel", NEWEST_LEGACY | MODERN, mcp_tasks_cancel},
+    {"tasks/result", NEWEST_LEGACY, mcp_tasks_result},
+    {"tasks/list", NEWEST_LEGACY, mcp_tasks_list},
+    {"tasks/update", MODERN, mcp_tasks_update},
 };
 
 /* Only modern results may have these: a legacy client refuses an empty result that holds them. */
@@ -125,8 +144,7 @@ static void add_modern_members(struct mcp_message *m)
 const struct error *mcp_dispatch(struct mcp_message *m)
 {
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
-        if (!text_equal(methods[i].name, m->method) ||
-            !(methods[i].eras & (m->is_modern ? MODERN : LEGACY)))
+        if (!text_equal(methods[i].name, m->method) || !(methods[i].eras & eras_of(m)))
             continue;
         request_note(m->req, LOG_TEXT("mcp_method", methods[i].name));
         TRY(methods[i].run(m));

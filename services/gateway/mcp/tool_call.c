@@ -1,6 +1,8 @@
 #include "services/gateway/mcp/tool_call.h"
 
 #include "common/base/clock.h"
+#include "services/gateway/mcp/tasks.h"
+#include "services/gateway/mcp/tool_result.h"
 #include "services/gateway/oauth/metadata.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/pipeline.h"
@@ -12,40 +14,6 @@
     BOUND_TO("request state", (call)->caller->connection_id, (call)->name, \
              sha256_hex((call)->arena,                                     \
                         str_of(json_print_comparable((call)->arena, (call)->arguments))))
-
-/* Some clients show the model only the text and some only the structure, so both say everything. */
-static cJSON *tool_result(struct arena *arena, const char *text, const char *structured,
-                          bool is_error)
-{
-    const cJSON *content =
-        json_array_of(arena, JSON(arena, J_TEXT("type", "text"), J_TEXT("text", text)));
-
-    return JSON(arena, J_VALUE("content", content), J_RAW("structuredContent", structured),
-                J_BOOL("isError", is_error));
-}
-
-static cJSON *failure_result(const struct call *call)
-{
-    struct arena *arena = call->arena;
-    const struct error *failure = call->failure;
-    cJSON *error =
-        JSON(arena, J_TEXT("code", failure->code), J_TEXT("message", failure->message),
-             J_BOOL("retryable", failure_is_retryable(failure)),
-             J_TEXT("authorization_url", call->link.url),
-             J_TEXT("idempotency_key", call->hands_back_key ? call->idempotency_key : NULL),
-             J_VALUE("details", call->details));
-    struct buf text = buf_new(arena);
-
-    buf_format(&text, "%s: %s", failure->code, failure->message);
-    if (call->retry_after_seconds) {
-        buf_format(&text, " Wait %lld seconds first.", (long long)call->retry_after_seconds);
-        json_add(arena, error, J_INT("retry_after_seconds", call->retry_after_seconds));
-    }
-    if (call->details)
-        buf_format(&text, " The service said: %s", json_print(arena, call->details));
-    return tool_result(arena, buf_text(&text),
-                       json_print(arena, JSON(arena, J_VALUE("error", error))), true);
-}
 
 /* ChatGPT starts a new authorization when it sees this, and that collects a tied grant. */
 static void suggest_reauthorizing(struct mcp_message *m, const struct provider *provider)
@@ -111,6 +79,7 @@ static const struct error *read_call(const struct mcp_message *m, struct call *c
         .caller = m->caller,
         .name = json_get_text(m->params, "name"),
         .arguments = json_kind(arguments) > JSON_NULL ? arguments : json_new_object(m->req->arena),
+        .deadline_ms = call_deadline(m->req),
     };
     if (!call->name || json_kind(call->arguments) != JSON_OBJECT)
         return error_say(call->arena, &mcp_invalid_params,
@@ -124,11 +93,16 @@ const struct error *mcp_call_tool(struct mcp_message *m)
     bool can_open_links =
         json_kind(json_get(json_get(m->capabilities, "elicitation"), "url")) == JSON_OBJECT;
     struct call call;
+    bool as_task;
 
     TRY(read_call(m, &call));
     if (is_repeat)
         TRY(read_answer_to_link(m, &call));
+    TRY(mcp_tasks_admit(m, &call, &as_task));
     TRY(pipeline_run(&call));
+    /* Under the extension, a start that fails is answered like any other call. */
+    if (as_task && !(m->is_modern && call.failure))
+        return mcp_tasks_create(m, &call);
 
     /* Legacy clients always get the link as text. Their URL elicitation is a JSON-RPC error, which
      * some hide from the model and the person alike. */
@@ -136,12 +110,10 @@ const struct error *mcp_call_tool(struct mcp_message *m)
         m->result = ask_to_open_link(&call);
     } else if (error_is(call.failure, &failure_call_again)) {
         m->result = ask_to_repeat(&call, NULL);
-    } else if (call.failure) {
-        m->result = failure_result(&call);
+    } else {
+        m->result = tool_result(call.arena, &call);
         if (call.link.url)
             suggest_reauthorizing(m, call.link.provider);
-    } else {
-        m->result = tool_result(call.arena, call.result, call.result, false);
     }
     return NULL;
 }

@@ -116,3 +116,20 @@ CREATE TABLE revocations (
     expires_at timestamptz NOT NULL DEFAULT now() + interval '10 minutes'
 );
 CREATE INDEX ON revocations (xid);
+
+-- A backend's job, served as an MCP task. Its result stays with the backend.
+CREATE TABLE tasks (
+    id            text PRIMARY KEY,
+    connection_id uuid NOT NULL REFERENCES connections ON DELETE CASCADE,
+    backend       text NOT NULL,
+    tool          text NOT NULL, -- that started the job
+    job_id        text NOT NULL, -- JSON as it came, which jsonb would respell
+    arguments     text NOT NULL, -- likewise: those of the starting call that polls need
+    state         text NOT NULL DEFAULT 'working'
+                  CHECK (state IN ('working', 'completed', 'failed', 'cancelled')),
+    created_at    timestamptz NOT NULL DEFAULT now(),
+    updated_at    timestamptz NOT NULL DEFAULT now(),
+    expires_at    timestamptz NOT NULL
+);
+CREATE INDEX ON tasks (connection_id, id);
+CREATE INDEX ON tasks (expires_at);

@@ -1,4 +1,4 @@
 GRANT SELECT, INSERT, UPDATE, DELETE
     ON users, clients, client_assertions, authorizations, connections, access_tokens,
-       refresh_replies, revocations
+       refresh_replies, revocations, tasks
     TO :"role";

@@ -12,6 +12,7 @@ struct call {
     const char *name;
     const cJSON *arguments;
     bool may_wait_for_grant; /* the user is at the authorization link right now */
+    bool is_counted;         /* against the rate limits, by this call or one that it repeats */
     int64_t deadline_ms;     /* clients give up on a call after about a minute */
 
     /* Set by the stages, in this order. */
@@ -42,6 +43,11 @@ struct call {
     bool hands_back_key;
     const cJSON *details; /* those fields of an error body that the operator allows */
 };
+
+static inline int64_t call_deadline(const struct request *req)
+{
+    return clock_ms() + (int64_t)config_of(req)->limits.call_seconds * 1000;
+}
 
 /* How long a step may take: its own limit, or what is left of the call's. 0 if nothing is. */
 static inline int call_time_for(const struct call *call, int limit_ms)

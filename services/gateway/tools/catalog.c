@@ -13,6 +13,7 @@ struct shelf {
     struct tool *tools; /* by name */
     size_t count;
     const char *list;
+    const char *marked_list; /* NULL if no tool starts a job */
 };
 
 struct catalog {
@@ -20,14 +21,25 @@ struct catalog {
     struct shelf *shelves; /* one for each of the config's endpoints */
 };
 
+const cJSON *tool_argument(const struct tool *tool, const cJSON *arguments, const char *name)
+{
+    const cJSON *given = json_get(arguments, name);
+
+    return given ? given : json_get(json_get(tool->binding, "defaults"), name);
+}
+
+static const cJSON *entry_of(const cJSON *lock, const char *backend, const char *name)
+{
+    return json_get(json_get(json_get(json_get(lock, "backends"), backend), "tools"), name);
+}
+
 static const struct error *load_tool(struct arena *arena, const struct config *config,
                                      const cJSON *lock, const char *qualified_name,
                                      struct tool *out)
 {
     struct str name = str_of(qualified_name);
     const char *backend = str_copy(arena, str_cut(&name, '/'));
-    const cJSON *entry =
-        json_get(json_get(json_get(json_get(lock, "backends"), backend), "tools"), name.data);
+    const cJSON *entry = entry_of(lock, backend, name.data);
 
     *out = (struct tool){
         .name = name.data,
@@ -50,12 +62,78 @@ static int compare_names(const void *a, const void *b)
     return strcmp(((const struct tool *)a)->name, ((const struct tool *)b)->name);
 }
 
-static bool is_listed(const struct endpoint *endpoint, const char *qualified_name)
+static const struct tool *find_on(const struct shelf *shelf, const char *name)
 {
-    for (size_t i = 0; endpoint->tools[i]; i++)
-        if (text_matches(qualified_name, endpoint->tools[i]))
-            return true;
-    return false;
+    return bsearch(&(struct tool){.name = name}, shelf->tools, shelf->count, sizeof(struct tool),
+                   compare_names);
+}
+
+static const struct error *load_job(struct arena *arena, const struct shelf *shelf,
+                                    const cJSON *locked, struct tool *starter)
+{
+    static const char *const roles[JOB_ROLE_COUNT] = {
+        [JOB_STATUS] = "status", [JOB_RESULT] = "result", [JOB_CANCEL] = "cancel"};
+    struct job *job = ARENA_NEW(arena, struct job);
+
+    if (!job)
+        return &error_no_memory;
+    *job = (struct job){
+        .id_field = json_get_text(locked, "id_field"),
+        .state_field = json_get_text(locked, "state_field"),
+        .message_field = json_get_text(locked, "message_field"),
+        .progress_field = json_get_text(locked, "progress_field"),
+        .states = json_get(locked, "states"),
+        .poll_seconds = json_get_int_or(locked, "poll_seconds", 1),
+        .keep_seconds = json_get_int_or(locked, "keep_seconds", 0),
+    };
+    for (size_t role = 0; role < JOB_ROLE_COUNT; role++) {
+        const cJSON *entry = json_get(locked, roles[role]);
+        const struct tool *tool = find_on(shelf, json_get_text_or(entry, "tool", ""));
+
+        if ((entry || role != JOB_CANCEL) && (!tool || tool->backend != starter->backend))
+            return error_say(arena, &error_setup, "the job of %s has lost its %s tool",
+                             starter->name, roles[role]);
+        job->companions[role] = (struct job_companion){tool, json_get_text(entry, "id_argument"),
+                                                       json_get(entry, "carried")};
+    }
+    starter->job = job;
+    return NULL;
+}
+
+static const cJSON *marked_as_task(struct arena *arena, const cJSON *definition)
+{
+    cJSON *marked = json_new_object(arena);
+    const cJSON *member;
+
+    cJSON_ArrayForEach(member, definition)
+        json_add(arena, marked, J_VALUE(member->string, member));
+    json_add(arena, marked, J_VALUE("execution", JSON(arena, J_TEXT("taskSupport", "optional"))));
+    return marked;
+}
+
+/* A job points at other tools, so this comes once the shelf is sorted. */
+static const struct error *load_jobs(struct arena *arena, const cJSON *lock,
+                                     const cJSON *definitions, struct shelf *shelf)
+{
+    cJSON *marked = json_new_array(arena);
+    const cJSON *definition;
+    bool has_jobs = false;
+
+    for (struct tool *tool = shelf->tools; tool < shelf->tools + shelf->count; tool++) {
+        const cJSON *job = json_get(entry_of(lock, tool->backend->name, tool->name), "job");
+
+        if (job)
+            TRY(load_job(arena, shelf, job, tool));
+        has_jobs = has_jobs || job;
+    }
+    cJSON_ArrayForEach(definition, definitions) {
+        bool starts_job = find_on(shelf, json_get_text(definition, "name"))->job;
+
+        json_add(arena, marked,
+                 J_VALUE(NULL, starts_job ? marked_as_task(arena, definition) : definition));
+    }
+    shelf->marked_list = has_jobs ? json_print(arena, marked) : NULL;
+    return NULL;
 }
 
 /* No hash covers an endpoint's list, so it is compared with what the config's patterns select. */
@@ -71,12 +149,12 @@ static bool list_fits_config(struct arena *arena, const cJSON *lock,
         const cJSON *tool;
 
         cJSON_ArrayForEach(tool, tools) {
-            const char *name = text_format(arena, "%s/%s", str_of(backend->string).data,
-                                           str_of(tool->string).data);
+            const char *owner = str_of(backend->string).data;
+            const char *name = str_of(tool->string).data;
 
-            if (!is_listed(endpoint, name))
+            if (!lock_lists(arena, endpoint, owner, name))
                 continue;
-            if (!json_has_text(names, name))
+            if (!json_has_text(names, text_format(arena, "%s/%s", owner, name)))
                 return false;
             selected++;
         }
@@ -106,7 +184,7 @@ static const struct error *load_shelf(struct arena *arena, const struct config *
     }
     shelf->list = json_print(arena, definitions);
     qsort(shelf->tools, shelf->count, sizeof(struct tool), compare_names);
-    return NULL;
+    return load_jobs(arena, lock, definitions, shelf);
 }
 
 static const struct error *load(struct arena *arena, const char *path, const char *config_hash,
@@ -160,13 +238,18 @@ static const struct shelf *shelf_of(const struct catalog *catalog, const struct 
 const struct tool *catalog_find(const struct catalog *catalog, const struct endpoint *endpoint,
                                 const char *name)
 {
-    const struct shelf *shelf = shelf_of(catalog, endpoint);
-
-    return bsearch(&(struct tool){.name = name}, shelf->tools, shelf->count, sizeof(struct tool),
-                   compare_names);
+    return find_on(shelf_of(catalog, endpoint), name);
 }
 
-const char *catalog_list(const struct catalog *catalog, const struct endpoint *endpoint)
+bool catalog_has_jobs(const struct catalog *catalog, const struct endpoint *endpoint)
 {
-    return shelf_of(catalog, endpoint)->list;
+    return shelf_of(catalog, endpoint)->marked_list != NULL;
+}
+
+const char *catalog_list(const struct catalog *catalog, const struct endpoint *endpoint,
+                         bool marks_tasks)
+{
+    const struct shelf *shelf = shelf_of(catalog, endpoint);
+
+    return marks_tasks && shelf->marked_list ? shelf->marked_list : shelf->list;
 }

@@ -4,6 +4,7 @@
 
 #include "common/config/config.h"
 #include "common/json/schema.h"
+#include "services/gateway/tools/job.h"
 
 struct tool {
     const char *name;
@@ -11,8 +12,12 @@ struct tool {
     const cJSON *definition;
     const cJSON *binding;
     const struct schema *input_schema;
+    const struct job *job; /* NULL unless it starts one */
     bool writes;
 };
+
+/* What was given, or else the default that the gateway fills in. May be NULL. */
+const cJSON *tool_argument(const struct tool *tool, const cJSON *arguments, const char *name);
 
 struct catalog;
 
@@ -24,5 +29,9 @@ const struct error *catalog_load(struct arena *arena, const struct config *confi
 const struct tool *catalog_find(const struct catalog *catalog, const struct endpoint *endpoint,
                                 const char *name);
 
-/* The endpoint's definitions, as the text of a JSON array. */
-const char *catalog_list(const struct catalog *catalog, const struct endpoint *endpoint);
+bool catalog_has_jobs(const struct catalog *catalog, const struct endpoint *endpoint);
+
+/* The endpoint's definitions, as the text of a JSON array. Only 2025-11-25 marks those that may run
+ * as tasks. */
+const char *catalog_list(const struct catalog *catalog, const struct endpoint *endpoint,
+                         bool marks_tasks);

@@ -42,6 +42,17 @@ const struct error failure_outcome_unknown =
     ERROR_KIND(502, "OUTCOME_UNKNOWN",
                FAILURE_UNCONFIRMED " Do not send it again before checking, or asking the user.");
 
+const struct error failure_no_task = ERROR_KIND(
+    502, "ACCEPTED_WITHOUT_TASK",
+    "The service accepted the call, so do not send it again. It could not be made a task: "
+    "follow it with the plain tools.");
+const struct error failure_still_working = ERROR_KIND(
+    503, "STILL_WORKING",
+    "The job is still running, and this request may wait no longer. Poll tasks/get, or ask again.");
+const struct error failure_job_failed = ERROR_KIND(422, "JOB_FAILED", "The job failed.");
+const struct error failure_job_cancelled =
+    ERROR_KIND(422, "JOB_CANCELLED", "The task was cancelled.");
+
 bool failure_is_a_fault(const struct error *failure)
 {
     return error_is(failure, &failure_unauthenticated) ||

@@ -26,6 +26,12 @@ extern const struct error failure_response_invalid;
 extern const struct error failure_response_too_large;
 extern const struct error failure_outcome_unknown;
 
+/* Of tasks. */
+extern const struct error failure_no_task;
+extern const struct error failure_still_working;
+extern const struct error failure_job_failed;
+extern const struct error failure_job_cancelled;
+
 /* Whether the operator has something to fix, rather than the model or the user. */
 bool failure_is_a_fault(const struct error *failure);
 

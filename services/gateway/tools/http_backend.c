@@ -81,8 +81,7 @@ static const struct error *read_json(const struct call *call, const struct http_
 static void add_detail(struct call *call, const cJSON *body, const char *path, cJSON *details)
 {
     struct arena *arena = call->arena;
-    const cJSON *value =
-        json_pointer(arena, body, text_format(arena, "#/%s", text_replace(arena, path, ".", "/")));
+    const cJSON *value = json_at_path(arena, body, path);
     struct str text = str_of(json_text(value) ? json_text(value) : json_print(arena, value));
 
     if (json_kind(value) <= JSON_NULL)

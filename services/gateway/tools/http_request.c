@@ -20,9 +20,7 @@ struct builder {
 
 static const cJSON *argument(const struct call *call, const char *name)
 {
-    const cJSON *given = json_get(call->arguments, name);
-
-    return given ? given : json_get(json_get(call->tool->binding, "defaults"), name);
+    return tool_argument(call->tool, call->arguments, name);
 }
 
 static const struct error *refuse(const struct builder *b, const cJSON *parameter, const char *rule)

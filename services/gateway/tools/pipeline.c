@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/utf8.h"
+#include "common/json/scanner.h"
 #include "common/mcp/protocol.h"
 #include "common/metrics/metrics.h"
 #include "services/gateway/identity/scopes.h"
@@ -78,10 +79,13 @@ static void record(const struct call *call, const struct error *error, int64_t e
 {
     const struct tool *tool = call->tool;
     const char *outcome = error ? error->code : "OK";
+    /* The log line is written last, when the call's own arena may be gone. */
+    const char *cause =
+        error && error->cause ? str_copy(call->req->arena, str_of(error->cause)) : NULL;
 
     request_note(call->req, LOG_TEXT("tool", tool->name));
     request_note(call->req, LOG_TEXT("outcome", outcome));
-    request_note(call->req, LOG_TEXT("outcome_cause", error ? error->cause : NULL));
+    request_note(call->req, LOG_TEXT("outcome_cause", cause));
     metric_add(&tool_calls, LIST(tool->backend->name, tool->name, text_lower(call->arena, outcome)),
                1);
     metric_observe_us(&tool_duration, LIST(tool->backend->name), elapsed_us);
@@ -94,7 +98,6 @@ const struct error *pipeline_run(struct call *call)
     int64_t started_us = clock_us();
     const struct error *error = NULL;
 
-    call->deadline_ms = clock_ms() + (int64_t)config_of(call->req)->limits.call_seconds * 1000;
     for (size_t i = 0; !error && i < COUNT_OF(stages); i++)
         error = stages[i](call);
     if (call->tool)
@@ -102,5 +105,17 @@ const struct error *pipeline_run(struct call *call)
     if (is_for_the_client(error))
         return error;
     call->failure = error ? idempotency_explain(call, error) : NULL;
+    return NULL;
+}
+
+const struct error *pipeline_parse_result(const struct call *call, const cJSON **out)
+{
+    /* Its size and depth have been checked against the config's limits. */
+    struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
+    cJSON *tree;
+
+    if (json_parse_within(call->arena, str_of(call->result), limits, &tree))
+        return &failure_response_invalid;
+    *out = tree;
     return NULL;
 }

@@ -30,6 +30,8 @@ const struct error *rate_limits_apply(struct call *call)
     const struct gateway *gateway = gateway_of(call->req);
     const struct rate_limit *rules = gateway->config->rate_limits;
 
+    if (call->is_counted)
+        return NULL;
     for (const struct rate_limit *rule = rules; rule->per; rule++) {
         const char *subject = counted_under(call, rule->per);
         const char *key = text_format(call->arena, "%td %s", rule - rules, subject);
@@ -38,12 +40,12 @@ const struct error *rate_limits_apply(struct call *call)
         if (*subject && cache_count(gateway->rate_counters, key, (int64_t)rule->seconds * 1000,
                                     &left_ms) > rule->calls) {
             call->retry_after_seconds = left_ms / 1000 + 1;
-            return error_say(
-                call->arena, &failure_rate_limited,
-                "The limit of %d calls in %d seconds for this %s has been reached" FAILURE_NOTHING_DONE
-                ".",
-                rule->calls, rule->seconds, rule->per);
+            return error_say(call->arena, &failure_rate_limited,
+                             "The limit of %d calls in %d seconds for this %s has been "
+                             "reached" FAILURE_NOTHING_DONE ".",
+                             rule->calls, rule->seconds, rule->per);
         }
     }
+    call->is_counted = true;
     return NULL;
 }

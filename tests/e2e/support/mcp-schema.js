@@ -1,6 +1,6 @@
 // The specification's own JSON Schemas, from $TEST_DATA/mcp-schema/<revision>.json.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Ajv07 from 'ajv';
 import Ajv2020 from 'ajv/dist/2020.js';
@@ -24,4 +24,11 @@ export function assertConforms(revision, name, value) {
   if (!validators.has(revision)) validators.set(revision, load(revision));
   const validate = validators.get(revision)(name);
   assert.ok(validate(value), `not a ${name}: ${JSON.stringify([value, validate.errors])}`);
+}
+
+/** The same for the tasks extension, whose schema comes from a repository of its own. */
+export function assertConformsToTasks(name, value) {
+  if (TEST_DATA && existsSync(join(TEST_DATA, 'mcp-schema/tasks.json'))) {
+    assertConforms('tasks', name, value);
+  }
 }

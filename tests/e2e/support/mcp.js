@@ -109,7 +109,7 @@ export class McpCaller {
     const { method, params } = message ?? {};
     const modern = this.revision === MODERN;
     const versioned = modern || (this.revision !== '2025-03-26' && method !== 'initialize');
-    const name = params?.name ?? params?.uri;
+    const name = params?.name ?? params?.uri ?? params?.taskId;
     return {
       accept: 'application/json, text/event-stream',
       'content-type': 'application/json',
