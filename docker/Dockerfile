@@ -125,7 +125,7 @@ COPY docker/demo docker/demo
 # A new volume takes its owner from the folder that it is mounted on.
 RUN chmod -R a+rX deploy docker package.json \
  && install -d -o 10001 -g 10001 /data /secrets && cd /secrets && install -d -o 10001 -g 10001 \
-        gateway token-broker user-verifier report-api job-worker migrate postgres redis idp
+        gateway token-broker user-verifier report-api job-worker admin migrate postgres redis idp
 ENV PATH=/demo/docker/demo:/usr/lib/postgresql/17/bin:/usr/local/bin:/usr/sbin:/usr/bin
 USER 10001:10001
 ENTRYPOINT ["demo"]

@@ -4,13 +4,19 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { realpathSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { connect as connectOfficialClient } from './client/connect.js';
 
-const TOOLS = ['get_current_user', 'get_report_result', 'get_report_status', 'start_report'];
+const TOOLS = [
+  'cancel_report',
+  'get_current_user',
+  'get_report_result',
+  'get_report_status',
+  'list_reports',
+  'start_report',
+];
 const TOPIC = 'onboarding';
-const REPORT_SECONDS = 60;
+const WAIT_SECONDS = 25;
 
 /**
  * The part of a connected client that the story needs. Both SDK generations have it.
@@ -63,14 +69,10 @@ async function seesOnly(agent, workspace, tier, say) {
 
 /** @param {Agent} agent @param {string} id */
 async function finishedReport(agent, id) {
-  const deadline = Date.now() + REPORT_SECONDS * 1000;
-  for (;;) {
-    const { status } = await succeeds(agent, 'get_report_status', { report_id: id });
-    if (status === 'completed') return succeeds(agent, 'get_report_result', { report_id: id });
-    assert.match(status, /^(queued|running)$/, `the report is ${status}`);
-    assert.ok(Date.now() < deadline, `the report is still ${status} after ${REPORT_SECONDS} s`);
-    await sleep(200);
-  }
+  const waiting = { report_id: id, wait_seconds: WAIT_SECONDS };
+  const report = await succeeds(agent, 'get_report_result', waiting);
+  assert.equal(report.status, 'completed', `the report is ${report.status}`);
+  return report;
 }
 
 /** @param {Agent} alice @param {Say} say */
@@ -92,12 +94,18 @@ async function aliceGetsAReport(alice, say) {
     assert.ok(samples > 0 && mentions <= samples, `${engine} has impossible counts`);
     say(`    ${engine}: mentioned in ${mentions} of ${samples} answers`);
   }
+  for (const { brand, share_percent: share } of report.share_of_voice) {
+    say(`    ${brand}: ${share}% of the voice`);
+  }
   return report;
 }
 
 /** @param {Agent} bob @param {{report_id: string}} report @param {Say} say */
 async function bobReadsIt(bob, report, say) {
   await seesOnly(bob, 'team-red', 'pro', say);
+  const { reports } = await succeeds(bob, 'list_reports');
+  assert.ok(JSON.stringify(reports).includes(report.report_id), "Alice's report is not listed");
+  say("  list_reports: it has Alice's");
   const read = await succeeds(bob, 'get_report_result', { report_id: report.report_id });
   assert.deepEqual(read, report);
   say("  get_report_result with Alice's id: the same report");

@@ -28,7 +28,14 @@ backends:
     auth: {provider: reports}
     error_fields: [error.code, error.message]
     tools:
-      start_report: {risk: write}
+      start_report:
+        job:
+          id: report_id
+          status: get_report_status
+          result: get_report_result
+          cancel: cancel_report
+          message_field: error.message
+          progress_field: progress_percent
 
 endpoints:
   default:

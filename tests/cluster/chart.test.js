@@ -79,6 +79,7 @@ test('each pod mounts only its own secrets, including those that the config name
     JOB_WORKER_DATABASE_URL: ['job-worker', 'migrate'],
     REDIS_URL: ['job-worker', 'report-api'],
     REPORTS_OAUTH_SECRET: ['token-broker'],
+    REPORT_API_ADMIN_KEY: ['report-api'],
     REPORT_API_DATABASE_URL: ['report-api', 'migrate'],
     SIGN_IN_SECRET: ['user-verifier'],
     TENANTGATE_BROKER_DATABASE_URL: ['token-broker', 'migrate'],
@@ -248,6 +249,19 @@ test('network policies deny all but the named calls', async () => {
   const toPostgres = callsAllowedBy(await render(EVALUATION)).filter((call) => call.endsWith('postgres:5432'));
   const callers = toPostgres.map((call) => call.split(' ')[0]);
   assert.deepEqual(callers, ['gateway', 'job-worker', 'migrate', 'report-api', 'seed', 'token-broker']);
+});
+
+test('the admin API opens to named peers, and webhooks need no other public route', async () => {
+  const objects = await renderWith({
+    reportApi: { public: false, clerkWebhooks: true },
+    networkPolicy: { from: { administrators: [{ namespaceSelector: {} }] } },
+  });
+  const added = callsAllowedBy(objects).filter((call) => !callsAllowedBy(production).includes(call));
+  assert.deepEqual(added, ['outside > report-api:8081']);
+  const paths = objects.all('Ingress')[0].spec.rules[0].http.paths.map(({ path }) => path);
+  assert.deepEqual(paths.filter((path) => path.startsWith('/api')), ['/api/webhooks']);
+  const secret = 'REPORT_API_CLERK_WEBHOOK_SECRET';
+  assert.equal(envOf(objects, 'report-api')[`${secret}_FILE`], `/secrets/${secret}`);
 });
 
 test('monitoring objects hold the shipped files, with alerts narrowed to the namespace', async () => {

@@ -62,6 +62,14 @@ test('the story plays through the ingress, which shows only the public routes', 
   await assertOnlyPublicRoutes(url);
 });
 
+test('the admin API answers its key through a forwarded port', async () => {
+  const pod = `deployment/${RELEASE}-report-api`;
+  const bearer = await namespace.exec(pod, 'cat', '/secrets/REPORT_API_ADMIN_KEY');
+  const admin = `http://127.0.0.1:${await namespace.portForward(pod, 8081)}/admin/workspaces`;
+  assert.equal((await request(admin, { bearer })).json.workspaces.length, 2);
+  assert.equal((await request(admin)).status, 401);
+});
+
 test('the owner is no superuser, and both stores are reached over TLS', async () => {
   assert.equal(await psql('-c', "SELECT rolsuper FROM pg_roles WHERE rolname = 'tenantgate'"), 'f\n');
   const clients = 'pg_stat_activity JOIN pg_stat_ssl USING (pid) WHERE client_addr IS NOT NULL';

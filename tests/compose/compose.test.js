@@ -73,6 +73,12 @@ test('Prometheus scrapes all five services, and has the alerts', async () => {
   assert.match((await request(`${prometheus}/api/v1/rules`)).text, /"type":"alerting"/);
 });
 
+test('the CLI manages the reporting app', async () => {
+  await compose('run', '--rm', '-T', 'tenantgate', 'members', 'set', 'team-blue', 'dave');
+  const members = await compose('run', '--rm', '-T', 'tenantgate', 'members', 'list', 'team-blue');
+  assert.match(members, /^dave +member$/m);
+});
+
 test('keys, sign-ins and reports survive down and up', async () => {
   const vaultKeys = () => inside('token-broker', 'cat', '/secrets/TENANTGATE_VAULT_KEYS');
   const before = await vaultKeys();
@@ -96,10 +102,7 @@ test('behind an HTTPS tunnel it works too, but only with the password', async ()
   await assert.rejects(play('a guess'), /not the password/);
 });
 
-test('the CLI image works on a mounted folder, as any user', async (t) => {
-  if (!(await run('docker', ['images', '--quiet', imageOf('cli')]))) {
-    return t.skip('compose does not build the CLI image: run make images');
-  }
+test('the CLI image works on a mounted folder, as any user', async () => {
   const output = await run('docker', [
     ...['run', '--rm', '--read-only', '--network', 'none', '--tmpfs', '/tmp'],
     ...['--user', String(process.getuid() || 1234), '--volume', `${process.cwd()}:/work:ro`],

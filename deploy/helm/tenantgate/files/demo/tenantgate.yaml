@@ -27,6 +27,15 @@ backends:
     url: {env: TENANTGATE_REPORT_API_URL}
     auth: {provider: reports}
     error_fields: [error.code, error.message]
+    tools:
+      start_report:
+        job:
+          id: report_id
+          status: get_report_status
+          result: get_report_result
+          cancel: cancel_report
+          message_field: error.message
+          progress_field: progress_percent
 
 endpoints:
   default:
