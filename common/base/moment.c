@@ -8,6 +8,7 @@
 #define MAX_TEXT_BYTES 100
 #define FIRST_YEAR 1970
 #define LAST_YEAR 2099
+#define MAX_OFFSET_HOURS 14
 #define US_PER_SECOND 1000000
 #define END_US (INT64_C(4102444800) * US_PER_SECOND)
 #define DIGITS "0123456789"
@@ -30,6 +31,7 @@ struct reading {
     const char *at;
     int year, month, day, hour, minute, second, us;
     int offset_minutes;
+    bool has_time;
 };
 
 /* Steps over `word`, in any case, if it comes next. */
@@ -123,6 +125,17 @@ static bool take_year(struct reading *r)
     return digits_ahead(r) == 4 && take_digits(r, 4, 4, &r->year);
 }
 
+/* 26/03/05 could start with its year, unless the caller has said what comes first. */
+static const struct error *take_last_year(struct reading *r, enum date_order order)
+{
+    if (take_year(r))
+        return NULL;
+    if (digits_ahead(r) != 2 || !take_digits(r, 2, 2, &r->year))
+        return &error_bad_moment;
+    r->year += r->year < FIRST_YEAR % 100 ? 2000 : 1900;
+    return order == DATE_ORDER_UNKNOWN ? &error_ambiguous_date : NULL;
+}
+
 /* 5 March 2026, 05.03.2026 and 03/05/2026. No country that uses dots puts the month first. */
 static const struct error *take_year_last(struct reading *r, enum date_order order)
 {
@@ -134,8 +147,9 @@ static const struct error *take_year_last(struct reading *r, enum date_order ord
     if (!take_separator(r))
         return &error_bad_moment;
     may_swap = may_swap && digits_ahead(r);
-    if (!take_month(r) || !take_separator(r) || !take_year(r))
+    if (!take_month(r) || !take_separator(r))
         return &error_bad_moment;
+    TRY(take_last_year(r, order));
     if (!may_swap || order == DATE_ORDER_DAY_FIRST || r->day == r->month)
         return NULL;
     if (order == DATE_ORDER_MONTH_FIRST || r->month > 12) {
@@ -159,10 +173,18 @@ static const struct error *take_date(struct reading *r, enum date_order order)
     else if (take_year(r))
         ok = take_separator(r) && take_month(r) && take_separator(r) && take_day(r);
     else if (!digits_ahead(r))
-        ok = take_month(r) && take_separator(r) && take_day(r) && take_separator(r) && take_year(r);
+        ok = take_month(r) && take_separator(r) && take_day(r) && take_separator(r);
     else
         return take_year_last(r, order);
     return ok ? NULL : &error_bad_moment;
+}
+
+/* After a month's name and a day, the year may come at once, after the time, or after the zone. */
+static void take_missing_year(struct reading *r)
+{
+    skip_gap(r);
+    if (!r->year && take_year(r))
+        skip_gap(r);
 }
 
 static bool take_half_of_day(struct reading *r)
@@ -181,12 +203,12 @@ static bool take_half_of_day(struct reading *r)
 
 static bool take_time(struct reading *r)
 {
-    skip_gap(r);
     (void)(take(r, "T") || take(r, "at "));
+    r->has_time = digits_ahead(r) > 0;
     if (digits_ahead(r) == 6)
         (void)(take_digits(r, 2, 2, &r->hour) && take_digits(r, 2, 2, &r->minute) &&
                take_digits(r, 2, 2, &r->second));
-    else if (!digits_ahead(r))
+    else if (!r->has_time)
         return true;
     else if (!take_digits(r, 1, 2, &r->hour) || !take(r, ":") || !take_digits(r, 2, 2, &r->minute))
         return false;
@@ -198,25 +220,33 @@ static bool take_time(struct reading *r)
     return take_half_of_day(r);
 }
 
-/* Names such as CST stand for several zones. After an offset, a name adds nothing. */
-static bool take_zone(struct reading *r)
+static bool take_offset(struct reading *r)
 {
-    int sign;
+    int sign = *r->at++ == '-' ? -1 : 1;
     int hours;
     int minutes = 0;
 
-    (void)(take(r, "Z") || take(r, "UTC") || take(r, "GMT"));
-    if (!*r->at)
-        return true;
-    sign = take(r, "-") ? -1 : 1;
-    if ((sign > 0 && !take(r, "+")) || !take_digits(r, 1, digits_ahead(r) == 3 ? 1 : 2, &hours))
+    if (!take_digits(r, 1, digits_ahead(r) == 3 ? 1 : 2, &hours))
         return false;
     if ((take(r, ":") || digits_ahead(r)) && !take_digits(r, 2, 2, &minutes))
         return false;
     r->offset_minutes = sign * (hours * 60 + minutes);
-    skip_gap(r);
-    return hours < 24 && minutes < 60 &&
-           (!*r->at || *r->at == '(' || *r->at == '[' || isupper((unsigned char)*r->at));
+    return hours <= MAX_OFFSET_HOURS && minutes < 60;
+}
+
+/* Names such as CST stand for several zones. After an offset, a name adds nothing. What follows a
+ * date with a dash, as in 2026-03-05-02:30, is more likely a time than an offset. */
+static bool take_zone(struct reading *r)
+{
+    bool is_known = take(r, "Z") || take(r, "UTC") || take(r, "GMT");
+    bool has_offset = *r->at == '+' || *r->at == '-';
+
+    if (has_offset && (!r->has_time || !take_offset(r)))
+        return false;
+    take_missing_year(r);
+    if (*r->at == '(' || *r->at == '[')
+        return is_known || has_offset;
+    return !*r->at || (has_offset && isupper((unsigned char)*r->at));
 }
 
 static bool to_us(const struct reading *r, int64_t *us)
@@ -233,24 +263,25 @@ static bool to_us(const struct reading *r, int64_t *us)
     return *us >= 0;
 }
 
-/* From 1973 on, the number of digits tells seconds from milli-, micro- and nanoseconds. */
+/* From September 2001 on, the number of digits tells seconds from milli-, micro- and nanoseconds.
+ * Any other number of them is something else, such as 202603051430 or .NET's ticks. */
 static bool read_count(struct reading *r, int64_t *us)
 {
     size_t len = digits_ahead(r);
     int64_t count;
     int fraction_us;
 
-    if (!str_to_int((struct str){r->at, len}, INT64_MAX, &count))
+    if (len % 3 != 1 || !str_to_int((struct str){r->at, len}, INT64_MAX, &count))
         return false;
     r->at += len;
     fraction_us = take_fraction_us(r);
-    if (len <= 10)
+    if (len == 10)
         *us = count * US_PER_SECOND + fraction_us;
-    else if (len <= 13)
+    else if (len == 13)
         *us = count * 1000 + fraction_us / 1000;
     else
-        *us = len <= 16 ? count : count / 1000;
-    return !*r->at && *us < END_US && len != 11 && len != 17;
+        *us = len == 16 ? count : count / 1000;
+    return !*r->at && *us < END_US;
 }
 
 const struct error *moment_parse(const char *text, enum date_order order, int64_t *us)
@@ -265,10 +296,12 @@ const struct error *moment_parse(const char *text, enum date_order order, int64_
     if (digits_ahead(&r) > 8 && digits_ahead(&r) != 14)
         return read_count(&r, us) ? NULL : &error_bad_moment;
     TRY(take_date(&r, order));
+    take_missing_year(&r);
     if (!take_time(&r))
         return &error_bad_moment;
+    take_missing_year(&r);
     if (!take_zone(&r))
-        return &error_zone;
+        return r.has_time ? &error_zone : &error_bad_moment;
     return to_us(&r, us) ? NULL : &error_bad_moment;
 }
 

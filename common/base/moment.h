@@ -2,7 +2,7 @@
  *
  *     2026-03-05T14:30:00.250+01:00   2026-03-05 14:30   2026/03/05   20260305T143000Z
  *     5 Mar 2026, 2:30 PM             Thu, 05 Mar 2026 14:30:00 GMT   March 5th, 2026
- *     05.03.2026   25/03/2026         1772721000   1772721000250
+ *     05.03.2026   25/03/2026         Thu Mar  5 14:30:00 UTC 2026    1772721000   1772721000250
  *
  * A time with no zone is in UTC. Nothing is guessed: what has two readings is refused. */
 #pragma once
@@ -10,7 +10,7 @@
 #include "common/base/error.h"
 #include "common/base/str.h"
 
-/* How to read 03/05/2026. */
+/* How to read 03/05/2026, and any date with a two-digit year. */
 enum date_order {
     DATE_ORDER_UNKNOWN,
     DATE_ORDER_DAY_FIRST,
