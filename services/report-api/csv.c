@@ -1,6 +1,7 @@
 #include "services/report-api/csv.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "common/base/buf.h"
 #include "common/base/moment.h"
@@ -22,14 +23,49 @@ static bool starts_formula(const char *text)
     return false;
 }
 
-/* What a spreadsheet would turn into a number, a date or a truth value, such as 007 or 1-2. */
+/* What can be part of a number, a date or a time, besides digits. A name comes before its start. */
+static const char *const value_parts[] = {
+    "january", "february", "march",    "april", "may", "june",   "july", "august", "september",
+    "october", "november", "december", "jan",   "feb", "mar",    "apr",  "jun",    "jul",
+    "aug",     "sept",     "sep",      "oct",   "nov", "dec",    "am",   "pm",     "e",
+    " ",       ".",        ",",        ":",     "/",   "+",      "-",    "%",      "(",
+    ")",       "$",        "€",        "£",     "¥",   "\u00A0", NULL};
+
+/* This and the next give the bytes that they find at the start of the text, or 0. */
+static size_t digit_bytes(const char *text)
+{
+    bool is_full_width =
+        strncmp(text, "０", strlen("０")) >= 0 && strncmp(text, "９", strlen("９")) <= 0;
+
+    return is_full_width ? strlen("０") : strspn(text, "0123456789");
+}
+
+static size_t part_bytes(const char *text)
+{
+    for (const char *const *part = value_parts; *part; part++)
+        if (strncasecmp(text, *part, strlen(*part)) == 0)
+            return strlen(*part);
+    return 0;
+}
+
+/* What a spreadsheet would turn into a number, a date, a truth value or an error, such as 007, 1-2
+ * or MARCH1. */
 static bool looks_like_a_value(const char *text)
 {
+    const char *rest = text;
+    bool has_digit = false;
     int64_t us;
 
-    return (strpbrk(text, "0123456789") && !text[strspn(text, "0123456789eE .,:/+-%$()")]) ||
-           text_equal_nocase(text, "true") || text_equal_nocase(text, "false") ||
-           !moment_parse(text, DATE_ORDER_UNKNOWN, &us);
+    for (const char *const *word = LIST("true", "false", "#N/A", "#DIV/0!", "#NAME?", "#NULL!",
+                                        "#NUM!", "#REF!", "#VALUE!");
+         *word; word++)
+        if (text_equal_nocase(text, *word))
+            return true;
+    while (digit_bytes(rest) || part_bytes(rest)) {
+        has_digit = has_digit || digit_bytes(rest);
+        rest += digit_bytes(rest) + part_bytes(rest);
+    }
+    return (has_digit && !*rest) || !moment_parse(text, DATE_ORDER_UNKNOWN, &us);
 }
 
 /* An apostrophe keeps a cell text. A spreadsheet that splits on semicolons or tabs sees other cells

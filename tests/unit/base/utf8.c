@@ -43,3 +43,49 @@ TEST_EACH(a_label_shows_only_what_can_be_seen, labels)
 {
     ASSERT_TEXT(utf8_label(arena, row->text, 5), row->label);
 }
+
+static const struct {
+    struct str bytes;
+    bool has_controls;
+} lines[] = {
+    {{BYTES_("")}, false},       {{BYTES_("é 👩\u200D💻\u00A0")}, false},
+    {{BYTES_("a\tb")}, true},    {{BYTES_("a\0")}, true},
+    {{BYTES_("a\x7F")}, true},   {{BYTES_("a\xC2\x85")}, true},
+    {{BYTES_("a\u2028")}, true}, {{BYTES_("a\u2029")}, true},
+    {{BYTES_("a\xFF")}, true},
+};
+
+TEST_EACH(controls_and_line_breaks_are_found, lines)
+{
+    ASSERT_INT(utf8_has_controls(row->bytes), row->has_controls);
+}
+
+static const struct {
+    const char *text, *trimmed;
+} paddings[] = {
+    {"", ""},
+    {" \u3000\r\n", ""},
+    {"\u00A0\ta\u2003é\u2028 ", "a\u2003é"},
+    {"\xFF a \xFF", "\xFF a \xFF"},
+};
+
+TEST_EACH(the_spaces_of_any_script_are_trimmed, paddings)
+{
+    ASSERT_TEXT(str_copy(arena, utf8_trim(str_of(row->text))), row->trimmed);
+}
+
+TEST(folding_hides_case_and_normal_form_but_not_accents)
+{
+    ASSERT_TEXT(utf8_fold(arena, BYTES("CAFE\u0301 Straße Οδός")), "caf\u00E9 strasse οδόσ");
+    ASSERT_TEXT(utf8_fold(arena, (struct str){"ABC", 2}), "ab");
+    ASSERT_TEXT(utf8_fold(arena, BYTES("")), "");
+    ASSERT(!arena_failed(arena));
+}
+
+TEST(only_a_whole_byte_order_mark_at_the_start_is_dropped)
+{
+    ASSERT(str_is(utf8_without_bom(BYTES("\uFEFF{}")), "{}"));
+    ASSERT(str_is(utf8_without_bom(BYTES("\uFEFF")), ""));
+    ASSERT(str_is(utf8_without_bom(BYTES("{\uFEFF}")), "{\uFEFF}"));
+    ASSERT_INT(utf8_without_bom((struct str){"\uFEFF", 2}).len, 2);
+}

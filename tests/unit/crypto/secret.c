@@ -52,6 +52,29 @@ TEST(digests_match_the_standards)
         "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM");
 }
 
+static const char *hex_of(struct arena *arena, struct str bytes)
+{
+    struct buf hex = buf_new(arena);
+
+    for (size_t i = 0; i < bytes.len; i++)
+        buf_format(&hex, "%02x", (unsigned char)bytes.data[i]);
+    return buf_text(&hex);
+}
+
+/* Cases 2 and 6 of RFC 4231. The second key is longer than a block. */
+TEST(hmac_matches_the_standard)
+{
+    struct str short_key = hmac_sha256(arena, BYTES("Jefe"), BYTES("what do ya want for nothing?"));
+    struct str long_key =
+        hmac_sha256(arena, str_of(repeated("\xAA", 131)),
+                    BYTES("Test Using Larger Than Block-Size Key - Hash Key First"));
+
+    ASSERT_TEXT(hex_of(arena, short_key),
+                "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843");
+    ASSERT_TEXT(hex_of(arena, long_key),
+                "60e431591ee0b67f0d8a26aacbf5b77f8e0bc6213728c5140546040f0ee37f54");
+}
+
 TEST(new_secrets_and_ids_are_long_and_differ)
 {
     struct secret secret = secret_new(arena, "tg_");
