@@ -1,6 +1,7 @@
 #include "services/report-api/data/batch.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "common/base/utf8.h"
 #include "services/report-api/api.h"
@@ -9,6 +10,7 @@
 
 #define MAX_ROWS 1000
 #define MAX_FIRST_LINE 10000000
+#define NOT_UTF8 "not UTF-8 text. Save the file as UTF-8."
 #define JSON_LIMITS ((struct json_limits){.depth = 8, .values = 120000})
 
 struct reader {
@@ -34,28 +36,49 @@ static const struct error *add_row(struct reader *r, bool is_brand, const cJSON 
     return NULL;
 }
 
+static bool is_an_answer(const cJSON *given)
+{
+    for (const char *const *field = LIST("engine", "prompt", "text", "time"); *field; field++)
+        if (json_get(given, *field))
+            return true;
+    return false;
+}
+
 static const struct error *add_line(struct reader *r, struct str line, int64_t number)
 {
     const char *place = text_format(r->arena, "line %" PRId64, number);
     const struct error *error;
     cJSON *given;
 
-    if (*line.data != '{')
+    if (!utf8_is_text(line))
+        return error_say(r->arena, &error_invalid, "%s: this is " NOT_UTF8, place);
+    if (*line.data != '{' || line.data[line.len - 1] != '}')
         return error_say(r->arena, &error_invalid,
-                         "%s: each line must be one whole JSON object, with no list around them.",
+                         "%s: each line must be one whole JSON object, with nothing around it.",
                          place);
     error = json_parse_within(r->arena, line, JSON_LIMITS, &given);
     if (error)
         return error_say(r->arena, error, "%s: %s", place,
                          text_replace(r->arena, error->message, "at line 1, ", "at "));
-    return add_row(r, json_get(given, "name") && !json_get(given, "engine"), given, number, place);
+    return add_row(r, !is_an_answer(given), given, number, place);
+}
+
+/* It ends with LF, CRLF or CR. The body must be followed by a NUL, and hold none. */
+static struct str cut_line(struct str *body)
+{
+    struct str line = {body->data, strcspn(body->data, "\r\n")};
+    size_t taken = line.len + (text_starts_with(line.data + line.len, "\r\n") ? 2 : 1);
+
+    taken = taken < body->len ? taken : body->len;
+    *body = (struct str){body->data + taken, body->len - taken};
+    return line;
 }
 
 /* Files that were joined may have a byte order mark on any line. */
 static const struct error *read_lines(struct reader *r, struct str body, int64_t number)
 {
     for (; body.len; number++) {
-        struct str line = str_trim(utf8_without_bom(str_cut(&body, '\n')));
+        struct str line = str_trim(utf8_without_bom(cut_line(&body)));
 
         if (line.len)
             TRY(add_line(r, line, number));
@@ -98,6 +121,17 @@ static const struct error *read_date_order(struct arena *arena, const char *text
     return NULL;
 }
 
+static const struct error *read_body(struct request *req, struct str *out)
+{
+    const struct error *error =
+        request_body(req, (struct body_limit){.bytes = BATCH_MAX_BYTES}, out);
+
+    /* UTF-16 is full of NULs. */
+    if (error_is(error, &error_invalid) && memchr(out->data, '\0', out->len))
+        return error_say(req->arena, error, "The body is " NOT_UTF8);
+    return error;
+}
+
 const struct error *batch_read(struct request *req, struct batch *out)
 {
     struct reader r = {.arena = req->arena, .rules.bodies = api_of(req)->bodies, .batch = out};
@@ -114,6 +148,6 @@ const struct error *batch_read(struct request *req, struct batch *out)
     if (!is_lines && !request_has_media_type(req, "application/json"))
         return error_say(r.arena, &error_media_type,
                          "The Content-Type must be application/json or application/jsonl.");
-    TRY(request_body(req, (struct body_limit){.bytes = BATCH_MAX_BYTES}, &body));
+    TRY(read_body(req, &body));
     return (is_lines ? read_lines : read_lists)(&r, body, first_line);
 }

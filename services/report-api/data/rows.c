@@ -5,6 +5,7 @@
 #include "services/report-api/data/domain.h"
 
 #define MAX_QUOTED_CHARS 60
+#define ASK_FOR_ORDER "; give dmy or mdy as --date-order, or as date_order in the API"
 
 static const struct error *read_name(struct arena *arena, const char *field, const cJSON *value,
                                      const char **out)
@@ -13,8 +14,9 @@ static const struct error *read_name(struct arena *arena, const char *field, con
 
     *out = str_copy(arena, name);
     if (!*utf8_label(arena, *out, 1) || utf8_has_controls(name))
-        return error_say(arena, &error_invalid, "%s must be one line of text, and not blank",
-                         field);
+        return error_say(
+            arena, &error_invalid,
+            "%s must not be blank, or have a line break, tab or other control character", field);
     return NULL;
 }
 
@@ -58,7 +60,7 @@ static const struct error *read_time(const struct row_rules *rules, struct arena
     if (error)
         return error_say(arena, &error_invalid, "time \"%s\" %s%s",
                          utf8_label(arena, text, MAX_QUOTED_CHARS), error->message,
-                         error == &error_ambiguous_date ? "; give the date order, dmy or mdy" : "");
+                         error == &error_ambiguous_date ? ASK_FOR_ORDER : "");
     *out = moment_print(arena, us);
     return NULL;
 }
