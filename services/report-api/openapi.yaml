@@ -440,7 +440,7 @@ components:
       additionalProperties: false
       required: [engine, prompt, text, time]
       properties:
-        engine: {type: string, minLength: 1, maxLength: 64}
+        engine: {type: string, minLength: 1, maxLength: 64, description: In any case. The first spelling stays.}
         prompt: {type: string, maxLength: 10000}
         text: {type: string, maxLength: 100000}
         cited_urls:

@@ -101,8 +101,10 @@ static const struct error *delete_of_engine(struct tenant_db *tenant, const char
                                             const PGresult **rows)
 {
     static const char sql[] =
-        "WITH engines AS (DELETE FROM reports.engines WHERE workspace_id = $1 AND name = $2),"
-        " answers AS (DELETE FROM reports.answers WHERE workspace_id = $1 AND engine = $2 RETURNING 1)"
+        "WITH engines AS (DELETE FROM reports.engines"
+        "  WHERE workspace_id = $1 AND key = lower(normalize($2)) RETURNING name),"
+        " answers AS (DELETE FROM reports.answers"
+        "  WHERE workspace_id = $1 AND engine = (SELECT name FROM engines) RETURNING 1)"
         " SELECT count(*) FROM answers";
 
     TRY(load_lock(tenant));

@@ -10,7 +10,8 @@
 #define MAX_BRAND_ROWS 1000
 
 #define OF_LOAD " WHERE workspace_id = $1 AND load_id = $2"
-#define ANSWER_COLUMNS "answered_at, is_synthetic, engine, cited_domains, body, prompt"
+#define ANSWER_COLUMNS "answered_at, is_synthetic, cited_domains, body, prompt"
+#define ENGINE_KEY "lower(normalize(engine))"
 
 struct counts {
     int64_t given;
@@ -27,8 +28,9 @@ const struct error *load_stage(struct tenant_db *tenant, const char *load_id,
         "  AS given (position bigint, place text, name text, is_own boolean, aliases text[])"
         " ON CONFLICT DO NOTHING)"
         "INSERT INTO reports.staged_answers"
-        " (workspace_id, load_id, position, " ANSWER_COLUMNS ", cited_urls, words, fingerprint)"
-        " SELECT $1, $2, position, " ANSWER_COLUMNS ", coalesce(cited_urls, '{}'),"
+        " (workspace_id, load_id, position, engine, " ANSWER_COLUMNS
+        ", cited_urls, words, fingerprint)"
+        " SELECT $1, $2, position, engine, " ANSWER_COLUMNS ", coalesce(cited_urls, '{}'),"
         "  reports.words_of(prompt || ' ' || body), decode(fingerprint, 'hex')"
         " FROM json_to_recordset($4) AS given (position bigint, answered_at timestamptz,"
         "  is_synthetic boolean, engine text, cited_domains text, body text, prompt text,"
@@ -126,21 +128,24 @@ static const struct error *move_brands(struct tenant_db *tenant, const char *loa
 static const struct error *add_engines(struct tenant_db *tenant, const char *load_id)
 {
     static const char sql[] =
-        "WITH added AS ("
-        " INSERT INTO reports.engines SELECT $1, engine FROM reports.staged_answers" OF_LOAD
-        " GROUP BY engine ORDER BY min(position) LIMIT " TEXT_OF(
-            MAX_ENGINES) " + 1"
-                         " ON CONFLICT DO NOTHING RETURNING name)"
-                         "SELECT name, (SELECT count(*) FROM reports.engines WHERE workspace_id = $1) AS earlier FROM added";
+        "WITH spellings AS ("
+        "  SELECT engine, min(position) AS line FROM reports.staged_answers" OF_LOAD " GROUP BY 1),"
+        " firsts AS (SELECT DISTINCT ON (" ENGINE_KEY ") * FROM spellings ORDER BY " ENGINE_KEY
+        ", line),"
+        " added AS ("
+        "  INSERT INTO reports.engines SELECT $1, engine FROM firsts ORDER BY line LIMIT $3::integer + 1"
+        "  ON CONFLICT DO NOTHING RETURNING name)"
+        "SELECT name, line, (SELECT count(*) FROM reports.engines WHERE workspace_id = $1) AS earlier"
+        " FROM added JOIN firsts ON engine = name ORDER BY line";
     const PGresult *added;
 
-    TRY(tenant_query(tenant, sql, SQL_ARGS(load_id), &added));
+    TRY(tenant_query(tenant, sql, SQL_ARGS(load_id, TEXT_OF(MAX_ENGINES)), &added));
     for (size_t row = 0; row < rows_count(added); row++)
         if (row_int(added, row, "earlier") + (int64_t)row >= MAX_ENGINES)
             return error_say(
                 tenant->db.arena, &error_invalid,
-                "A workspace's answers may come from at most %d engines, and \"%s\" is one more.",
-                MAX_ENGINES, row_text(added, row, "name"));
+                "line %s: a workspace may have at most %d engines, and \"%s\" is one more.",
+                row_text(added, row, "line"), MAX_ENGINES, row_text(added, row, "name"));
     return NULL;
 }
 
@@ -151,9 +156,11 @@ static const struct error *move_answers(struct tenant_db *tenant, const char *lo
         "WITH staged AS (DELETE FROM reports.staged_answers" OF_LOAD " RETURNING *),"
         " added AS ("
         "  INSERT INTO reports.answers"
-        "   (workspace_id, position, " ANSWER_COLUMNS ", cited_urls, words, fingerprint)"
+        "   (workspace_id, position, engine, " ANSWER_COLUMNS ", cited_urls, words, fingerprint)"
         "  SELECT $1,"
         "   position + (SELECT coalesce(max(position), 0) FROM reports.answers WHERE workspace_id = $1),"
+        "   (SELECT jsonb_object_agg(key, name) FROM reports.engines WHERE workspace_id = $1)"
+        "    ->> " ENGINE_KEY ","
         "   " ANSWER_COLUMNS ", cited_urls, words, fingerprint"
         "  FROM staged ON CONFLICT (fingerprint, workspace_id) DO NOTHING RETURNING 1)"
         "SELECT (SELECT count(*) FROM added) AS added, (SELECT count(*) FROM staged) AS given";

@@ -105,10 +105,11 @@ const struct error *row_read_answer(const struct row_rules *rules, struct arena 
     TRY(read_name(arena, "engine", json_get(given, "engine"), &engine));
     TRY(read_time(rules, arena, json_get(given, "time"), &time));
     TRY(read_domains(arena, json_text_list(arena, urls), &domains));
-    *out = JSON(arena, J_TEXT("engine", engine), J_VALUE("prompt", json_get(given, "prompt")),
-                J_VALUE("body", json_get(given, "text")), J_TEXT("answered_at", time),
-                J_VALUE("cited_urls", urls), J_TEXT("cited_domains", domains),
-                J_BOOL("is_synthetic", json_get_bool_or(given, "is_synthetic", false)),
-                J_TEXT("fingerprint", fingerprint(arena, given, engine, time)));
+    *out = JSON(
+        arena, J_TEXT("engine", engine), J_VALUE("prompt", json_get(given, "prompt")),
+        J_VALUE("body", json_get(given, "text")), J_TEXT("answered_at", time),
+        J_VALUE("cited_urls", urls), J_TEXT("cited_domains", domains),
+        J_BOOL("is_synthetic", json_get_bool_or(given, "is_synthetic", false)),
+        J_TEXT("fingerprint", fingerprint(arena, given, utf8_fold(arena, str_of(engine)), time)));
     return NULL;
 }

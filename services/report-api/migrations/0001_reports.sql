@@ -77,8 +77,9 @@ CREATE UNIQUE INDEX one_own_brand ON brands (workspace_id) WHERE is_own;
 
 CREATE TABLE engines (
     workspace_id text REFERENCES workspaces ON DELETE CASCADE,
-    name         text,
-    PRIMARY KEY (workspace_id, name)
+    name         text NOT NULL, -- as it was first spelled, which is how its answers have it
+    key          text GENERATED ALWAYS AS (lower(normalize(name))) STORED,
+    PRIMARY KEY (workspace_id, key)
 );
 
 CREATE TABLE answers (
