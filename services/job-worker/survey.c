@@ -30,9 +30,7 @@ static const struct error *read_job(struct survey *s)
 {
     static const char sql[] =
         "SELECT topic, report_type, plan, report_type = ANY (report_types) AS is_in_plan,"
-        " coalesce(date_from, '-infinity') AS date_from, coalesce(date_to, 'infinity') AS date_to,"
-        " (SELECT min(position) FROM reports.answers WHERE workspace_id = $1) AS first,"
-        " (SELECT max(position) FROM reports.answers WHERE workspace_id = $1) AS last"
+        " coalesce(date_from, '-infinity') AS date_from, coalesce(date_to, 'infinity') AS date_to"
         " FROM reports.jobs, reports.scoped_workspaces workspace"
         " WHERE workspace_id = $1 AND jobs.id = $2 AND workspace.id = $1";
     struct claim *claim = s->claim;
@@ -47,17 +45,18 @@ static const struct error *read_job(struct survey *s)
     s->topic = row_text(rows, 0, "topic");
     s->date_from = row_text(rows, 0, "date_from");
     s->date_to = row_text(rows, 0, "date_to");
-    s->first = row_int(rows, 0, "first");
-    s->last = row_int(rows, 0, "last");
     return tally_init(s->tally, claim->db.arena,
                       text_equal(row_text(rows, 0, "report_type"), "advanced"));
 }
 
+/* With the answers' positions, in one statement, since one load can bring both. */
 static const struct error *read_brands(struct survey *s)
 {
     static const char sql[] =
-        "SELECT name, is_own, array_to_string(aliases, E'\\n') AS aliases FROM reports.brands"
-        " WHERE workspace_id = $1 ORDER BY is_own DESC, name COLLATE \"C\" LIMIT $2";
+        "SELECT name, is_own, array_to_string(aliases, E'\\n') AS aliases,"
+        " (SELECT min(position) FROM reports.answers WHERE workspace_id = $1) AS first,"
+        " (SELECT max(position) FROM reports.answers WHERE workspace_id = $1) AS last"
+        " FROM reports.brands WHERE workspace_id = $1 ORDER BY is_own DESC, name COLLATE \"C\" LIMIT $2";
     struct arena *arena = s->claim->db.arena;
     /* One too many, so that the tally refuses instead of leaving competitors out. */
     const char *limit = text_from_int(arena, s->tally->is_advanced ? TALLY_MAX_BRANDS + 1 : 1);
@@ -67,6 +66,8 @@ static const struct error *read_brands(struct survey *s)
     if (!rows_count(rows) || !row_bool(rows, OWN_BRAND, "is_own"))
         return error_say(arena, &error_cannot_report,
                          "The workspace has no brand of its own to look for. Add one first.");
+    s->first = row_int(rows, 0, "first");
+    s->last = row_int(rows, 0, "last");
     for (size_t i = 0; i < rows_count(rows); i++)
         TRY(tally_add_brand(s->tally, row_text(rows, i, "name"), row_text(rows, i, "aliases")));
     return NULL;
