@@ -239,6 +239,13 @@ CREATE VIEW scoped_workspaces WITH (security_barrier) AS
             SELECT FROM members WHERE user_id = scoped_user() AND workspace_id = id AND role = 'admin')
     ) reach JOIN current_workspaces ON id = workspace_id;
 
+-- As a subquery in a policy, the view would be set up for each statement, even where it is not needed.
+CREATE FUNCTION scope_reaches(workspace text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM reports.scoped_workspaces WHERE id = workspace);
+END
+$$;
+
 ALTER TABLE plans ENABLE ROW LEVEL SECURITY;
 ALTER TABLE workspaces ENABLE ROW LEVEL SECURITY;
 ALTER TABLE users ENABLE ROW LEVEL SECURITY;
@@ -265,8 +272,7 @@ CREATE POLICY own_workspace ON answers USING (workspace_id = scoped_workspace())
 CREATE POLICY own_workspace ON staged_brands USING (workspace_id = scoped_workspace());
 CREATE POLICY own_workspace ON staged_answers USING (workspace_id = scoped_workspace());
 CREATE POLICY own_workspace ON jobs USING (workspace_id = scoped_workspace());
-CREATE POLICY members_read ON jobs FOR SELECT
-    USING (EXISTS (SELECT FROM scoped_workspaces WHERE scoped_workspaces.id = jobs.workspace_id));
+CREATE POLICY members_read ON jobs FOR SELECT USING (scope_reaches(workspace_id));
 
 -- The only way to a job of any workspace. It tells a worker which scope to enter, and little else.
 CREATE FUNCTION claim_job(lease interval)
