@@ -8,7 +8,7 @@
 struct report_api {
     const struct access_tokens *tokens;
     struct db_pool *pool;
-    struct redis *redis; /* may be NULL */
+    struct wakeup *wakeup; /* may be NULL */
     struct waiting *waiting;
     const struct bodies *bodies;
     const struct keyring *admin_key;     /* without one, the admin routes are not served */

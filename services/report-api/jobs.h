@@ -21,6 +21,7 @@ struct job {
 
 bool job_is_pending(const struct job *job);
 
+/* Of a new job, only the ids and the status are filled in. */
 const struct error *jobs_add(struct user_db *user, const struct order *order,
                              struct job *out) MUST_CHECK;
 

@@ -30,7 +30,6 @@ static const struct error *build(struct arena *arena, struct report_api *api)
 {
     TRY(access_tokens_from_env(arena, &api->tokens));
     TRY(db_pool_from_env(arena, "main", "REPORT_API_DATABASE_URL", &api->pool));
-    TRY(wakeup_from_env(arena, &api->redis));
     TRY(read_admin_key(arena, &api->admin_key));
     TRY(clerk_keys_from_env(arena, &api->clerk_keys));
     return bodies_load(arena, &api->bodies);
@@ -53,6 +52,7 @@ static const struct error *set_up(struct service *service, struct arena *arena)
     static struct report_api api;
 
     TRY(build(arena, &api));
+    TRY(wakeup_install(service, arena, &api.wakeup));
     TRY(service_await_schema(service, api.pool, "reports", SCHEMA_VERSION));
     TRY(service_run_task(service, (struct task){
                                       .name = "measuring the queue",

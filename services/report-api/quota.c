@@ -9,21 +9,6 @@
 const struct error error_quota_exceeded =
     ERROR_KIND(429, "QUOTA_EXCEEDED", "The workspace has used its monthly quota of reports.");
 
-const struct error *quota_count(struct workspace *workspace, int64_t *total)
-{
-    /* A transaction that began just before midnight must not take the count back to its month. */
-    static const char sql[] =
-        "INSERT INTO reports.usage VALUES ($1, reports.month_of(now()), 1)"
-        " ON CONFLICT (workspace_id) DO UPDATE SET month = greatest(usage.month, excluded.month),"
-        " reports = CASE WHEN usage.month < excluded.month THEN 1 ELSE usage.reports + 1 END"
-        " RETURNING reports";
-    const PGresult *rows;
-
-    TRY(tenant_query(&workspace->tenant, sql, SQL_NO_ARGS, &rows));
-    *total = row_int(rows, 0, "reports");
-    return NULL;
-}
-
 static int64_t start_of_next_month(void)
 {
     time_t now = (time_t)clock_unix();
@@ -33,12 +18,10 @@ static int64_t start_of_next_month(void)
     return timegm(&(struct tm){.tm_year = today.tm_year, .tm_mon = today.tm_mon + 1, .tm_mday = 1});
 }
 
-const struct error *quota_check(const struct workspace *workspace, int64_t total)
+const struct error *quota_refusal(const struct workspace *workspace)
 {
     struct arena *arena = workspace->tenant.db.arena;
 
-    if (total <= workspace->monthly_quota)
-        return NULL;
     return error_say(arena, &error_quota_exceeded,
                      "The workspace has used this month's quota of %" PRId64 " on its %s plan. "
                      "No report can start until %s, unless the plan is changed.",

@@ -1,14 +1,10 @@
-/* The monthly quota. Months are those of the calendar, in UTC. */
+/* What to say of a spent monthly quota. add_job does the counting, by calendar months in UTC. */
 #pragma once
 
 #include "services/report-api/workspaces.h"
 
 extern const struct error error_quota_exceeded;
 
-/* Counts one more report, and gives the month's total. Call it in a transaction: until that ends,
- * nobody else can count one for this workspace, on any replica. */
-const struct error *quota_count(struct workspace *workspace, int64_t *total) MUST_CHECK;
-
-const struct error *quota_check(const struct workspace *workspace, int64_t total) MUST_CHECK;
+const struct error *quota_refusal(const struct workspace *workspace) NEVER_NULL;
 
 int64_t quota_seconds_to_reset(void);

@@ -78,7 +78,7 @@ const struct error *reports_start(struct request *req)
     TRY(jobs_add(req->principal, &order, &job));
     note_job(req, &job);
     if (job.is_new)
-        wakeup_send(api_of(req)->redis, req->arena);
+        wakeup_send(api_of(req)->wakeup);
     return reply_json(req, 202, status_of(req->arena, &job));
 }
 

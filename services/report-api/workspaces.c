@@ -85,10 +85,14 @@ const struct error *workspace_check_role(const struct workspace *workspace, enum
         role_names[workspace->role], action, role_names[needed]);
 }
 
-const struct error *workspace_check_plan(const struct workspace *workspace, const char *report_type)
+bool workspace_has_type(const struct workspace *workspace, const char *report_type)
 {
-    if (text_has_word(workspace->report_types, report_type))
-        return NULL;
+    return text_has_word(workspace->report_types, report_type);
+}
+
+const struct error *workspace_refuse_plan(const struct workspace *workspace,
+                                          const char *report_type)
+{
     return error_say(workspace->tenant.db.arena, &error_tier_denied,
                      "The workspace's %s plan does not include %s reports.", workspace->plan,
                      report_type);

@@ -39,5 +39,8 @@ const struct error *workspace_enter_as_administrator(struct directory_db *direct
 /* `action` completes "cannot ...". */
 const struct error *workspace_check_role(const struct workspace *workspace, enum role needed,
                                          const char *action) MUST_CHECK;
-const struct error *workspace_check_plan(const struct workspace *workspace,
-                                         const char *report_type) MUST_CHECK;
+
+/* Whether its plan includes this type of report, and the error for one that does not. */
+bool workspace_has_type(const struct workspace *workspace, const char *report_type);
+const struct error *workspace_refuse_plan(const struct workspace *workspace,
+                                          const char *report_type) NEVER_NULL;

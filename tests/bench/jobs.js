@@ -3,13 +3,13 @@
 import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import http from 'node:http';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Logger, makeWorkerUtils } from 'graphile-worker';
+import pg from 'pg';
 import { eventually } from '../e2e/support/eventually.js';
 import { writeAnswers } from './answers.js';
+import { Callers } from './callers.js';
 import { inParallel, median, onStack, percentile, printTable } from './support.js';
 import { secondsFor, tenantgate } from './support.js';
 
@@ -27,12 +27,12 @@ async function addCustomer(stack, file, name) {
   await tenantgate(stack, 'load', name, file);
   const { access_token: token } = await stack.idp.tokensFor(name);
   return {
-    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    headers: `Authorization: Bearer ${token}\r\n`,
     body: JSON.stringify({ workspace_id: name, topic: 'onboarding', report_type: 'basic' }),
   };
 }
 
-async function ours(stack) {
+async function ours(stack, database) {
   const file = join(stack.dir, 'answers.jsonl');
   await writeAnswers(file, ANSWERS, 100);
   const limits = ['--max-active-jobs', String(JOBS), '--monthly-quota', String(10 * JOBS)];
@@ -40,20 +40,17 @@ async function ours(stack) {
   const customers = [];
   for (let n = 0; n < WORKSPACES; n++) customers.push(await addCustomer(stack, file, `team-${n}`));
 
-  const agent = new http.Agent({ keepAlive: true });
-  const url = `${stack.env.STACK_REPORT_API_URL}/api/reports`;
+  const callers = new Callers(stack.env.STACK_REPORT_API_URL);
   let ordered = 0;
   async function add(n) {
     const { headers, body } = customers[n % WORKSPACES];
-    const keyed = { ...headers, 'idempotency-key': `order-${++ordered}` };
-    const order = http.request(url, { method: 'POST', headers: keyed, agent }).end(body);
-    const [reply] = await once(order, 'response');
-    const answer = await text(reply);
-    assert.equal(reply.statusCode, 202, answer);
-    return JSON.parse(answer).report_id;
+    const keyed = `${headers}Idempotency-Key: order-${++ordered}\r\n`;
+    const { status, text } = await callers.post('/api/reports', keyed, body);
+    assert.equal(status, 202, text);
+    return JSON.parse(text).report_id;
   }
   const count = async (where) =>
-    (await stack.sql(`SELECT count(*)::int FROM reports.jobs WHERE ${where}`))[0].count;
+    (await database.query(`SELECT count(*)::int FROM reports.jobs WHERE ${where}`)).rows[0].count;
   return {
     add,
     isIdle: async () => (await count('expires_at IS NULL')) === 0,
@@ -64,11 +61,11 @@ async function ours(stack) {
       return sent.map(({ id }) => started.get(id));
     },
     addTimed: add,
-    close: () => agent.destroy(),
+    close: () => callers.close(),
   };
 }
 
-async function graphile(stack) {
+async function graphile(stack, database) {
   const connectionString = stack.env.TENANTGATE_DATABASE_URL;
   const worker = fork(join(import.meta.dirname, 'graphile-worker.js'), {
     env: { DATABASE_URL: connectionString },
@@ -80,7 +77,7 @@ async function graphile(stack) {
   const queue = await makeWorkerUtils({ connectionString, maxPoolSize: 8, logger });
   return {
     add: (n) => queue.addJob('empty', { n }),
-    isIdle: async () => (await stack.sql('SELECT FROM graphile_worker.jobs LIMIT 1')).length === 0,
+    isIdle: async () => (await database.query('SELECT FROM graphile_worker.jobs LIMIT 1')).rowCount === 0,
     addTimed: () => queue.addJob('timed'),
     startTimes: () => started,
     async close() {
@@ -110,7 +107,12 @@ async function delaysOf(queue) {
 }
 
 await onStack({}, async (stack) => {
-  const queues = { Tenantgate: await ours(stack), 'Graphile Worker': await graphile(stack) };
+  const database = new pg.Client(stack.env.TENANTGATE_DATABASE_URL);
+  await database.connect();
+  const queues = {
+    Tenantgate: await ours(stack, database),
+    'Graphile Worker': await graphile(stack, database),
+  };
   const rates = Object.values(queues).map(() => []);
   for (let round = 0; round < ROUNDS; round++) {
     for (const [n, queue] of Object.values(queues).entries()) rates[n].push(await rateOf(queue));
@@ -122,5 +124,6 @@ await onStack({}, async (stack) => {
     rows.push([name, ...figures.map(Math.round)]);
     await queue.close();
   }
+  await database.end();
   printTable(rows);
 });

@@ -141,7 +141,7 @@ CREATE UNLOGGED TABLE staged_brands (
 CREATE TABLE jobs (
     id              uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     workspace_id    text NOT NULL REFERENCES workspaces ON DELETE CASCADE,
-    topic           text NOT NULL CHECK (length(topic) BETWEEN 1 AND 2000),
+    topic           text NOT NULL,
     report_type     report_type NOT NULL,
     date_from       date,
     date_to         date,
@@ -273,6 +273,67 @@ CREATE POLICY own_workspace ON staged_brands USING (workspace_id = scoped_worksp
 CREATE POLICY own_workspace ON staged_answers USING (workspace_id = scoped_workspace());
 CREATE POLICY own_workspace ON jobs USING (workspace_id = scoped_workspace());
 CREATE POLICY members_read ON jobs FOR SELECT USING (scope_reaches(workspace_id));
+
+-- Adds a job in the workspace's scope, or says why not. The caller has checked the role, and gives
+-- the plan's terms. It is a function so that an order costs one round trip.
+CREATE FUNCTION add_job(
+    workspace text, new_topic text, new_type text, first_day date, last_day date, creator text,
+    request text, trace text, key text, is_in_plan boolean, quota bigint, cap bigint,
+    OUT outcome text, OUT job_id uuid
+) LANGUAGE plpgsql AS $$
+DECLARE
+    counted_month date;
+    first_turn bigint;
+    last_turn bigint;
+BEGIN
+    -- A workspace's additions go one at a time, on all replicas, and each statement after this one
+    -- sees the earlier ones. That is what keeps the quota and the cap exact, and a key unique.
+    PERFORM pg_advisory_xact_lock(hashtext('reports'), hashtext(workspace));
+
+    -- A key is free again once its report has expired.
+    SELECT id, CASE WHEN (topic, report_type, date_from, date_to) IS NOT DISTINCT FROM
+            (new_topic, new_type, first_day, last_day)
+        THEN 'repeat' ELSE 'key_reused' END
+    INTO job_id, outcome FROM reports.jobs
+    WHERE workspace_id = workspace AND created_by = creator
+      AND idempotency_key = key AND coalesce(expires_at > now(), true);
+    IF FOUND OR NOT is_in_plan THEN
+        outcome := coalesce(outcome, 'plan');
+        RETURN;
+    END IF;
+
+    -- An order that began just before midnight must not take the count back to its own month.
+    INSERT INTO reports.usage SELECT workspace, reports.month_of(now()), 1 WHERE quota > 0
+    ON CONFLICT (workspace_id) DO UPDATE SET month = greatest(usage.month, excluded.month),
+        reports = CASE WHEN usage.month < excluded.month THEN 1 ELSE usage.reports + 1 END
+    WHERE usage.month < excluded.month OR usage.reports < quota
+    RETURNING month INTO counted_month;
+    IF NOT FOUND THEN
+        outcome := 'quota';
+        RETURN;
+    END IF;
+
+    -- A workspace's active jobs have different turns, so while those span less than the cap there
+    -- is no need to count through a backlog.
+    SELECT min(turn), max(turn) INTO first_turn, last_turn
+    FROM reports.jobs WHERE workspace_id = workspace AND expires_at IS NULL;
+    IF coalesce(last_turn - first_turn + 1, 0) >= cap THEN
+        IF (SELECT count(*) FROM reports.jobs
+            WHERE workspace_id = workspace AND expires_at IS NULL) >= cap THEN
+            UPDATE reports.usage SET reports = reports - 1 WHERE workspace_id = workspace;
+            outcome := 'cap';
+            RETURN;
+        END IF;
+    END IF;
+
+    INSERT INTO reports.jobs (workspace_id, topic, report_type, date_from, date_to, created_by,
+                              counted_in, request_id, trace_id, idempotency_key, turn)
+    VALUES (workspace, new_topic, new_type, first_day, last_day, creator,
+            counted_month, request, trace, key,
+            greatest(last_turn + 1, (SELECT last_value FROM reports.current_turn)))
+    RETURNING id, 'added' INTO job_id, outcome;
+END
+$$;
 
 -- The only way to a job of any workspace. It tells a worker which scope to enter, and little else.
 CREATE FUNCTION claim_job(lease interval)
