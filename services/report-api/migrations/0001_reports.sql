@@ -102,16 +102,18 @@ CREATE TABLE answers (
 );
 
 -- Left alone, Postgres would drop what follows a < as markup, and take pricing/billing for a path.
+-- It would also need minutes for a long a_a_a_ or 1a@1a@.
 CREATE FUNCTION words_of(content text) RETURNS tsvector LANGUAGE sql IMMUTABLE
-    RETURN to_tsvector('english', replace(replace(replace(
+    RETURN to_tsvector('english', replace(replace(replace(replace(replace(
         CASE WHEN content IS NORMALIZED THEN content ELSE normalize(content) END,
-        '<', ' '), '/', ' '), '-', ' '));
+        '<', ' '), '/', ' '), '-', ' '), '_', ' '), '@', ' '));
 
 -- A semicolon makes a phrase of CI/CD or self-hosted. A dash excludes a word only when it starts
 -- one, and a long run of them would be an error.
 CREATE FUNCTION topic_query(topic text) RETURNS tsquery LANGUAGE sql IMMUTABLE
-    RETURN websearch_to_tsquery('english', regexp_replace(
-        regexp_replace(translate(normalize(topic), '“”„</', '""";;'), '(?<=[[:alnum:]])-', ';', 'g'),
+    RETURN websearch_to_tsquery('english', regexp_replace(regexp_replace(
+        translate(normalize(topic), '“”„</_@', '""";;;;'),
+        '(?<=[[:alnum:]])-', ';', 'g'),
         '-(?!"?[[:alnum:]])', ' ', 'g'));
 
 -- A load waits here until all of it has come. A crash empties these, and the load is then refused.
