@@ -14,8 +14,9 @@
 #define BATCH_LINES 1000
 #define BATCH_BYTES MIB
 #define BATCH_MEMORY (32 * MIB)
-#define ATTEMPTS 6
-#define FIRST_PAUSE_MS 250
+#define RETRIES 5
+#define FIRST_PAUSE_MS 500
+#define BUSY_PATIENCE_MS 1800000
 #define BAR_WIDTH 30
 
 struct load {
@@ -45,18 +46,24 @@ static void show_progress(const struct load *load, const char *doing)
         (void)fprintf(stderr, "%s %" PRId64 " rows", doing, load->rows);
 }
 
-/* A 429 means that nothing was done. After any other fault, only a `repeatable` call goes again. */
+/* A 429 means that nothing was done, and lasts as long as other loads take to commit. After any
+ * other fault, only a `repeatable` call goes again. */
 static const struct error *send_patiently(const struct load *load, struct arena *arena,
                                           struct http_call call, const cJSON **reply)
 {
-    for (int attempt = 1;; attempt++) {
-        const struct error *error = admin_send(&load->admin, arena, call, reply);
-        bool may_pass =
-            error && (error->status == 429 || (error->status >= 500 && call.repeatable));
+    int64_t deadline_ms = clock_ms() + BUSY_PATIENCE_MS;
 
-        if (!may_pass || attempt == ATTEMPTS)
+    for (int faults = 0;;) {
+        const struct error *error = admin_send(&load->admin, arena, call, reply);
+
+        if (error && error->status == 429 && clock_ms() < deadline_ms) {
+            show_progress(load, "waiting for other loads, with");
+            clock_sleep_ms(FIRST_PAUSE_MS);
+        } else if (error && error->status >= 500 && call.repeatable && faults < RETRIES) {
+            clock_sleep_ms(FIRST_PAUSE_MS << faults++);
+        } else {
             return error;
-        clock_sleep_ms(FIRST_PAUSE_MS << attempt);
+        }
     }
 }
 
