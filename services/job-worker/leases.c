@@ -29,10 +29,12 @@ static void renew(const struct leases *leases, struct lease *lease)
     log_set_request_id(claim.request_id);
     log_set_trace_id(claim.trace_id);
     error = arena ? queue_renew(&claim, lease->progress) : &error_no_memory;
-    if (error_is(error, &error_claim_lost))
+    if (error_is(error, &error_claim_lost)) {
         lease->lost = true;
-    else if (error)
+        LOG(LOG_INFO, "lease lost", LOG_TEXT("report_id", claim.job_id));
+    } else if (error) {
         log_failure(LOG_WARN, "could not renew a lease", error);
+    }
     log_set_request_id(NULL);
     log_set_trace_id(NULL);
     arena_free(arena);
