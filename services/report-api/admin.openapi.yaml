@@ -351,7 +351,7 @@ components:
         clerk_organization_id:
           type: [string, "null"]
           pattern: "^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
-          description: The organization whose webhooks it follows.
+          description: The organization whose webhooks it follows, including those that came before.
 
     MemberChange:
       type: object

@@ -2,6 +2,13 @@
 
 #include "services/report-api/workspaces.h"
 
+const struct error *members_enroll(struct directory_db *directory, const char *user_id)
+{
+    static const char sql[] = "INSERT INTO reports.users VALUES ($1) ON CONFLICT DO NOTHING";
+
+    return db_query(&directory->db, sql, SQL_ARGS(user_id), NULL);
+}
+
 const struct error *members_put(struct directory_db *directory, const char *workspace_id,
                                 const char *user_id, const char *role, const char **role_now)
 {

@@ -3,6 +3,8 @@
 
 #include "services/report-api/scope.h"
 
+const struct error *members_enroll(struct directory_db *directory, const char *user_id) MUST_CHECK;
+
 /* Enrolls the user if need be. A NULL role keeps theirs, or is "member". `role_now` may be NULL. */
 const struct error *members_put(struct directory_db *directory, const char *workspace_id,
                                 const char *user_id, const char *role,

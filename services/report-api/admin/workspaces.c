@@ -2,6 +2,8 @@
 
 #include "services/report-api/admin/records.h"
 #include "services/report-api/bodies.h"
+#include "services/report-api/clerk/mirror.h"
+#include "services/report-api/data/load.h"
 #include "services/report-api/replies.h"
 #include "services/report-api/workspaces.h"
 
@@ -46,22 +48,36 @@ static const struct error *check_references(struct request *req, const char *id,
     return NULL;
 }
 
+/* Before the rest of the change, so that a name or a plan that is given overrides Clerk's. */
+static const struct error *follow(struct request *req, const char *id, const char *organization_id)
+{
+    static const char sql[] =
+        "UPDATE reports.workspaces SET clerk_organization_id = $2"
+        " WHERE id = $1 AND clerk_organization_id IS DISTINCT FROM $2 RETURNING 1";
+    const PGresult *changed;
+
+    TRY(db_query(directory_of(req), sql, SQL_ARGS(id, organization_id), &changed));
+    return rows_count(changed) && organization_id ? mirror_catch_up(req->principal, organization_id)
+                                                  : NULL;
+}
+
 static const struct error *put(struct request *req, const cJSON *body)
 {
     static const char create[] = "INSERT INTO reports.workspaces (id, name, plan)"
                                  " SELECT $1, $1, id FROM reports.plans WHERE is_default"
                                  " ON CONFLICT (id) DO NOTHING";
     /* jsonb_populate_record keeps the columns that the body does not name. */
-    static const char change[] =
-        "UPDATE reports.workspaces SET (name, plan, clerk_organization_id) ="
-        " (SELECT name, plan, clerk_organization_id FROM jsonb_populate_record(workspaces, $2)),"
-        " plan_ends_at = CASE WHEN NOT $2 ? 'plan' THEN plan_ends_at END"
-        " WHERE id = $1";
+    static const char change[] = "UPDATE reports.workspaces SET (name, plan) ="
+                                 " (SELECT name, plan FROM jsonb_populate_record(workspaces, $2)),"
+                                 " plan_ends_at = CASE WHEN NOT $2 ? 'plan' THEN plan_ends_at END"
+                                 " WHERE id = $1";
     const char *id;
 
     TRY(record_id(req, "workspace_id", &id));
     TRY(check_references(req, id, body));
     TRY(db_query(directory_of(req), create, SQL_ARGS(id), NULL));
+    if (json_get(body, "clerk_organization_id"))
+        TRY(follow(req, id, json_get_text(body, "clerk_organization_id")));
     TRY(db_query(directory_of(req), change, SQL_ARGS(id, json_print(req->arena, body)), NULL));
     return admin_show_workspace(req);
 }
@@ -78,10 +94,13 @@ const struct error *admin_delete_workspace(struct request *req)
 {
     static const char sql[] = "DELETE FROM reports.workspaces WHERE id = $1";
     struct db *db = directory_of(req);
+    struct tenant_db tenant;
     const char *id;
 
     TRY(record_id(req, "workspace_id", &id));
     db->timeout_ms = BULK_TIMEOUT_MS;
+    TRY(workspace_enter_as_administrator(req->principal, id, &tenant));
+    TRY(load_discard_all(&tenant));
     TRY(db_query_row(db, sql, SQL_ARGS(id), &error_no_workspace, NULL));
     return reply_done(req);
 }

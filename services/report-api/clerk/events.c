@@ -52,12 +52,13 @@ static const struct error *open_organization(struct event *event, const cJSON *o
     struct version version = version_of(event, organization);
     const char *id;
 
-    /* A copy inside another object, with no time of its own, is older than any other word. */
-    if (organization != event->data && !json_get(organization, "updated_at"))
-        version.updated_at = 0;
+    /* A copy inside another object is no news for being sent again. With no time of its own, it is
+     * older than any other word. */
+    if (organization != event->data)
+        version = (struct version){.updated_at = json_get_int_or(organization, "updated_at", 0)};
     TRY(read_id(event, organization, "id", &id));
     TRY(mirror_open(&event->directory, id, out));
-    return out->workspace_id && *name ? mirror_name(out, version, name) : NULL;
+    return *name ? mirror_name(out, version, name) : NULL;
 }
 
 static const struct error *on_organization(struct event *event)
@@ -69,10 +70,10 @@ static const struct error *on_organization(struct event *event)
 
 static const struct error *on_organization_deleted(struct event *event)
 {
-    const char *id;
+    struct mirror mirror;
 
-    TRY(read_id(event, event->data, "id", &id));
-    return mirror_delete_organization(&event->directory, id);
+    TRY(open_organization(event, event->data, &mirror));
+    return mirror_delete_organization(&mirror);
 }
 
 static const struct error *on_user_deleted(struct event *event)
@@ -100,8 +101,6 @@ static const struct error *on_membership(struct event *event)
     version.is_deletion = text_ends_with(event->type, ".deleted");
     TRY(read_id(event, json_get(event->data, "public_user_data"), "user_id", &user_id));
     TRY(open_organization(event, json_get(event->data, "organization"), &mirror));
-    if (!mirror.workspace_id)
-        return NULL;
     return mirror_member(&mirror, version, user_id, role_for(json_get_text(event->data, "role")));
 }
 
@@ -133,8 +132,6 @@ static const struct error *on_billing(struct event *event)
         return NULL; /* a user's own subscription */
     TRY(read_id(event, payer, "organization_id", &id));
     TRY(mirror_open(&event->directory, id, &mirror));
-    if (!mirror.workspace_id)
-        return NULL;
     if (text_starts_with(event->type, "subscriptionItem.")) {
         TRY(add_item(event, &mirror, event->data));
     } else {

@@ -13,14 +13,15 @@ struct object {
     const char *id;
 };
 
-/* *is_news is false for a repeat, and for an event that a later one has overtaken. */
+/* *is_news is false for a repeat, and for an event that a later one has overtaken. Between equal
+ * versions the state decides, so that their order of arrival does not. */
 static const struct error *remember(struct db *db, struct object object, struct version version,
                                     const cJSON *state, bool *is_news)
 {
     static const char sql[] =
         "INSERT INTO reports.clerk_objects VALUES ($1, $2, $3, $4, $5)"
         " ON CONFLICT (organization_id, kind, id) DO UPDATE SET version = $4, state = $5"
-        " WHERE clerk_objects.version < $4 RETURNING 1";
+        " WHERE (clerk_objects.version, clerk_objects.state) < ($4, $5) RETURNING 1";
     const char *order = text_format(db->arena, "{%" PRId64 ",%d,%" PRId64 "}", version.updated_at,
                                     version.is_deletion, version.sent_at);
     const PGresult *rows;
@@ -50,7 +51,9 @@ static const struct error *is_deleted(struct db *db, struct object object, bool 
 const struct error *mirror_open(struct directory_db *directory, const char *organization_id,
                                 struct mirror *out)
 {
-    static const char find[] = "SELECT id FROM reports.workspaces WHERE clerk_organization_id = $1";
+    static const char find[] =
+        "SELECT (SELECT id FROM reports.workspaces WHERE clerk_organization_id = $1) AS id,"
+        " EXISTS (SELECT FROM reports.clerk_objects WHERE organization_id = $1) AS is_known";
     static const char create[] =
         "INSERT INTO reports.workspaces (id, name, plan, clerk_organization_id)"
         " SELECT lower($1 COLLATE \"C\"), $1, id, $1 FROM reports.plans WHERE is_default"
@@ -58,14 +61,10 @@ const struct error *mirror_open(struct directory_db *directory, const char *orga
         " WHERE workspaces.clerk_organization_id IS NULL RETURNING id";
     struct db *db = &directory->db;
     const PGresult *rows;
-    bool is_gone;
 
     *out = (struct mirror){.directory = directory, .organization_id = organization_id};
-    TRY(is_deleted(db, (struct object){organization_id, "organization", ""}, &is_gone));
-    if (is_gone)
-        return NULL;
     TRY(db_query(db, find, SQL_ARGS(organization_id), &rows));
-    if (!rows_count(rows))
+    if (!row_text(rows, 0, "id") && !row_bool(rows, 0, "is_known"))
         TRY(db_query_row(
             db, create, SQL_ARGS(organization_id),
             error_say(db->arena, &error_conflict,
@@ -82,7 +81,7 @@ const struct error *mirror_name(const struct mirror *mirror, struct version vers
     struct db *db = &mirror->directory->db;
     bool is_news;
 
-    TRY(remember(db, (struct object){mirror->organization_id, "organization", ""}, version,
+    TRY(remember(db, (struct object){mirror->organization_id, "name", ""}, version,
                  JSON(db->arena, J_TEXT("name", name)), &is_news));
     return is_news ? db_query(db, sql, SQL_ARGS(mirror->workspace_id, name), NULL) : NULL;
 }
@@ -91,6 +90,7 @@ const struct error *mirror_member(const struct mirror *mirror, struct version ve
                                   const char *user_id, const char *role)
 {
     struct db *db = &mirror->directory->db;
+    bool organization_is_gone;
     bool user_is_gone;
     bool is_news;
 
@@ -98,6 +98,12 @@ const struct error *mirror_member(const struct mirror *mirror, struct version ve
                  JSON(db->arena, J_TEXT("role", role)), &is_news));
     TRY(is_deleted(db, (struct object){"", "user", user_id}, &user_is_gone));
     if (!is_news || user_is_gone)
+        return NULL;
+    /* Even for a deletion, which may have overtaken the event that would have enrolled them. */
+    TRY(members_enroll(mirror->directory, user_id));
+    TRY(is_deleted(db, (struct object){mirror->organization_id, "organization", ""},
+                   &organization_is_gone));
+    if (organization_is_gone || !mirror->workspace_id)
         return NULL;
     if (version.is_deletion)
         return members_remove(mirror->directory, mirror->workspace_id, user_id, NULL);
@@ -165,16 +171,39 @@ const struct error *mirror_choose_plan(const struct mirror *mirror)
                     SQL_ARGS(mirror->workspace_id, mirror->organization_id), NULL);
 }
 
-const struct error *mirror_delete_organization(struct directory_db *directory, const char *id)
+const struct error *mirror_catch_up(struct directory_db *directory, const char *organization_id)
 {
+    /* A user who has been deleted is no longer enrolled. */
     static const char sql[] =
-        "DELETE FROM reports.members WHERE workspace_id ="
-        " (SELECT id FROM reports.workspaces WHERE clerk_organization_id = $1)";
+        "WITH said AS (SELECT * FROM reports.clerk_objects WHERE organization_id = $2),"
+        " named AS (UPDATE reports.workspaces SET name = state->>'name' FROM said"
+        "  WHERE workspaces.id = $1 AND kind = 'name'),"
+        " removed AS (DELETE FROM reports.members USING said"
+        "  WHERE workspace_id = $1 AND kind = 'membership' AND user_id = said.id AND state IS NULL),"
+        " added AS (INSERT INTO reports.members"
+        "  SELECT id, $1, state->>'role' FROM said JOIN reports.users USING (id)"
+        "  WHERE kind = 'membership' AND state IS NOT NULL"
+        "   AND NOT EXISTS (SELECT FROM said WHERE kind = 'organization')"
+        "  ON CONFLICT (user_id, workspace_id) DO UPDATE SET role = excluded.role)"
+        "SELECT FROM said WHERE kind IN ('item', 'subscription')";
+    const PGresult *billing;
+    struct mirror mirror;
+
+    TRY(mirror_open(directory, organization_id, &mirror));
+    TRY(db_query(&directory->db, sql, SQL_ARGS(mirror.workspace_id, organization_id), &billing));
+    mirror.billing_changed = rows_count(billing) > 0;
+    return mirror_choose_plan(&mirror);
+}
+
+const struct error *mirror_delete_organization(const struct mirror *mirror)
+{
+    static const char sql[] = "DELETE FROM reports.members WHERE workspace_id = $1";
+    struct db *db = &mirror->directory->db;
     bool is_news;
 
-    TRY(remember(&directory->db, (struct object){id, "organization", ""}, FINAL_DELETION, NULL,
-                 &is_news));
-    return is_news ? db_query(&directory->db, sql, SQL_ARGS(id), NULL) : NULL;
+    TRY(remember(db, (struct object){mirror->organization_id, "organization", ""}, FINAL_DELETION,
+                 NULL, &is_news));
+    return is_news ? db_query(db, sql, SQL_ARGS(mirror->workspace_id), NULL) : NULL;
 }
 
 const struct error *mirror_delete_user(struct directory_db *directory, const char *id)

@@ -15,7 +15,7 @@ struct version {
 struct mirror {
     struct directory_db *directory;
     const char *organization_id;
-    const char *workspace_id; /* NULL if the organization has been deleted */
+    const char *workspace_id; /* NULL if none follows it: what is said is then only remembered */
     bool billing_changed;
 };
 
@@ -27,11 +27,11 @@ struct subscription_item {
     int64_t listed_at;
 };
 
-/* Makes a workspace for an organization that has none, since its own event may come last. */
+/* The first event about an organization makes its workspace, whichever event that is. No later one
+ * does, so a workspace that an administrator has deleted or detached stays so. */
 const struct error *mirror_open(struct directory_db *directory, const char *organization_id,
                                 struct mirror *out) MUST_CHECK;
 
-/* These need a workspace. */
 const struct error *mirror_name(const struct mirror *mirror, struct version version,
                                 const char *name) MUST_CHECK;
 const struct error *mirror_member(const struct mirror *mirror, struct version version,
@@ -43,7 +43,10 @@ const struct error *mirror_subscription(struct mirror *mirror, struct version ve
 /* After the items of an event: chooses the workspace's plan, if the event told anything new. */
 const struct error *mirror_choose_plan(const struct mirror *mirror) MUST_CHECK;
 
-/* Clerk never uses an id again, so these are final. A workspace keeps its data. */
-const struct error *mirror_delete_organization(struct directory_db *directory,
-                                               const char *id) MUST_CHECK;
+/* For a workspace that has just begun to follow an organization: applies what was said before. */
+const struct error *mirror_catch_up(struct directory_db *directory,
+                                    const char *organization_id) MUST_CHECK;
+
+/* Clerk never uses an id again, so these are final. A workspace loses only its members. */
+const struct error *mirror_delete_organization(const struct mirror *mirror) MUST_CHECK;
 const struct error *mirror_delete_user(struct directory_db *directory, const char *id) MUST_CHECK;

@@ -60,6 +60,15 @@ const struct error *load_discard(struct tenant_db *tenant, const char *load_id)
     return tenant_query(tenant, sql, SQL_ARGS(load_id), NULL);
 }
 
+const struct error *load_discard_all(struct tenant_db *tenant)
+{
+    static const char sql[] =
+        "WITH brands AS (DELETE FROM reports.staged_brands WHERE workspace_id = $1)"
+        " DELETE FROM reports.staged_answers WHERE workspace_id = $1";
+
+    return tenant_query(tenant, sql, SQL_NO_ARGS, NULL);
+}
+
 static const struct error *make_own(struct tenant_db *tenant, const char *name)
 {
     static const char sql[] = "UPDATE reports.brands SET is_own = false"

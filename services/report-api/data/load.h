@@ -16,5 +16,8 @@ const struct error *load_commit(struct tenant_db *tenant, const char *load_id, i
 
 const struct error *load_discard(struct tenant_db *tenant, const char *load_id) MUST_CHECK;
 
+/* Staged rows do not refer to their workspace, since checking that would slow every load. */
+const struct error *load_discard_all(struct tenant_db *tenant) MUST_CHECK;
+
 /* Makes changes to a workspace's data go one at a time, until the transaction ends. */
 const struct error *load_lock(struct tenant_db *tenant) MUST_CHECK;
