@@ -3,19 +3,33 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openapi, Project, tenantgate } from './support/cli.js';
 
-const COMMANDS = ['keys', 'migrate', 'lock', 'probe'];
+const group = (name, ...verbs) => verbs.map((verb) => `${name} ${verb}`);
+const MEMBERS = group('members', 'list', 'set', 'remove', 'remove-all');
+const COMMANDS = [
+  ...['keys', 'migrate', 'lock', 'probe', 'load'],
+  ...group('workspaces', 'list', 'set', 'delete'),
+  ...MEMBERS,
+  ...group('staff', 'list', 'add', 'remove'),
+  ...group('plans', 'list', 'set', 'delete'),
+  ...group('brands', 'list', 'delete'),
+  ...group('engines', 'list', 'delete'),
+];
+
+const commandsIn = (help) => help.match(/(?<=^ {2})\S+( \S+)?(?= {2})/gm);
 
 test('help lists every command, on standard output', async () => {
   for (const word of ['--help', '-h', 'help']) {
     const { status, stdout, stderr } = await tenantgate([word]);
     assert.deepEqual([status, stderr], [0, '']);
-    assert.deepEqual(stdout.match(/(?<=^ {2})\w+/gm), COMMANDS);
+    assert.deepEqual(commandsIn(stdout), COMMANDS);
   }
+  assert.deepEqual(commandsIn((await tenantgate(['members', '--help'])).stdout), MEMBERS);
 });
 
 test("a command's help describes it, and does not run it", async () => {
   for (const command of COMMANDS) {
-    for (const args of [[command, '--help'], ['help', command]]) {
+    const words = command.split(' ');
+    for (const args of [[...words, '--help'], ['help', ...words]]) {
       const { status, stdout, stderr } = await tenantgate(args);
       assert.deepEqual([status, stderr], [0, '']);
       assert.ok(stdout.startsWith(`usage: tenantgate ${command}`), `${args}: ${stdout}`);
@@ -39,6 +53,12 @@ test('wrong usage exits with 2, and says what was wrong on standard error', asyn
     [['migrate', '--config', 'a.yaml'], /did not expect "--config"[^]*usage: tenantgate migrate/],
     [['lock', '--config'], /--config needs a file[^]*usage: tenantgate lock/],
     [['lock', '--config='], /--config needs a file/],
+    [['members'], /^usage: tenantgate COMMAND[^]*members list/],
+    [['members', 'add'], /did not expect "add"[^]*members set/],
+    [['members', 'set', 'team'], /members set needs USER[^]*usage: tenantgate members set/],
+    [['members', 'remove', 'team', ''], /members remove needs USER/],
+    [['staff', 'list', '--json=no'], /did not expect "--json=no"/],
+    [['load', 'team', 'a.jsonl', 'b.jsonl'], /did not expect "b.jsonl"/],
   ]) {
     const { status, stdout, stderr } = await tenantgate(args);
     assert.deepEqual([status, stdout], [2, ''], stderr);

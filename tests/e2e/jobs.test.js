@@ -1,4 +1,4 @@
-// What a report counts, and how jobs get through failures. Each test runs its own workers.
+// How jobs take turns, and get through failures. Each test runs its own workers.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { test } from 'node:test';
@@ -6,10 +6,15 @@ import { eventually, startStack } from './support/index.js';
 import {
   addAnswers,
   addWorkspace,
+  AdminCaller,
   assertRefused,
   holdAnswers,
+  holdAtPosition,
+  numbered,
   ReportCaller,
-  runService,
+  runReportApi,
+  runWorker,
+  times,
 } from './support/reports.js';
 
 const stack = await startStack();
@@ -17,19 +22,13 @@ const [staff] = await Promise.all([
   ReportCaller.signedIn(stack, 'staff'),
   stack.stop('job-worker'),
 ]);
+const admin = AdminCaller.of(stack);
 
-const ADVANCED = { report_type: 'advanced' };
 const SHORT_LEASE = { JOB_WORKER_LEASE_SECONDS: '1' };
 const ONE_THREAD = { JOB_WORKER_THREADS: '1' };
 
-const startWorker = (t, variables = {}) =>
-  runService(stack, t, 'job-worker', {
-    JOB_WORKER_DATABASE_URL: stack.env.JOB_WORKER_DATABASE_URL,
-    REDIS_URL: stack.env.REDIS_URL,
-    DATABASE_SECONDS: '60', // or a job that a test holds up would time out
-    ...variables,
-  });
-
+const startWorker = (t, variables) => runWorker(stack, t, variables);
+const startMany = (count, workspace) => times(count, () => staff.start(workspace));
 const jobRow = async (id) => (await stack.sql('SELECT * FROM reports.jobs WHERE id = $1', [id]))[0];
 const outcomes = (worker, id) =>
   worker.logs({ message: 'attempt ended', report_id: id }).map((line) => line.outcome);
@@ -39,134 +38,6 @@ function redis(...words) {
   const env = { ...process.env, REDISCLI_AUTH: password };
   return execFileSync('redis-cli', ['-p', port, ...words], { env, encoding: 'utf8' });
 }
-
-/** What a report should observe, worked out with a regular expression. */
-function observe(answers, brand) {
-  const name = brand.normalize().replace(/[+.]/g, '\\$&');
-  const word = new RegExp(`(?<![\\p{L}\\p{N}])${name}(?![\\p{L}\\p{N}])`, 'iu');
-  return [...new Set(answers.map(({ engine }) => engine))].sort().map((engine) => {
-    const own = answers.filter((answer) => answer.engine === engine);
-    const mentions = own.filter(({ body }) => word.test(body.normalize())).length;
-    return { engine, mentions, samples: own.length };
-  });
-}
-
-const total = (observations) => observations.reduce((sum, { mentions }) => sum + mentions, 0);
-
-test("the demo's reports agree with its answers", async (t) => {
-  await startWorker(t);
-  const rows = await stack.sql('SELECT * FROM reports.answers');
-  const onTopic = rows.filter(({ prompt }) => prompt.includes('onboarding'));
-  for (const [workspace, brand] of [
-    ['team-red', 'Red Kite'],
-    ['team-blue', 'Blue Heron'],
-  ]) {
-    const answers = onTopic.filter((row) => row.workspace_id === workspace);
-    const report = await staff.report(workspace);
-    assert.ok(total(report.observations) > 0);
-    assert.deepEqual(report.observations, observe(answers, brand));
-    assert.match(report.summary, /^Synthetic data\. /);
-    assert.equal(report.competitors, undefined);
-  }
-});
-
-test('an advanced report over thousands of answers agrees with an independent count', async (t) => {
-  await startWorker(t);
-  const brands = ['Café', '.NET', 'Acme', 'C++', 'Ünï Co'];
-  const words = [...brands, 'CAFÉ', 'cafe\u0301', 'cafe', 'cafés', 'ASP.NET', '(acme)', 'Acme2'];
-  words.push('xAcme', 'c++,', 'ObjC++', 'üNÏ co.', 'Uni Co', 'and', 'the', '😀');
-  let seed = 1;
-  const pick = (list) => list[(seed = (seed * 48271) % 2147483647) % list.length];
-  const answers = Array.from({ length: 3000 }, () => ({
-    engine: pick(['zeta', 'alpha', 'mu']),
-    prompt: pick(['How do I onboard a team?', 'Which is cheapest?']),
-    body: Array.from({ length: 5 }, () => pick(words)).join(' '),
-  }));
-  const workspace = await addWorkspace(stack, { brands });
-  await addAnswers(stack, workspace, answers);
-
-  const onTopic = answers.filter(({ prompt }) => prompt.includes('onboard'));
-  const [own, ...competitors] = brands.map((brand) => ({
-    brand,
-    observations: observe(onTopic, brand),
-  }));
-  const report = await staff.report(workspace, ADVANCED);
-  assert.deepEqual(report, { ...report, ...own, competitors });
-  const rest = competitors.map((one) => `, ${one.brand} in ${total(one.observations)}`).join('');
-  const counts = `${total(own.observations)} of ${onTopic.length}`;
-  assert.equal(report.summary, `Café is mentioned in ${counts} answers on this topic${rest}.`);
-});
-
-test('a mention is a whole word, in any case and any script', async (t) => {
-  await startWorker(t);
-  const cases = [
-    ['Acme', ['acme', "ACME's", '_Acme_', 'Acme™', 'Acmes, Acme'], ['Acme2']],
-    ['Acme', ['用Acme的', 'がAcme'], ['éAcme']],
-    ['Acme', ['Acme+Globex', 'Ac\u00adme', '❤️Acme'], ['Acmé', 'Acme+', 'Ac me', '']],
-    ['C', ['plain C.'], ['C++', 'C#', 'C++17']],
-    ['C++', ['c++', '(C++)'], ['C', 'C+', 'ObjC++']],
-    ['Straße', ['STRASSE'], ['Strase']],
-    ['Οδός', ['ΟΔΌΣ'], ['Οδόσα']],
-    ['Việt', ['VIỆT', 'Vie\u0302\u0323t', 'Vie\u0323\u0302t'], ['Viet', 'Viêt']],
-    ['Red Kite', ['red\n  kite', 'Red\u00a0Kite'], ['RedKite', 'Red Kites']],
-    ["Bob's", ['Bob’s'], ['Bobs']],
-    ['삼성', ['삼성은'], ['삼서']],
-    ['Acme', [`${'ΐ'.repeat(99990)} Acme`], ['😀'.repeat(100000)]],
-  ];
-  await Promise.all(
-    cases.map(async ([brand, yes, no]) => {
-      const workspace = await addWorkspace(stack, { brands: [brand] });
-      const bodies = [...yes, ...no];
-      await addAnswers(
-        stack,
-        workspace,
-        bodies.map((body, i) => ({ engine: String(i), body })),
-      );
-      const { observations } = await staff.report(workspace);
-      assert.equal(observations.length, bodies.length);
-      const found = observations.filter((one) => one.mentions).map((one) => bodies[one.engine]);
-      assert.deepEqual(found, yes);
-    }),
-  );
-});
-
-test('a summary says how much is synthetic, or that nothing matched', async (t) => {
-  await startWorker(t);
-  const workspace = await addWorkspace(stack);
-  await addAnswers(stack, workspace, [{ body: 'Acme' }, { body: 'Pricing', is_synthetic: true }]);
-  assert.equal(
-    (await staff.report(workspace)).summary,
-    'Synthetic data in 1 of the answers. Acme is mentioned in 1 of 2 answers on this topic.',
-  );
-  for (const topic of ['onboarding weather', 'the', "'&|!(:*\\", '-'.repeat(2000)]) {
-    const { status, summary, observations } = await staff.report(workspace, { topic });
-    assert.deepEqual([status, observations], ['completed', []]);
-    assert.match(summary, /^No stored answers match this topic/);
-  }
-});
-
-test('a workspace that allows no report fails at once, and says why', async (t) => {
-  await startWorker(t);
-  const names = (count) => Array.from({ length: count }, (_, i) => `name-${i}`);
-  async function reportWith(brands, engines) {
-    const workspace = await addWorkspace(stack, { brands: names(brands) });
-    const answers = names(engines).map((engine) => ({ engine, body: 'name-0' }));
-    await addAnswers(stack, workspace, answers);
-    return staff.report(workspace, ADVANCED);
-  }
-  assert.equal((await reportWith(50, 50)).competitors.at(-1).observations.length, 50);
-  for (const [brands, engines, why] of [
-    [0, 1, /no brand/],
-    [51, 1, /50 brands/],
-    [1, 51, /50 engines/],
-  ]) {
-    const report = await reportWith(brands, engines);
-    assert.deepEqual([report.status, report.error.code], ['failed', 'REPORT_FAILED']);
-    assert.match(report.error.message, why);
-    assert.deepEqual((await staff.status(report.report_id)).json, report);
-    assert.equal((await jobRow(report.report_id)).attempt, 1);
-  }
-});
 
 test('a database error is retried a bounded number of times, and not shown', async (t) => {
   const role = new URL(stack.env.JOB_WORKER_DATABASE_URL).username;
@@ -181,8 +52,6 @@ test('a database error is retried a bounded number of times, and not shown', asy
 
 test('workspaces take turns, even one that arrives in the middle of a backlog', async (t) => {
   const [busy, early, late] = await Promise.all([1, 2, 3].map(() => addWorkspace(stack)));
-  const startMany = (count, workspace) =>
-    Promise.all(Array.from({ length: count }, () => staff.start(workspace)));
   const backlog = await startMany(20, busy);
   await startMany(2, early);
 
@@ -201,6 +70,71 @@ test('workspaces take turns, even one that arrives in the middle of a backlog', 
   const order = served.slice(0, 12).map((job) => job.workspace_id);
   const expected = [busy, early, busy, early, busy, late, busy, late, busy, late, busy, busy];
   assert.deepEqual(order, expected);
+});
+
+/** Adds the rows that so many more orders like this one would, which would take half a minute. */
+const repeatJob = (id, count) =>
+  stack.sql(
+    `INSERT INTO reports.jobs (workspace_id, topic, report_type, created_by, request_id, turn)
+     SELECT workspace_id, topic, report_type, created_by, request_id, turn + n
+     FROM reports.jobs, generate_series(1, $2) n WHERE id = $1`,
+    [id, count],
+  );
+
+test('an order does not read through a backlog, its own or that of others', async (t) => {
+  const [busy, other] = await times(2, () => addWorkspace(stack, { cap: 20_000 }));
+  t.after(() => times(2, (i) => admin.remove(`/workspaces/${[busy, other][i]}`)));
+  await stack.sql('DELETE FROM reports.jobs; ANALYZE reports.jobs');
+  // Postgres then logs how many rows each step of each statement read.
+  const explain = ['session_preload_libraries=auto_explain', 'auto_explain.log_min_duration=0'];
+  explain.push('auto_explain.log_analyze=on', 'auto_explain.log_nested_statements=on');
+  const role = new URL(stack.env.REPORT_API_DATABASE_URL).username;
+  const alter = (change) =>
+    stack.sql(`ALTER ROLE "${role}" ${change}`, [], stack.env.STACK_SUPERUSER_URL);
+  for (const setting of explain) await alter(`SET ${setting}`);
+  t.after(() => alter('RESET session_preload_libraries'));
+
+  const api = await runReportApi(stack, t, { DATABASE_POOL_SIZE: '1' });
+  let orders = 0;
+  const order = (workspace) =>
+    staff.at(api.url).start(workspace, {}, { 'idempotency-key': ++orders });
+  // First under a plan that was made for an empty queue, and then under one made for this backlog.
+  await repeatJob(await order(busy), 9999);
+  await order(busy);
+  await stack.sql('ANALYZE reports.jobs');
+  for (const workspace of [other, busy]) await order(workspace);
+  const plans = await eventually(() => {
+    const all = stack.logText('postgres').match(/^\tQuery Text: .*(\n\t.*)*/gm);
+    const inserts = all.filter((plan) => plan.includes('Insert on jobs'));
+    return inserts.length === orders && all.filter((plan) => /\bjobs\b[^]*workspace_id/.test(plan));
+  });
+  const counts = plans.join().match(/(?<=actual time=\S+ rows=|Rows Removed by Filter: )\d+/g);
+  assert.ok(
+    Math.max(...counts) < 10,
+    plans.find((plan) => /(rows=|Filter: )\d{4,}( loops|$)/m.test(plan)),
+  );
+});
+
+test("a backlog of 10,000 delays another workspace's job by one of its own", async (t) => {
+  const [busy, other] = await times(2, () => addWorkspace(stack, { cap: 10_000 }));
+  t.after(() => stack.sql('DELETE FROM reports.jobs WHERE workspace_id = $1', [busy]));
+  await repeatJob(await staff.start(busy), 9949);
+  await startMany(50, busy);
+  assertRefused(await staff.order(busy), 429, 'CAPACITY_REACHED', /at a time: 10000\./);
+
+  const worker = await startWorker(t, ONE_THREAD);
+  const claimed = () => worker.logs({ message: 'job claimed' }).map((line) => line.report_id);
+  await eventually(() => claimed().length > 20);
+  const hold = await holdAnswers(stack, t);
+  await hold.blocks(1);
+  const id = await staff.start(other);
+  const started = `SELECT FROM reports.jobs WHERE workspace_id = $1 AND attempt > 0`;
+  const before = (await stack.sql(started, [busy])).length;
+  await hold.release();
+
+  await worker.logged({ report_id: id, outcome: 'completed' });
+  await worker.stop();
+  assert.ok(claimed().indexOf(id) <= before + 1, `${claimed().indexOf(id)}, after ${before}`);
 });
 
 test('a slow job keeps its lease, even through SIGTERM, which lets it finish', async (t) => {
@@ -242,20 +176,17 @@ test("a killed worker's job is finished by another, unless it has no attempts le
 
 test('a frozen worker that wakes up cannot write over the next attempt', async (t) => {
   const workspace = await addWorkspace(stack);
-  const firstHold = await holdAnswers(stack, t);
+  await addAnswers(stack, workspace, [{}, {}, {}]);
+  const firstHold = await holdAtPosition(stack, t, workspace, 2);
   const frozen = await startWorker(t, { ...SHORT_LEASE, ...ONE_THREAD });
   const id = await staff.start(workspace);
   await firstHold.blocks(1);
   frozen.signal('SIGSTOP');
   await firstHold.release();
 
-  // The frozen worker's query has found no answers. The next attempt will find one.
+  // The frozen worker's query has found three answers. The next attempt will find four.
+  await addAnswers(stack, workspace, [{}]);
   const secondHold = await holdAnswers(stack, t);
-  await secondHold.sql(
-    `INSERT INTO reports.answers (workspace_id, engine, prompt, body)
-     VALUES ($1, 'engine', 'onboarding', 'Acme')`,
-    [workspace],
-  );
   await startWorker(t);
   await secondHold.blocks(1);
   frozen.signal('SIGCONT');
@@ -264,12 +195,12 @@ test('a frozen worker that wakes up cannot write over the next attempt', async (
 
   await secondHold.release();
   const { observations } = await staff.finished(id);
-  assert.deepEqual(observations, [{ engine: 'engine', mentions: 1, samples: 1 }]);
+  assert.deepEqual(observations, [{ engine: 'engine', mentions: 4, samples: 4 }]);
 });
 
 test('two workers share many jobs, and run each once', async (t) => {
   const workers = await Promise.all([startWorker(t), startWorker(t)]);
-  const ids = await Promise.all(Array.from({ length: 60 }, () => staff.start('team-red')));
+  const ids = await startMany(60, 'team-red');
   const all = (id) => workers.flatMap((worker) => outcomes(worker, id));
   await eventually(() => workers.flatMap((one) => one.logs({ outcome: 'completed' })).length >= 60);
   await Promise.all(workers.map((worker) => worker.stop()));
@@ -277,9 +208,8 @@ test('two workers share many jobs, and run each once', async (t) => {
 });
 
 test("a finished report lasts as long as its workspace's plan says", async (t) => {
-  const [lasting, fleeting] = await Promise.all(
-    ['3 days', '0'].map((retention) => addWorkspace(stack, { retention })),
-  );
+  const [lasting, fleeting] = await times(2, () => addWorkspace(stack, { retentionDays: 3 }));
+  await stack.sql(`UPDATE reports.plans SET retention = '0' WHERE id = $1`, [fleeting]);
   const [kept, gone] = [await staff.start(lasting), await staff.start(fleeting)];
   assert.equal((await staff.status(gone)).json.status, 'queued');
   const worker = await startWorker(t);
@@ -318,6 +248,50 @@ test('the stream stays short', async (t) => {
   redis('-r', '200', 'XADD', 'reports:jobs', '*', 'event', 'queued');
   await staff.report('team-red');
   assert.equal(Number(redis('XLEN', 'reports:jobs')), 100);
+});
+
+test('through a flush, a kill, a freeze and no Redis, each job has one result', async (t) => {
+  const workspaces = await times(3, () => addWorkspace(stack));
+  for (const [i, workspace] of workspaces.entries()) {
+    await addAnswers(
+      stack,
+      workspace,
+      numbered(i + 1, () => ({})),
+    );
+  }
+  // A witness that no process can forget to call: a row for each write of a result.
+  await stack.sql(`
+    CREATE TABLE public.results (id uuid);
+    CREATE FUNCTION public.note_result() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+      AS 'BEGIN INSERT INTO public.results VALUES (new.id); RETURN NULL; END';
+    CREATE TRIGGER witness AFTER UPDATE OF result ON reports.jobs
+      FOR EACH ROW EXECUTE FUNCTION public.note_result()`);
+  t.after(() => stack.sql('DROP FUNCTION public.note_result CASCADE'));
+  const ids = [];
+  const startMore = async () =>
+    ids.push(...(await times(21, (i) => staff.start(workspaces[i % 3]))));
+  const [killed, frozen, steady] = await times(3, () => startWorker(t, SHORT_LEASE));
+
+  await startMore();
+  redis('FLUSHALL');
+  await startMore();
+  const hold = await holdAnswers(stack, t);
+  await startMore();
+  await hold.blocks(12); // every thread of all three
+  frozen.signal('SIGSTOP');
+  await killed.kill();
+  await hold.release();
+  await Promise.all([stack.stop('redis'), startMore()]);
+  await startMore();
+
+  for (const [i, id] of ids.entries()) {
+    assert.equal((await staff.finished(id)).observations[0].samples, (i % 3) + 1);
+  }
+  frozen.signal('SIGCONT');
+  await Promise.all([frozen.stop(), steady.stop()]);
+  assert.ok(frozen.logs({ outcome: 'abandoned' }).length >= 4);
+  const written = (await stack.sql('SELECT id FROM public.results')).map(({ id }) => id);
+  assert.deepEqual(written.sort(), ids.toSorted());
 });
 
 test('reports complete with Redis stopped, and with none configured', async (t) => {

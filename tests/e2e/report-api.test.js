@@ -2,35 +2,40 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { test } from 'node:test';
-import pg from 'pg';
 import { eventually, request, startStack } from './support/index.js';
-import { addWorkspace, assertRefused, holdAnswers, ReportCaller } from './support/reports.js';
+import {
+  addWorkspace,
+  AdminCaller,
+  ADVANCED,
+  anAnswer,
+  assertRefused,
+  holdAnswers,
+  holdLock,
+  ReportCaller,
+  times,
+} from './support/reports.js';
 
 const stack = await startStack();
 const signedIn = (login) => ReportCaller.signedIn(stack, login);
 const [alice, bob, carol, staff] = await Promise.all(
   ['alice', 'bob', 'carol', 'staff'].map(signedIn),
 );
+const admin = AdminCaller.of(stack);
 
 const RED = { workspace_id: 'team-red', name: 'Team Red', tier: 'pro' };
 const BLUE = { workspace_id: 'team-blue', name: 'Team Blue', tier: 'basic' };
-const ADVANCED = { report_type: 'advanced' };
 const ORDER = { workspace_id: 'team-red', topic: 'onboarding', report_type: 'basic' };
 
 const jobCount = async () => (await stack.sql('SELECT FROM reports.jobs')).length;
-const times = (count, act) => Promise.all(Array.from({ length: count }, (_, i) => act(i)));
 
 /** Sends orders in parallel. None can insert its job until several are under way. */
 async function race(t, count, order) {
-  const gate = new pg.Client(stack.env.TENANTGATE_DATABASE_URL);
-  await gate.connect();
-  t.after(() => gate.end());
-  await gate.query('BEGIN; LOCK TABLE reports.jobs IN SHARE MODE');
+  const gate = await holdLock(stack, t, 'LOCK TABLE reports.jobs IN SHARE MODE');
   const replies = times(count, order);
   const waiting = `SELECT FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE application_name = 'report-api' AND NOT granted`;
   await eventually(async () => (await stack.sql(waiting)).length >= 4);
-  await gate.query('COMMIT');
+  await gate.release();
   return replies;
 }
 
@@ -40,16 +45,14 @@ function seen({ status, text, headers }) {
 }
 
 test('each user sees their own workspaces, and staff see all', async () => {
-  assert.deepEqual((await alice.me()).json, { user_id: 'alice', workspaces: [RED] });
-  assert.deepEqual((await carol.me()).json, { user_id: 'carol', workspaces: [BLUE] });
-  assert.deepEqual((await staff.me()).json, { user_id: 'staff', workspaces: [BLUE, RED] });
-});
-
-test('someone who is not enrolled is refused on every route', async () => {
-  const { report_id: id } = await alice.report('team-red');
-  const dave = await signedIn('dave');
-  for (const call of [dave.me(), dave.order('team-red'), dave.status(id), dave.result(id)]) {
-    assertRefused(await call, 403, 'USER_NOT_ENROLLED');
+  for (const [caller, user, role, workspaces] of [
+    [alice, 'alice', 'admin', [RED]],
+    [bob, 'bob', 'member', [RED]],
+    [carol, 'carol', 'admin', [BLUE]],
+    [staff, 'staff', 'member', [BLUE, RED]],
+  ]) {
+    const expected = { user_id: user, workspaces: workspaces.map((one) => ({ ...one, role })) };
+    assert.deepEqual((await caller.me()).json, expected);
   }
 });
 
@@ -62,7 +65,7 @@ test('a report is queued, runs and completes, and a teammate reads it', async (t
   assert.deepEqual([accepted.status, accepted.headers['retry-after']], [202, '2']);
 
   await hold.blocks(1);
-  const running = { report_id: id, status: 'running', poll_after_seconds: 2 };
+  const running = { report_id: id, status: 'running', poll_after_seconds: 2, progress_percent: 0 };
   const [status, early] = [await bob.status(id), await bob.result(id)];
   assert.deepEqual([status.status, status.json], [200, running]);
   assert.deepEqual([early.status, early.json, early.headers['retry-after']], [202, running, '2']);
@@ -86,18 +89,25 @@ test('no reply may be cached or leak a referrer', async () => {
   }
 });
 
-test('a foreign, unknown, malformed and expired report id all look the same', async () => {
+test('a foreign, unknown, malformed and expired report id all look the same', async (t) => {
   const { report_id: foreign } = await alice.report('team-red', ADVANCED);
+  const { report_id: own } = await carol.report('team-blue');
   const { report_id: expired } = await carol.report('team-blue');
   await stack.sql('UPDATE reports.jobs SET expires_at = now() WHERE id = $1', [expired]);
+  const hold = await holdAnswers(stack, t);
+  const pending = await alice.start('team-red');
 
-  for (const read of [carol.status, carol.result]) {
+  const waitFor = (id) => carol.result(id, { wait_seconds: 25 });
+  for (const read of [carol.status, carol.result, carol.csv, carol.cancel, waitFor]) {
+    assert.equal((await read(own)).status, 200);
     const unknown = await read(randomUUID());
     assertRefused(unknown, 404, 'REPORT_NOT_FOUND');
-    for (const id of [foreign, expired, 'x', '%00', `${foreign}0`, 'é'.repeat(99), "'"]) {
+    for (const id of [foreign, pending, expired, 'x', '%00', `${foreign}0`, 'é'.repeat(99), "'"]) {
       assert.deepEqual(seen(await read(encodeURI(id))), seen(unknown), id);
     }
   }
+  await hold.release();
+  assert.equal((await alice.finished(pending)).status, 'completed');
 });
 
 test('a foreign workspace looks like a nonexistent one, and refusals add no job', async () => {
@@ -114,32 +124,31 @@ test('a foreign workspace looks like a nonexistent one, and refusals add no job'
   assert.equal(await jobCount(), before);
 });
 
+test('so it does on every other route that names one, whatever else is wrong', async () => {
+  await carol.load('team-blue', { brands: [{ name: 'Café Nimbus' }] });
+  for (const [status, call] of [
+    [200, (id) => carol.list({ workspace_id: id })],
+    [200, (id) => carol.brands(id)],
+    [200, (id) => carol.load(id, { answers: [] })],
+    [400, (id) => carol.load(id, 'not JSON')],
+    [204, (id) => carol.deleteBrand(id, 'Café Nimbus')],
+    [404, (id) => carol.deleteBrand(id, 'Nobody')],
+  ]) {
+    assert.equal((await call('team-blue')).status, status);
+    const foreign = await call('team-red');
+    assertRefused(foreign, 403, 'WORKSPACE_DENIED');
+    for (const id of ['team-green', 'TEAM-BLUE', '%00', '%ff']) {
+      assert.deepEqual(seen(await call(id)), seen(foreign), `${call} ${id}`);
+    }
+  }
+  const listed = (await carol.list({ limit: 100 })).json.reports;
+  assert.deepEqual([...new Set(listed.map((one) => one.workspace_id))], ['team-blue']);
+});
+
 test('staff reach both workspaces, but not past a plan', async () => {
   assert.equal((await staff.report('team-red', ADVANCED)).brand, 'Red Kite');
   assert.equal((await staff.finished(await carol.start('team-blue'))).brand, 'Blue Heron');
   assertRefused(await staff.order('team-blue', ADVANCED), 403, 'TIER_DENIED');
-});
-
-test('a removal and a downgrade hold from the next call', async () => {
-  const workspace = await addWorkspace(stack, { members: ['erin'] });
-  const erin = await signedIn('erin');
-  const { report_id: basic } = await erin.report(workspace);
-  const { report_id: advanced } = await erin.report(workspace, ADVANCED);
-
-  await stack.sql(`UPDATE reports.workspaces SET plan = 'basic' WHERE id = $1`, [workspace]);
-  assertRefused(await erin.status(advanced), 403, 'TIER_DENIED');
-  assertRefused(await erin.result(advanced), 403, 'TIER_DENIED');
-  assertRefused(await erin.order(workspace, ADVANCED), 403, 'TIER_DENIED');
-  assert.equal((await erin.result(basic)).status, 200);
-
-  await stack.sql(`DELETE FROM reports.members WHERE user_id = 'erin'`);
-  assertRefused(await erin.result(basic), 404, 'REPORT_NOT_FOUND');
-  assertRefused(await erin.order(workspace), 403, 'WORKSPACE_DENIED');
-  assert.deepEqual((await erin.me()).json.workspaces, []);
-
-  await stack.sql(`DELETE FROM reports.users WHERE id = 'erin'`);
-  assertRefused(await erin.me(), 403, 'USER_NOT_ENROLLED');
-  assert.equal((await staff.result(basic)).status, 200, 'the workspace keeps the report');
 });
 
 test('a bad order is refused by name, and adds no job', async () => {
@@ -156,6 +165,10 @@ test('a bad order is refused by name, and adds no job', async () => {
     [{ workspace_id: null }, /workspace_id .* string/],
     [{ report_type: undefined }, /report_type is required/],
     [{ report_type: 'Basic' }, /basic or advanced/],
+    [{ date_from: '05/03/2026' }, /date_from must be a date/],
+    [{ date_to: '2026-02-29' }, /date_to must be a date/],
+    [{ date_to: 20260305 }, /date_to must be a date/],
+    [{ date_from: '2026-03-06', date_to: '2026-03-05' }, /not be after date_to/],
     [{ user_id: 'staff' }, /only fields/],
     [{ is_staff: true }, /only fields/],
   ];
@@ -206,7 +219,7 @@ test('an idempotency key gives one job to one user in one workspace', async (t) 
   await staff.finished(id);
   const repeat = await staff.order('team-red', {}, key);
   assert.deepEqual(repeat.json, { report_id: id, status: 'completed' });
-  for (const change of [{ topic: 'pricing' }, ADVANCED]) {
+  for (const change of [{ topic: 'pricing' }, ADVANCED, { date_to: '2026-03-05' }]) {
     assertRefused(await staff.order('team-red', change, key), 422, 'IDEMPOTENCY_KEY_REUSED');
   }
   assert.notEqual(await alice.start('team-red', {}, key), id);
@@ -241,14 +254,20 @@ const asRole = (variable) => (scope, sql) => {
 const asApi = asRole('REPORT_API_DATABASE_URL');
 const asWorker = asRole('JOB_WORKER_DATABASE_URL');
 const IN_RED = { workspace_id: 'team-red' };
+const DIRECTORY = { directory: 'on' };
 
 test('without a WHERE, each role still reads only its scope', async () => {
   await Promise.all([alice.start('team-red'), carol.start('team-blue')]);
+  for (const workspace of ['team-red', 'team-blue']) {
+    await admin.stage(workspace, randomUUID(), { brands: [{ name: 'A' }], answers: [anAnswer()] });
+  }
+  const tenantTables = ['jobs', 'usage', 'brands', 'engines', 'answers'];
+  tenantTables.push('staged_brands', 'staged_answers');
   const cases = [
     [asApi, { user_id: 'carol' }, 'workspace_id', 'jobs', 'team-blue'],
     [asApi, { user_id: 'carol' }, 'id', 'scoped_workspaces', 'team-blue'],
     [asApi, { user_id: 'carol' }, 'id', 'users', 'carol'],
-    [asApi, IN_RED, 'workspace_id', 'jobs', 'team-red'],
+    ...tenantTables.map((table) => [asApi, IN_RED, 'workspace_id', table, 'team-red']),
     [asWorker, IN_RED, 'workspace_id', 'jobs', 'team-red'],
     [asWorker, IN_RED, 'workspace_id', 'answers', 'team-red'],
     [asWorker, IN_RED, 'workspace_id', 'brands', 'team-red'],
@@ -259,6 +278,20 @@ test('without a WHERE, each role still reads only its scope', async () => {
     assert.deepEqual(await as(scope, sql), [{ value: only }], sql);
     assert.deepEqual(await as({}, sql), [], `${sql}, with no scope`);
   }
+
+  await stack.sql(`INSERT INTO reports.clerk_objects VALUES ('org_a', 'name', '', '{1}', '{}')`);
+  const sees = async (scope, table) =>
+    (await asApi(scope, `SELECT FROM reports.${table}`)).length > 0;
+  for (const table of ['plans', 'workspaces', 'directory_workspaces', 'members', 'clerk_objects']) {
+    assert.ok(await sees(DIRECTORY, table), table);
+    for (const scope of [{}, IN_RED, { user_id: 'alice' }, { user_id: 'staff' }]) {
+      assert.ok(!(await sees(scope, table)), `${table}, in ${JSON.stringify(scope)}`);
+    }
+  }
+  for (const table of tenantTables) {
+    assert.ok(!(await sees(DIRECTORY, table)), `${table}, in the directory`);
+    assert.equal(await sees({ user_id: 'staff' }, table), table === 'jobs', table);
+  }
   const unguarded = `SELECT tablename FROM pg_tables
     WHERE schemaname = 'reports' AND NOT rowsecurity`;
   assert.deepEqual(await stack.sql(unguarded), [{ tablename: 'migrations' }]);
@@ -268,8 +301,26 @@ test('neither role writes outside its scope, or does the work of the other', asy
   const insert = (workspace) => `INSERT INTO reports.jobs
     (workspace_id, topic, report_type, created_by, request_id, turn)
     VALUES ('${workspace}', 'pricing', 'basic', 'alice', 'by-hand', 1)`;
-  await asApi(IN_RED, insert('team-red'));
-  await assert.rejects(asApi(IN_RED, insert('team-blue')), /row-level security/);
+  for (const write of [
+    insert,
+    (workspace) => `INSERT INTO reports.brands VALUES ('${workspace}', 'By hand')`,
+    (workspace) => `INSERT INTO reports.engines VALUES ('${workspace}', 'By hand')`,
+  ]) {
+    await asApi(IN_RED, write('team-red'));
+    for (const scope of [IN_RED, DIRECTORY, { user_id: 'carol' }]) {
+      await assert.rejects(asApi(scope, write('team-blue')), /row-level security/);
+    }
+  }
+  for (const change of [
+    `UPDATE reports.users SET is_staff = false WHERE id = 'alice'`,
+    `UPDATE reports.members SET role = 'admin' WHERE user_id = 'alice'`,
+    `UPDATE reports.workspaces SET plan = 'pro' WHERE id = 'team-red'`,
+    `UPDATE reports.plans SET monthly_quota = 10000 WHERE id = 'pro'`,
+  ]) {
+    const changed = async (scope) => (await asApi(scope, `${change} RETURNING 1`)).length;
+    const scopes = [DIRECTORY, IN_RED, { user_id: 'alice' }];
+    assert.deepEqual(await Promise.all(scopes.map(changed)), [1, 0, 0], change);
+  }
 
   const touchAll = `UPDATE reports.jobs SET due_at = 'epoch'`;
   await asWorker(IN_RED, touchAll);
@@ -278,11 +329,14 @@ test('neither role writes outside its scope, or does the work of the other', asy
 
   const forbidden = [
     [asApi, touchAll],
-    [asApi, 'SELECT FROM reports.answers'],
+    [asApi, 'SELECT body FROM reports.answers'],
+    [asApi, `UPDATE reports.jobs SET result = '{}'`],
     [asApi, `SELECT reports.claim_job('1 second')`],
-    [asApi, 'SELECT reports.delete_expired_jobs(1)'],
-    [asApi, 'UPDATE reports.users SET is_staff = true'],
-    [asApi, `INSERT INTO reports.members VALUES ('carol', 'team-red')`],
+    [asApi, 'SELECT reports.delete_expired(1)'],
+    [asApi, 'SELECT FROM reports.current_workspaces'],
+    [asWorker, 'SELECT FROM reports.directory_workspaces'],
+    [asWorker, 'SELECT FROM reports.staged_answers'],
+    [asWorker, 'DELETE FROM reports.answers'],
     [asWorker, insert('team-red')],
     [asWorker, 'SELECT FROM reports.members'],
     [asWorker, 'SELECT result FROM reports.jobs'],

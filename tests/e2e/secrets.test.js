@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { eventually, McpCaller, request, SERVICES, signIn, startStack } from './support/index.js';
+import { AdminCaller } from './support/reports.js';
 import {
   assertConnected,
   expireGrant,
@@ -36,6 +37,7 @@ async function useEverything() {
   const { report_id } = await mcp.value('start_report', ORDER);
   await eventually(async () => (await mcp.value('get_report_result', { report_id })).summary);
   await mcp.error('start_report', { ...ORDER, workspace_id: 'team-blue' });
+  await AdminCaller.of(stack).read('/workspaces');
 
   const { json: next } = await client.refresh(tokens.refresh_token);
   keep('gateway token', next.access_token, next.refresh_token);
@@ -68,6 +70,7 @@ async function failEverywhere() {
 
   for (const token of [...(await stack.idp.issued({ account: login })), mcp.token]) {
     await request(`${stack.url}/api/me`, { bearer: `${token}x` });
+    await new AdminCaller(stack.env.REPORT_API_ADMIN_URL, token).get('/workspaces');
     await request(`${stack.url}/auth/${token}?code=${token}`);
     mcp.transcript.push((await new McpCaller(stack.mcpUrl, { token }).send('tools/list')).text);
   }
