@@ -315,10 +315,17 @@ BEGIN
         RETURN;
     END IF;
 
+    -- Each is one step into the workspace's own index. With min and max, Postgres may read its whole
+    -- backlog, and with = it may take the index of all turns and read another workspace's.
+    SELECT turn INTO first_turn FROM reports.jobs
+    WHERE workspace_id BETWEEN workspace AND workspace AND expires_at IS NULL
+    ORDER BY workspace_id, turn LIMIT 1;
+    SELECT turn INTO last_turn FROM reports.jobs
+    WHERE workspace_id BETWEEN workspace AND workspace AND expires_at IS NULL
+    ORDER BY workspace_id DESC, turn DESC LIMIT 1;
+
     -- A workspace's active jobs have different turns, so while those span less than the cap there
     -- is no need to count through a backlog.
-    SELECT min(turn), max(turn) INTO first_turn, last_turn
-    FROM reports.jobs WHERE workspace_id = workspace AND expires_at IS NULL;
     IF coalesce(last_turn - first_turn + 1, 0) >= cap THEN
         IF (SELECT count(*) FROM reports.jobs
             WHERE workspace_id = workspace AND expires_at IS NULL) >= cap THEN
