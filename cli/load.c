@@ -84,6 +84,8 @@ static const struct error *send_batch(struct load *load, struct arena *arena)
 
     for (int i = 0; i < BATCH_LINES && body.len < BATCH_BYTES && !load->lines.has_ended; i++)
         TRY(lines_read(&load->lines, &body));
+    if (first_line > 1 && !str_trim(buf_str(&body)).len)
+        return NULL;
     call.body = buf_text(&body);
     TRY(send_patiently(load, arena, call, &reply));
     load->rows += json_get_int_or(reply, "rows", 0);

@@ -16,7 +16,7 @@
 const struct error error_bad_moment = ERROR_KIND(
     400, "invalid_request", "is not a date from 1970 to 2099; write it like 2026-03-05T14:30:00Z");
 const struct error error_ambiguous_date =
-    ERROR_KIND(400, "invalid_request", "could have the day or the month first");
+    ERROR_KIND(400, "invalid_request", "could be read in several ways");
 static const struct error error_zone =
     ERROR_KIND(400, "invalid_request",
                "does not end in a known time zone; write Z, UTC or an offset like -05:00");

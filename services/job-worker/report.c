@@ -28,6 +28,8 @@ static const char *summarize(const struct tally *tally)
 {
     struct buf text = buf_new(tally->arena);
 
+    if (tally->topic_is_empty)
+        return "The topic has no word to search for: very common ones, such as \"the\" and \"it\", are ignored.";
     if (!tally->samples)
         return "No stored answers match this topic and these dates. Try fewer or other words.";
     if (tally->synthetic_samples == tally->samples)

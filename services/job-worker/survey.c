@@ -3,6 +3,7 @@
 /* Answers are read a stretch at a time, since one long statement would keep Postgres from cleaning
  * up the queue, and so slow every other job. */
 #define STRETCH 20000
+#define FEW_ANSWERS 100 /* so few take one statement, and cannot cite too many domains */
 #define RANKING_TIMEOUT_MS 600000
 
 /* The subquery has the topic parsed once, not for each row. */
@@ -152,12 +153,42 @@ static const struct error *rank_domains(struct survey *s)
     return visit_on_topic(s, db, sql, s->first, s->last, set_domain);
 }
 
+/* Loads only add, after the last position. But a deletion between two statements would leave the
+ * report with some of an engine's answers, so it starts again. */
+static const struct error *read_in_many_statements(struct survey *s)
+{
+    static const char list[] =
+        "SELECT ARRAY(SELECT id FROM reports.engines WHERE workspace_id = $1) AS ids";
+    static const char check[] =
+        "SELECT WHERE $2 <@ ARRAY(SELECT id FROM reports.engines WHERE workspace_id = $1)";
+    struct db *db = &s->claim->db;
+    const PGresult *engines;
+
+    TRY(db_query(db, list, SQL_ARGS(s->claim->workspace_id), &engines));
+    TRY(read_answers(s));
+    if (s->tally->domains_overflowed)
+        TRY(s->lease->lost ? &error_claim_lost : rank_domains(s));
+    return db_query_row(
+        db, check, SQL_ARGS(s->claim->workspace_id, row_text(engines, 0, "ids")),
+        error_because(db->arena, &error_unavailable, "answers were deleted meanwhile"), NULL);
+}
+
+static const struct error *check_topic(struct survey *s)
+{
+    static const char sql[] = "SELECT numnode(reports.topic_query($1)) = 0 AS is_empty";
+    const PGresult *rows;
+
+    TRY(db_query(&s->claim->db, sql, SQL_ARGS(s->topic), &rows));
+    s->tally->topic_is_empty = row_bool(rows, 0, "is_empty");
+    return NULL;
+}
+
 const struct error *survey_run(struct claim *claim, struct lease *lease, struct tally *out)
 {
     struct survey s = {.claim = claim, .lease = lease, .tally = out};
 
     TRY(read_job(&s));
     TRY(read_brands(&s));
-    TRY(read_answers(&s));
-    return out->domains_overflowed ? rank_domains(&s) : NULL;
+    TRY(s.last - s.first < FEW_ANSWERS ? read_answers(&s) : read_in_many_statements(&s));
+    return out->samples ? NULL : check_topic(&s);
 }

@@ -31,6 +31,7 @@ struct tally {
     size_t brand_count;
     struct mentions *mentions;
 
+    bool topic_is_empty; /* it has only words that search ignores */
     int64_t samples;
     int64_t synthetic_samples;
     struct counts engines;

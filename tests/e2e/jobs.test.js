@@ -72,6 +72,20 @@ test('workspaces take turns, even one that arrives in the middle of a backlog', 
   assert.deepEqual(order, expected);
 });
 
+test('nor does a newcomer wait behind retries that the turn has passed by', async (t) => {
+  const [busy, late] = await times(2, () => addWorkspace(stack));
+  await startMany(10, busy);
+  for (let n = 0; n < 10; n++) await stack.sql(`SELECT reports.claim_job('1 hour')`);
+  const retry = `UPDATE reports.jobs SET status = 'queued', due_at = now() WHERE workspace_id = $1`;
+  await stack.sql(retry, [busy]);
+  await startMany(2, late);
+
+  const worker = await startWorker(t, ONE_THREAD);
+  await eventually(() => worker.logs({ outcome: 'completed' }).length === 12);
+  const order = worker.logs({ message: 'job claimed' }).map((job) => job.workspace_id);
+  assert.deepEqual(order.slice(0, 5), [busy, late, busy, late, busy]);
+});
+
 /** Adds the rows that so many more orders like this one would, which would take half a minute. */
 const repeatJob = (id, count) =>
   stack.sql(

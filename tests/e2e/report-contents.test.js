@@ -312,7 +312,6 @@ test('no matching answers is a clear empty report, whatever the topic', async ()
   const workspace = await workspaceWith([{}], ['Acme', 'Globex']);
   const empty = {
     status: 'completed',
-    summary: 'No stored answers match this topic and these dates. Try fewer or other words.',
     observations: [],
     share_of_voice: [],
     weekly_trend: [],
@@ -320,6 +319,9 @@ test('no matching answers is a clear empty report, whatever the topic', async ()
   };
   assert.equal((await staff.report(workspace, ADVANCED)).observations.length, 1);
   assertIncludes(await staff.report(await addWorkspace(stack), ADVANCED), empty);
+  const summaryOf = async (topic) => (await staff.report(workspace, { topic })).summary;
+  assert.match(await summaryOf('weather'), /^No stored answers match this topic/);
+  assert.match(await summaryOf('IT'), /^The topic has no word to search for/);
   const repeats = ['-', '"', '-"', '!', '(', 'x ', 'x-', 'x or ', 'x -or ', '𠀀'];
   for (const topic of [
     ...['weather', 'the', "'&|!(:*\\", "x'); DELETE FROM reports.answers; --", '%s%n', 'x\x1b\n'],

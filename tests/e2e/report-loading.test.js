@@ -403,7 +403,7 @@ test('an abandoned load is deleted after its day', async (t) => {
 });
 
 test('loads that meet add each answer once, and the CLI waits for a place', async (t) => {
-  const workspace = await emptyWorkspace();
+  const [workspace, other] = await times(2, emptyWorkspace);
   const answers = numbered(500, () => anAnswer());
   const overlapping = (i) => ({ answers: answers.slice(i * 100, i * 100 + 200).reverse() });
   const hold = await holdAnswers(stack, t);
@@ -415,6 +415,8 @@ test('loads that meet add each answer once, and the CLI waits for a place', asyn
     assert.equal(refused.headers['retry-after'], '2');
   }
   assert.equal((await alice.me()).status, 200);
+  const elsewhere = alice.load(other, SAMPLE);
+  await hold.blocks(5);
 
   // More often than it would try after a fault.
   const patient = load(workspace, jsonLines(answers));
@@ -422,6 +424,7 @@ test('loads that meet add each answer once, and the CLI waits for a place', asyn
   await eventually(() => stack.logs('report-api').filter(isItsRefusal).length > 6);
   await hold.release();
   const added = (await replies).map(({ json }) => json.answers.added);
+  assert.equal((await elsewhere).status, 200, "one workspace cannot take every customer's place");
   const { stdout } = await patient;
   assert.equal(added.reduce((a, b) => a + b) + Number(/(\d+) added/.exec(stdout)[1]), 500);
   assert.equal((await stored(workspace)).answers.length, 500);

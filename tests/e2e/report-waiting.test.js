@@ -191,6 +191,20 @@ test('a cancelled job never starts, and frees its place', async (t) => {
   assert.deepEqual((await staff.result(report.report_id)).json, report);
 });
 
+test('a report starts again if an engine is deleted under it', async (t) => {
+  const workspace = await addWorkspace(stack);
+  await addAnswers(stack, workspace, [{ engine: 'kept' }, { engine: 'wrong' }]);
+  await addAnswers(stack, workspace, [{ engine: 'kept' }], { gap: 20_000 });
+  const hold = await holdAtPosition(stack, t, workspace, 20_003);
+  await runWorker(stack, t);
+  const id = await staff.start(workspace);
+  await hold.blocks(1);
+  assert.equal((await stack.cli(['engines', 'delete', workspace, 'wrong', '--yes'])).status, 0);
+  await hold.release();
+  const { observations } = await staff.finished(id);
+  assert.deepEqual(observations.map(({ engine, samples }) => [engine, samples]), [['kept', 2]]);
+});
+
 test('a running job shows its progress, and stops soon after it is cancelled', async (t) => {
   const workspace = await addWorkspace(stack);
   // Four stretches of 20,000 positions, with answers at the start and the end of each.

@@ -380,6 +380,15 @@ test('a workspace that is detached or deleted stays so', async () => {
   assertRefused(await admin.get(path), 404, 'NOT_FOUND');
 });
 
+test("a workspace that moves to another organization loses the first one's members", async () => {
+  const org = new Organization();
+  await deliver(org.created(0, 'First'), org.membership('created', 1, 'ann', 'org:admin'));
+  await admin.set(`/workspaces/${org.workspace}/members/by-hand`, {});
+  assert.deepEqual((await org.state()).roles, { ann: 'admin', 'by-hand': 'member' });
+  await admin.set(`/workspaces/${org.workspace}`, { clerk_organization_id: 'org_corrected' });
+  assert.deepEqual((await org.state()).roles, { 'by-hand': 'member' });
+});
+
 test('a workspace that begins to follow an organization gets what came before', async () => {
   const org = new Organization();
   await deliver(...HISTORIES['members come, change and go'][0](org), org.item(1, 'pro', 'active'));

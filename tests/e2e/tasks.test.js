@@ -143,6 +143,18 @@ for (const mcp of [legacy, modern]) {
     assert.equal(renders.calls('cancel'), 2);
   });
 
+  test(`${revision}: a cancellation that may have come too late ends nothing unconfirmed`, async () => {
+    const task = await mcp.start();
+    renders.instead.cancel = (job) => {
+      job.status = DONE;
+      renders.instead.status = { status: 503 };
+      return { json: DONE };
+    };
+    assert.match((await mcp.refusal('tasks/cancel', { taskId: task.taskId })).message, /BACKEND_UNAVAILABLE/);
+    renders.instead = {};
+    assert.deepEqual((await mcp.outcome(task)).structuredContent, OUTPUT);
+  });
+
   test(`${revision}: a job with no cancel tool`, async () => {
     const task = await mcp.start(SCAN);
     const { statusMessage } = await mcp.cancel(task);

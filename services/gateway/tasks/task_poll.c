@@ -209,7 +209,7 @@ const struct error *task_cancel(struct task_poll *poll)
     cancellation = poll->call;
     if (may_have_come_too_late(poll)) {
         TRY(task_poll_status(poll));
-        if (poll->task.state != JOB_WORKING)
+        if (poll->task.state != JOB_WORKING || poll->call.failure)
             return NULL;
         poll->call = cancellation;
     }

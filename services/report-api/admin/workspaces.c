@@ -51,11 +51,18 @@ static const struct error *check_references(struct request *req, const char *id,
 /* Before the rest of the change, so that a name or a plan that is given overrides Clerk's. */
 static const struct error *follow(struct request *req, const char *id, const char *organization_id)
 {
+    /* Nothing would remove the former organization's members any more. Unlinking keeps them. */
+    static const char leave[] =
+        "DELETE FROM reports.members USING reports.workspaces workspace, reports.clerk_objects object"
+        " WHERE workspace_id = $1 AND workspace.id = $1 AND clerk_organization_id <> $2"
+        "  AND (organization_id, kind, object.id) = (clerk_organization_id, 'membership', user_id)"
+        "  AND state IS NOT NULL";
     static const char sql[] =
         "UPDATE reports.workspaces SET clerk_organization_id = $2"
         " WHERE id = $1 AND clerk_organization_id IS DISTINCT FROM $2 RETURNING 1";
     const PGresult *changed;
 
+    TRY(db_query(directory_of(req), leave, SQL_ARGS(id, organization_id), NULL));
     TRY(db_query(directory_of(req), sql, SQL_ARGS(id, organization_id), &changed));
     return rows_count(changed) && organization_id ? mirror_catch_up(req->principal, organization_id)
                                                   : NULL;

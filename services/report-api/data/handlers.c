@@ -1,35 +1,27 @@
 #include "services/report-api/data/handlers.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #include "services/report-api/bodies.h"
 #include "services/report-api/data/load.h"
+#include "services/report-api/data/places.h"
 #include "services/report-api/query.h"
 #include "services/report-api/replies.h"
 
-/* Each holds a database connection for long, and reports need the rest. Customers and
- * administrators have places of their own, so neither can keep the other out. */
-#define PLACES 2
 #define BATCH_TIMEOUT_MS 30000
 #define UUID_DIGITS 32
-
-static const struct error error_busy = ERROR_KIND(
-    429, "CAPACITY_REACHED", "Too much data is being loaded right now. Send this again shortly.");
 
 typedef const struct error *data_work(struct request *req, struct tenant_db *tenant);
 
 static const struct error *in_a_place(struct request *req, int timeout_ms, data_work *work)
 {
-    static atomic_int taken_by_customers;
-    static atomic_int taken_by_administrators;
     struct tenant_db *tenant = req->principal;
-    atomic_int *taken = tenant->user_id ? &taken_by_customers : &taken_by_administrators;
     const struct error *error;
 
     tenant->db.timeout_ms = timeout_ms;
-    error = ++*taken <= PLACES ? work(req, tenant) : &error_busy;
-    --*taken;
+    TRY(place_take(tenant));
+    error = work(req, tenant);
+    place_give_back(tenant);
     return error;
 }
 

@@ -79,6 +79,7 @@ CREATE TABLE engines (
     workspace_id text REFERENCES workspaces ON DELETE CASCADE,
     name         text NOT NULL, -- as it was first spelled, which is how its answers have it
     key          text GENERATED ALWAYS AS (lower(normalize(name))) STORED,
+    id           bigint GENERATED ALWAYS AS IDENTITY, -- new if it is deleted and loaded again
     PRIMARY KEY (workspace_id, key)
 );
 
@@ -276,6 +277,16 @@ CREATE POLICY own_workspace ON staged_answers USING (workspace_id = scoped_works
 CREATE POLICY own_workspace ON jobs USING (workspace_id = scoped_workspace());
 CREATE POLICY members_read ON jobs FOR SELECT USING (scope_reaches(workspace_id));
 
+-- The turn being served. While retries wait it moves on without them, and they then come first.
+CREATE FUNCTION turn_in_service() RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_sort = off AS $$
+BEGIN
+    RETURN least((SELECT last_value FROM reports.current_turn), (
+        SELECT turn FROM reports.jobs WHERE expires_at IS NULL AND due_at <= now()
+        ORDER BY turn, created_at LIMIT 1));
+END
+$$;
+
 -- Adds a job in the workspace's scope, or says why not. The caller has checked the role, and gives
 -- the plan's terms. It is a function so that an order costs one round trip.
 CREATE FUNCTION add_job(
@@ -339,7 +350,8 @@ BEGIN
                               counted_in, request_id, trace_id, idempotency_key, turn)
     VALUES (workspace, new_topic, new_type, first_day, last_day, creator,
             counted_month, request, trace, key,
-            greatest(last_turn + 1, (SELECT last_value FROM reports.current_turn)))
+            CASE WHEN last_turn >= (SELECT last_value FROM reports.current_turn) THEN last_turn + 1
+                 ELSE greatest(last_turn + 1, reports.turn_in_service()) END)
     RETURNING id, 'added' INTO job_id, outcome;
 END
 $$;

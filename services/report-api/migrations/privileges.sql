@@ -2,7 +2,7 @@
 -- cannot read a loaded answer's text or write a result.
 GRANT EXECUTE ON FUNCTION reports.scoped_user, reports.scoped_workspace, reports.scoped_directory,
     reports.scope_reaches, reports.month_of, reports.words_of, reports.measure_queue,
-    reports.add_job, reports.ended_jobs TO :"role";
+    reports.add_job, reports.turn_in_service, reports.ended_jobs TO :"role";
 GRANT SELECT ON reports.scoped_workspaces, reports.directory_workspaces TO :"role";
 GRANT SELECT, INSERT, UPDATE, DELETE ON reports.plans, reports.workspaces, reports.users,
     reports.members, reports.brands TO :"role";
