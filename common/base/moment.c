@@ -201,23 +201,27 @@ static bool take_half_of_day(struct reading *r)
     return true;
 }
 
+/* 14:30, 14:30:00.25 or 143000. */
+static bool take_clock(struct reading *r)
+{
+    bool has_colons = digits_ahead(r) != 6;
+
+    if (!take_digits(r, 1, 2, &r->hour) || (has_colons && !take(r, ":")) ||
+        !take_digits(r, 2, 2, &r->minute))
+        return false;
+    if (has_colons && !take(r, ":"))
+        return true;
+    if (!take_digits(r, 2, 2, &r->second))
+        return false;
+    r->us = take_fraction_us(r);
+    return true;
+}
+
 static bool take_time(struct reading *r)
 {
     (void)(take(r, "T") || take(r, "at "));
     r->has_time = digits_ahead(r) > 0;
-    if (digits_ahead(r) == 6)
-        (void)(take_digits(r, 2, 2, &r->hour) && take_digits(r, 2, 2, &r->minute) &&
-               take_digits(r, 2, 2, &r->second));
-    else if (!r->has_time)
-        return true;
-    else if (!take_digits(r, 1, 2, &r->hour) || !take(r, ":") || !take_digits(r, 2, 2, &r->minute))
-        return false;
-    else if (!take(r, ":"))
-        return take_half_of_day(r);
-    else if (!take_digits(r, 2, 2, &r->second))
-        return false;
-    r->us = take_fraction_us(r);
-    return take_half_of_day(r);
+    return !r->has_time || (take_clock(r) && take_half_of_day(r));
 }
 
 static bool take_offset(struct reading *r)
