@@ -44,7 +44,8 @@ static const struct section {
      "It calls report-api's admin listener at REPORT_API_ADMIN_URL, with REPORT_API_ADMIN_KEY.\n"},
 };
 
-#define EACH_COMMAND(section, command)                                                      \
+/* Declares `section` and `command`. */
+#define EACH_COMMAND()                                                                      \
     for (const struct section *section = sections; section < sections + COUNT_OF(sections); \
          section++)                                                                         \
         for (const struct command *command = section->commands; command->name; command++)
@@ -71,7 +72,7 @@ static int show_usage(FILE *to, const struct command *shown)
         (void)fprintf(to, " [%s%s%s]", flag->name, flag->value ? " " : "",
                       str_of(flag->value).data);
     (void)fprintf(to, "\n\n%s", shown->details);
-    EACH_COMMAND(section, command)
+    EACH_COMMAND()
     if (command == shown)
         (void)fputs(section->footnote, to);
     return help_status(to);
@@ -86,7 +87,7 @@ static bool starts_with_word(const struct command *command, const char *word)
 
 static bool is_group(const char *word)
 {
-    EACH_COMMAND(section, command)
+    EACH_COMMAND()
     if (starts_with_word(command, word))
         return true;
     return false;
@@ -98,7 +99,7 @@ static int show_commands(FILE *to, const char *word)
     const struct section *headed = NULL;
 
     (void)fputs("usage: tenantgate COMMAND [--help]\n       tenantgate --version\n", to);
-    EACH_COMMAND(section, command)
+    EACH_COMMAND()
     {
         if (is_group(word) && !starts_with_word(command, word))
             continue;
@@ -140,7 +141,7 @@ static int run(const struct options *options)
 /* Moves *words past the command's name. */
 static const struct command *find_command(char ***words)
 {
-    EACH_COMMAND(section, command)
+    EACH_COMMAND()
     {
         const char *second = strchr(command->name, ' ');
 
