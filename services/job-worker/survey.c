@@ -27,13 +27,31 @@ struct survey {
     int64_t last;
 };
 
+static const struct error *add_brands(struct survey *s, const PGresult *rows)
+{
+    if (!row_bool(rows, OWN_BRAND, "is_own"))
+        return error_say(s->tally->arena, &error_cannot_report,
+                         "The workspace has no brand of its own to look for. Add one first.");
+    for (size_t i = 0; i < rows_count(rows); i++)
+        TRY(tally_add_brand(s->tally, row_text(rows, i, "name"), row_text(rows, i, "aliases")));
+    return NULL;
+}
+
+/* Brands and positions come from one statement, since one load can bring both. It gives a row for
+ * each brand, and one too many, so that the tally refuses instead of leaving competitors out. */
 static const struct error *read_job(struct survey *s)
 {
     static const char sql[] =
         "SELECT topic, report_type, plan, report_type = ANY (report_types) AS is_in_plan,"
-        " coalesce(date_from, '-infinity') AS date_from, coalesce(date_to, 'infinity') AS date_to"
-        " FROM reports.jobs, reports.scoped_workspaces workspace"
-        " WHERE workspace_id = $1 AND jobs.id = $2 AND workspace.id = $1";
+        " coalesce(date_from, '-infinity') AS date_from, coalesce(date_to, 'infinity') AS date_to,"
+        " (SELECT min(position) FROM reports.answers WHERE workspace_id = $1) AS first,"
+        " (SELECT max(position) FROM reports.answers WHERE workspace_id = $1) AS last,"
+        " brand.name, is_own, array_to_string(aliases, E'\\n') AS aliases"
+        " FROM reports.jobs JOIN reports.scoped_workspaces workspace ON workspace.id = $1"
+        " LEFT JOIN reports.brands brand"
+        "  ON brand.workspace_id = $1 AND (is_own OR report_type = 'advanced')"
+        " WHERE jobs.workspace_id = $1 AND jobs.id = $2"
+        " ORDER BY is_own DESC, brand.name COLLATE \"C\" LIMIT 1 + " TEXT_OF(TALLY_MAX_BRANDS);
     struct claim *claim = s->claim;
     const PGresult *rows;
 
@@ -46,32 +64,11 @@ static const struct error *read_job(struct survey *s)
     s->topic = row_text(rows, 0, "topic");
     s->date_from = row_text(rows, 0, "date_from");
     s->date_to = row_text(rows, 0, "date_to");
-    return tally_init(s->tally, claim->db.arena,
-                      text_equal(row_text(rows, 0, "report_type"), "advanced"));
-}
-
-/* With the answers' positions, in one statement, since one load can bring both. */
-static const struct error *read_brands(struct survey *s)
-{
-    static const char sql[] =
-        "SELECT name, is_own, array_to_string(aliases, E'\\n') AS aliases,"
-        " (SELECT min(position) FROM reports.answers WHERE workspace_id = $1) AS first,"
-        " (SELECT max(position) FROM reports.answers WHERE workspace_id = $1) AS last"
-        " FROM reports.brands WHERE workspace_id = $1 ORDER BY is_own DESC, name COLLATE \"C\" LIMIT $2";
-    struct arena *arena = s->claim->db.arena;
-    /* One too many, so that the tally refuses instead of leaving competitors out. */
-    const char *limit = text_from_int(arena, s->tally->is_advanced ? TALLY_MAX_BRANDS + 1 : 1);
-    const PGresult *rows;
-
-    TRY(db_query(&s->claim->db, sql, SQL_ARGS(s->claim->workspace_id, limit), &rows));
-    if (!rows_count(rows) || !row_bool(rows, OWN_BRAND, "is_own"))
-        return error_say(arena, &error_cannot_report,
-                         "The workspace has no brand of its own to look for. Add one first.");
     s->first = row_int(rows, 0, "first");
     s->last = row_int(rows, 0, "last");
-    for (size_t i = 0; i < rows_count(rows); i++)
-        TRY(tally_add_brand(s->tally, row_text(rows, i, "name"), row_text(rows, i, "aliases")));
-    return NULL;
+    TRY(tally_init(s->tally, claim->db.arena,
+                   text_equal(row_text(rows, 0, "report_type"), "advanced")));
+    return add_brands(s, rows);
 }
 
 static const struct error *count_answer(void *context, const PGresult *row)
@@ -188,7 +185,6 @@ const struct error *survey_run(struct claim *claim, struct lease *lease, struct 
     struct survey s = {.claim = claim, .lease = lease, .tally = out};
 
     TRY(read_job(&s));
-    TRY(read_brands(&s));
     TRY(s.last - s.first < FEW_ANSWERS ? read_answers(&s) : read_in_many_statements(&s));
     return out->samples ? NULL : check_topic(&s);
 }

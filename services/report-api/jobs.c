@@ -56,53 +56,46 @@ static const struct error *find(struct user_db *user, const char *id, struct wor
     return error_is(error, &error_workspace_denied) ? &error_no_report : error;
 }
 
-static const struct error *refusal(const struct workspace *workspace, const struct order *order,
+static const struct error *refusal(struct user_db *user, const struct order *order,
                                    const char *outcome)
 {
+    struct workspace workspace;
+
+    TRY(workspace_enter(user, order->workspace_id, &workspace));
+    TRY(workspace_check_role(&workspace, ROLE_MEMBER, "start reports"));
     if (text_equal(outcome, "key_reused"))
         return &error_key_reused;
     if (text_equal(outcome, "plan"))
-        return workspace_refuse_plan(workspace, order->report_type);
+        return workspace_refuse_plan(&workspace, order->report_type);
     if (text_equal(outcome, "quota"))
-        return quota_refusal(workspace);
-    return error_say(workspace->tenant.db.arena, &error_capacity,
-                     "The workspace has as many unfinished reports as its plan allows at a time: "
-                     "%" PRId64 ". Try again when one has finished.",
-                     workspace->max_active_jobs);
-}
-
-static const struct error *add(struct workspace *workspace, const struct order *order,
-                               const PGresult **rows)
-{
-    static const char sql[] =
-        "SELECT outcome, job_id FROM reports.add_job($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)";
-    struct tenant_db *tenant = &workspace->tenant;
-    struct arena *arena = tenant->db.arena;
-
-    return tenant_query(
-        tenant, sql,
-        SQL_ARGS(order->topic, order->report_type, order->date_from, order->date_to,
-                 tenant->user_id, order->request_id, order->trace_id, order->idempotency_key,
-                 workspace_has_type(workspace, order->report_type) ? "true" : "false",
-                 text_from_int(arena, workspace->monthly_quota),
-                 text_from_int(arena, workspace->max_active_jobs)),
-        rows);
+        return quota_refusal(&workspace);
+    if (text_equal(outcome, "cap"))
+        return error_say(
+            user->db.arena, &error_capacity,
+            "The workspace has as many unfinished reports as its plan allows at a time: "
+            "%" PRId64 ". Try again when one has finished.",
+            workspace.max_active_jobs);
+    return error_because(user->db.arena, &error_unavailable, "access was given during the order");
 }
 
 const struct error *jobs_add(struct user_db *user, const struct order *order, struct job *out)
 {
+    static const char sql[] =
+        "SELECT outcome, job_id FROM reports.add_job($1, $2, $3, $4, $5, $6, $7, $8)";
     struct workspace workspace;
     const PGresult *rows;
     const char *outcome;
 
-    TRY(workspace_enter(user, order->workspace_id, &workspace));
-    TRY(workspace_check_role(&workspace, ROLE_MEMBER, "start reports"));
-    TRY(add(&workspace, order, &rows));
+    TRY(db_query(&user->db, sql,
+                 SQL_ARGS(order->workspace_id, order->topic, order->report_type, order->date_from,
+                          order->date_to, order->request_id, order->trace_id,
+                          order->idempotency_key),
+                 &rows));
     outcome = row_text(rows, 0, "outcome");
     if (text_equal(outcome, "repeat"))
         return find(user, row_text(rows, 0, "job_id"), &workspace, out);
     if (!text_equal(outcome, "added"))
-        return refusal(&workspace, order, outcome);
+        return refusal(user, order, outcome);
     *out = (struct job){.id = row_text(rows, 0, "job_id"),
                         .workspace_id = order->workspace_id,
                         .status = "queued",

@@ -7,6 +7,7 @@
 #include "services/report-api/replies.h"
 #include "services/report-api/waiting.h"
 #include "services/report-api/wakeup.h"
+#include "services/report-api/workspaces.h"
 
 static const struct error error_not_completed =
     ERROR_KIND(409, "REPORT_NOT_COMPLETED", "The report has no result.");
@@ -73,9 +74,13 @@ const struct error *reports_start(struct request *req)
 {
     struct order order;
     struct job job;
+    const struct error *error = order_read(req, &order);
 
-    TRY(order_read(req, &order));
-    TRY(jobs_add(req->principal, &order, &job));
+    if (!error)
+        error = jobs_add(req->principal, &order, &job);
+    if (error && error->status < 500)
+        TRY(user_check_enrolled(req->principal));
+    TRY(error);
     note_job(req, &job);
     if (job.is_new)
         wakeup_send(api_of(req)->wakeup);

@@ -15,7 +15,8 @@
 
 /* Each guard makes the principal: the caller's way into the database. Handlers have no other. */
 
-static const struct error *user(struct request *req)
+/* For orders, which are many: one that succeeds shows that its user is enrolled. */
+static const struct error *token_holder(struct request *req)
 {
     const struct report_api *api = api_of(req);
     struct user_db *db = ARENA_NEW(req->arena, struct user_db);
@@ -27,7 +28,13 @@ static const struct error *user(struct request *req)
     request_note(req, LOG_TEXT("user_id", subject));
     *db = user_db_for(api->pool, req->arena, subject);
     req->principal = db;
-    return user_check_enrolled(db);
+    return NULL;
+}
+
+static const struct error *user(struct request *req)
+{
+    TRY(token_holder(req));
+    return user_check_enrolled(req->principal);
 }
 
 static const struct error *user_in_workspace(struct request *req, enum role needed)
@@ -101,7 +108,7 @@ static const struct error *show_user(struct request *req)
 const struct route report_public_routes[] = {
     {"GET", "/api/me", user, show_user, NULL},
     {"GET", "/api/reports", user, listing_show, NULL},
-    {"POST", "/api/reports", user, reports_start, NULL},
+    {"POST", "/api/reports", token_holder, reports_start, NULL},
     {"GET", REPORT "/status", user, reports_show_status, NULL},
     {"GET", REPORT "/result", user, reports_show_result, NULL},
     {"GET", REPORT "/csv", user, reports_show_csv, NULL},

@@ -287,21 +287,34 @@ BEGIN
 END
 $$;
 
--- Adds a job in the workspace's scope, or says why not. The caller has checked the role, and gives
--- the plan's terms. It is a function so that an order costs one round trip.
+-- Adds a job for the user in scope, or says why not. It is a function so that an order costs one
+-- round trip, and row-level security binds it like any other statement.
 CREATE FUNCTION add_job(
-    workspace text, new_topic text, new_type text, first_day date, last_day date, creator text,
-    request text, trace text, key text, is_in_plan boolean, quota bigint, cap bigint,
-    OUT outcome text, OUT job_id uuid
+    workspace text, new_topic text, new_type text, first_day date, last_day date,
+    request text, trace text, key text, OUT outcome text, OUT job_id uuid
 ) LANGUAGE plpgsql AS $$
 DECLARE
+    creator constant text := reports.scoped_user();
+    is_in_plan boolean;
+    quota integer;
+    cap integer;
     counted_month date;
     first_turn bigint;
     last_turn bigint;
 BEGIN
+    SELECT new_type = ANY (report_types), coalesce(monthly_quota, 2147483647), max_active_jobs
+    INTO is_in_plan, quota, cap
+    FROM reports.scoped_workspaces WHERE id = workspace AND role IN ('member', 'admin');
+    IF NOT FOUND THEN
+        outcome := 'access';
+        RETURN;
+    END IF;
+
     -- A workspace's additions go one at a time, on all replicas, and each statement after this one
     -- sees the earlier ones. That is what keeps the quota and the cap exact, and a key unique.
-    PERFORM pg_advisory_xact_lock(hashtext('reports'), hashtext(workspace));
+    PERFORM pg_advisory_xact_lock(hashtext('reports'), hashtext(workspace)),
+            set_config('reports.user_id', '', true),
+            set_config('reports.workspace_id', workspace, true);
 
     -- A key is free again once its report has expired.
     SELECT id, CASE WHEN (topic, report_type, date_from, date_to) IS NOT DISTINCT FROM
@@ -365,6 +378,8 @@ AS $$
 DECLARE
     claimed_turn bigint;
 BEGIN
+    -- If a crash loses the claim, the job runs twice under one attempt, and still ends only once.
+    PERFORM set_config('synchronous_commit', 'off', true);
     UPDATE reports.jobs job
     SET status = 'running', attempt = job.attempt + 1, progress = 0, due_at = now() + lease
     WHERE job.id = (
