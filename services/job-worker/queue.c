@@ -8,8 +8,7 @@
     "UPDATE reports.jobs SET " changes \
     " WHERE workspace_id = $1 AND id = $2 AND attempt = $3 AND status = 'running'"
 #define DUE_IN_SECONDS "due_at = now() + make_interval(secs => $4)"
-#define EXPIRES_BY_PLAN \
-    "expires_at = now() + (SELECT retention FROM reports.scoped_workspaces WHERE id = $1)"
+#define EXPIRES_BY_PLAN "expires_at = now() + (SELECT retention FROM reports.scoped_plan)"
 
 const struct error error_claim_lost =
     ERROR_KIND(409, "claim_lost", "This attempt no longer holds the job.");

@@ -47,7 +47,7 @@ static const struct error *read_job(struct survey *s)
         " (SELECT min(position) FROM reports.answers WHERE workspace_id = $1) AS first,"
         " (SELECT max(position) FROM reports.answers WHERE workspace_id = $1) AS last,"
         " brand.name, is_own, array_to_string(aliases, E'\\n') AS aliases"
-        " FROM reports.jobs JOIN reports.scoped_workspaces workspace ON workspace.id = $1"
+        " FROM reports.jobs CROSS JOIN reports.scoped_plan"
         " LEFT JOIN reports.brands brand"
         "  ON brand.workspace_id = $1 AND (is_own OR report_type = 'advanced')"
         " WHERE jobs.workspace_id = $1 AND jobs.id = $2"

@@ -119,7 +119,7 @@ const struct error *jobs_cancel(struct user_db *user, const char *id, struct job
     /* The worker's next renewal, and its outcome, then find the job no longer running. */
     static const char sql[] =
         "UPDATE reports.jobs SET status = 'cancelled',"
-        " expires_at = now() + (SELECT retention FROM reports.scoped_workspaces WHERE id = $1)"
+        " expires_at = now() + (SELECT retention FROM reports.scoped_plan)"
         " WHERE workspace_id = $1 AND id = $2 AND status IN ('queued', 'running')"
         " RETURNING " JOB_COLUMNS;
     struct workspace workspace;

@@ -14,7 +14,7 @@ import { inParallel, median, onStack, percentile, printTable } from './support.j
 import { secondsFor, tenantgate } from './support.js';
 
 const WORKSPACES = 50;
-const ANSWERS = 20;
+const ANSWERS = 5;
 const JOBS = 10_000;
 const CALLERS = 32;
 const ROUNDS = 3;

@@ -271,7 +271,7 @@ test('without a WHERE, each role still reads only its scope', async () => {
     [asWorker, IN_RED, 'workspace_id', 'jobs', 'team-red'],
     [asWorker, IN_RED, 'workspace_id', 'answers', 'team-red'],
     [asWorker, IN_RED, 'workspace_id', 'brands', 'team-red'],
-    [asWorker, IN_RED, 'id', 'scoped_workspaces', 'team-red'],
+    [asWorker, IN_RED, 'plan', 'scoped_plan', 'pro'],
   ];
   for (const [as, scope, column, table, only] of cases) {
     const sql = `SELECT DISTINCT ${column} AS value FROM reports.${table}`;

@@ -215,7 +215,7 @@ CREATE FUNCTION scoped_workspace() RETURNS text LANGUAGE sql STABLE PARALLEL SAF
 CREATE FUNCTION scoped_directory() RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
     RETURN current_setting('reports.directory', true) = 'on';
 
--- Each workspace with the plan that it has now. Services see it only through the next two views.
+-- Each workspace with the plan that it has now. Services see it only through the next three views.
 CREATE VIEW current_workspaces AS
     SELECT workspaces.id, name, clerk_organization_id, plans.id AS plan,
            CASE WHEN plan_ends_at > now() THEN plan_ends_at END AS plan_ends_at,
@@ -228,12 +228,13 @@ CREATE VIEW directory_workspaces WITH (security_barrier) AS
                         WHERE workspace_id = id AND month = month_of(now())), 0) AS reports
     FROM current_workspaces WHERE scoped_directory();
 
+CREATE VIEW scoped_plan WITH (security_barrier) AS
+    SELECT plan, report_types, retention FROM current_workspaces WHERE id = scoped_workspace();
+
 -- The one definition of who reaches a workspace, and in which role.
 CREATE VIEW scoped_workspaces WITH (security_barrier) AS
     SELECT current_workspaces.*, reach.role
     FROM (
-        SELECT scoped_workspace() AS workspace_id, NULL AS role
-        UNION ALL
         SELECT workspace_id, role FROM members JOIN users ON users.id = user_id
         WHERE user_id = scoped_user() AND (role = 'admin' OR NOT is_staff)
         UNION ALL
@@ -275,7 +276,8 @@ CREATE POLICY own_workspace ON answers USING (workspace_id = scoped_workspace())
 CREATE POLICY own_workspace ON staged_brands USING (workspace_id = scoped_workspace());
 CREATE POLICY own_workspace ON staged_answers USING (workspace_id = scoped_workspace());
 CREATE POLICY own_workspace ON jobs USING (workspace_id = scoped_workspace());
-CREATE POLICY members_read ON jobs FOR SELECT USING (scope_reaches(workspace_id));
+CREATE POLICY members_read ON jobs FOR SELECT
+    USING (scoped_user() IS NOT NULL AND scope_reaches(workspace_id));
 
 -- The turn being served. While retries wait it moves on without them, and they then come first.
 CREATE FUNCTION turn_in_service() RETURNS bigint

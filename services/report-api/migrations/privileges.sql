@@ -3,7 +3,7 @@
 GRANT EXECUTE ON FUNCTION reports.scoped_user, reports.scoped_workspace, reports.scoped_directory,
     reports.scope_reaches, reports.month_of, reports.words_of, reports.measure_queue,
     reports.add_job, reports.turn_in_service, reports.ended_jobs TO :"role";
-GRANT SELECT ON reports.scoped_workspaces, reports.directory_workspaces TO :"role";
+GRANT SELECT ON reports.scoped_plan, reports.scoped_workspaces, reports.directory_workspaces TO :"role";
 GRANT SELECT, INSERT, UPDATE, DELETE ON reports.plans, reports.workspaces, reports.users,
     reports.members, reports.brands TO :"role";
 GRANT SELECT, INSERT, UPDATE ON reports.usage, reports.clerk_objects TO :"role";
