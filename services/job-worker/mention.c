@@ -55,6 +55,11 @@ static bool ends_word(const wchar_t *next)
     return !joins_words(*next);
 }
 
+static bool is_ascii_letter(wchar_t folded_code)
+{
+    return (unsigned)(folded_code - 'a') <= 'z' - 'a';
+}
+
 static size_t bucket_of(wchar_t first, wchar_t second)
 {
     return ((size_t)first * 31 + (size_t)second) % BUCKETS;
@@ -102,7 +107,8 @@ static uint64_t brands_at(const struct name *name, const struct folded *text, si
     uint64_t brands = 0;
 
     for (; name; name = name->next)
-        if (name->folded.len <= text->len - at && *here == *name->folded.codes &&
+        if (name->folded.len <= text->len - at &&
+            here[name->folded.len - 1] == name->folded.codes[name->folded.len - 1] &&
             wmemcmp(here, name->folded.codes, name->folded.len) == 0 &&
             starts_word(text->codes, here) && ends_word(here + name->folded.len))
             brands |= name->brand_bit;
@@ -112,12 +118,19 @@ static uint64_t brands_at(const struct name *name, const struct folded *text, si
 const struct error *mentions_find(struct mentions *mentions, struct str text, uint64_t *brands)
 {
     const struct folded *folded = &mentions->text;
+    wchar_t previous = ' ';
     uint64_t found = 0;
 
     TRY(fold(mentions->arena, text, &mentions->text));
-    for (size_t at = 0; at < folded->len; at++)
-        found |= brands_at(mentions->buckets[bucket_of(folded->codes[at], folded->codes[at + 1])],
-                           folded, at);
+    for (size_t at = 0; at < folded->len; at++) {
+        const wchar_t *here = folded->codes + at;
+        const struct name *names = mentions->buckets[bucket_of(here[0], here[1])];
+
+        /* One branch, and seldom taken: mispredicted ones would be most of a report's time. */
+        if ((names != NULL) & !is_ascii_letter(previous))
+            found |= brands_at(names, folded, at);
+        previous = *here;
+    }
     for (size_t at = 0; mentions->single_letters && at < folded->len; at++)
         found |= brands_at(mentions->single_letters, folded, at);
     *brands = found;

@@ -1,6 +1,6 @@
 -- Who may do what
 
-CREATE DOMAIN report_type AS text CHECK (VALUE IN ('basic', 'advanced'));
+CREATE TYPE report_type AS ENUM ('basic', 'advanced');
 
 CREATE TABLE plans (
     id              text PRIMARY KEY CHECK (id ~ '^[a-z0-9][a-z0-9_-]{0,63}$'),
@@ -141,6 +141,8 @@ CREATE UNLOGGED TABLE staged_brands (
 
 -- Jobs
 
+CREATE TYPE job_status AS ENUM ('queued', 'running', 'completed', 'failed', 'cancelled');
+
 CREATE TABLE jobs (
     id              uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     workspace_id    text NOT NULL REFERENCES workspaces ON DELETE CASCADE,
@@ -155,8 +157,7 @@ CREATE TABLE jobs (
     trace_id        text,
     idempotency_key text,
 
-    status          text NOT NULL DEFAULT 'queued'
-        CHECK (status IN ('queued', 'running', 'completed', 'failed', 'cancelled')),
+    status          job_status NOT NULL DEFAULT 'queued',
     turn            bigint NOT NULL,
     attempt         integer NOT NULL DEFAULT 0,
     progress        smallint NOT NULL DEFAULT 0, -- of this attempt, in percent
@@ -165,8 +166,8 @@ CREATE TABLE jobs (
 
     result          json CHECK ((result IS NOT NULL) = (status = 'completed')),
     failure         text CHECK ((failure IS NOT NULL) = (status = 'failed')), -- shown to the user
-    failure_code    text CHECK ((failure_code IS NOT NULL) = (status = 'failed')),
-    expires_at      timestamptz CHECK ((expires_at IS NULL) = (status IN ('queued', 'running')))
+    failure_code    text,
+    expires_at      timestamptz CHECK ((expires_at IS NULL) = (status <= 'running'))
 );
 
 -- A job is active until it has an expiry. The indexes say so in those words, and all are partial,
@@ -292,7 +293,7 @@ $$;
 -- Adds a job for the user in scope, or says why not. It is a function so that an order costs one
 -- round trip, and row-level security binds it like any other statement.
 CREATE FUNCTION add_job(
-    workspace text, new_topic text, new_type text, first_day date, last_day date,
+    workspace text, new_topic text, new_type report_type, first_day date, last_day date,
     request text, trace text, key text, OUT outcome text, OUT job_id uuid
 ) LANGUAGE plpgsql AS $$
 DECLARE
