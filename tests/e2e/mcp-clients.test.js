@@ -29,6 +29,9 @@ overlay.endpoints.default.tools.push('reports/*');
 const stack = await startStack({ overlay });
 const { mcp } = await signIn(stack, 'alice');
 const tools = await mcp.tools();
+const withTasks = tools.map((tool) =>
+  tool.name === 'start_report' ? { ...tool, execution: { taskSupport: 'optional' } } : tool,
+);
 const caller = (revision, capabilities) =>
   new McpCaller(stack.mcpUrl, { token: mcp.token, revision, capabilities });
 
@@ -45,7 +48,7 @@ test('Claude Code opens with server/discover, and can fall back to 2025-11-25', 
   assert.ok((await mcp.result('server/discover')).supportedVersions.includes(MODERN));
   const fallback = caller('2025-11-25');
   assert.equal((await fallback.initialize()).protocolVersion, '2025-11-25');
-  assert.deepEqual(await fallback.tools(), tools);
+  assert.deepEqual(await fallback.tools(), withTasks);
 });
 
 test('Codex asks for 2025-06-18 yet declares elicitation.url, and lists SSE first', async () => {
@@ -58,7 +61,9 @@ test('Codex asks for 2025-06-18 yet declares elicitation.url, and lists SSE firs
 test('Inspector asks for 2025-11-25 and declares tasks, and gets plain results', async () => {
   const capabilities = { extensions: { 'io.modelcontextprotocol/tasks': {} } };
   const inspector = caller('2025-11-25', capabilities);
-  assert.deepEqual((await inspector.initialize()).capabilities, { tools: {} });
+  await inspector.initialize();
+  const order = { workspace_id: 'team-red', topic: 'onboarding' };
+  assert.equal((await inspector.value('start_report', order)).status, 'queued');
   assert.equal((await caller(MODERN, capabilities).call('search_notes')).resultType, 'complete');
 });
 
@@ -152,7 +157,7 @@ test('VS Code refuses an array without items', () => {
 test('SDK 1.x refuses a whole list over a boolean property or a null', async (t) => {
   const client = await connectSdk(stack, 'alice', { generation: 1 });
   t.after(() => client.close());
-  assert.deepEqual(await client.listTools(), { tools });
+  assert.deepEqual(await client.listTools(), { tools: withTasks });
   assert.doesNotMatch(JSON.stringify(tools), /:null/);
   assert.deepEqual(await client.ping(), {});
 });

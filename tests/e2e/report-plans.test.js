@@ -11,6 +11,7 @@ import {
   ADVANCED,
   assertRefused,
   holdAnswers,
+  holdAtPosition,
   ReportCaller,
   times,
 } from './support/reports.js';
@@ -30,8 +31,8 @@ const listed = async (workspace) => (await staff.list({ workspace_id: workspace 
 const reads = (caller) => [caller.status, caller.result, caller.csv];
 
 /** Starts two reports, which then take up both workers until the hold is released. */
-async function occupyWorkers(t, start) {
-  const hold = await holdAnswers(stack, t);
+async function occupyWorkers(t, start, holding = holdAnswers(stack, t)) {
+  const hold = await holding;
   const ids = [];
   for (const count of [1, 2]) {
     ids.push(await start());
@@ -211,7 +212,8 @@ test('a downgrade fails queued advanced reports, and withholds the others', asyn
   const workspace = await addWorkspace(stack);
   await addAnswers(stack, workspace, [{}]);
   const done = await staff.report(workspace, ADVANCED);
-  const workers = await occupyWorkers(t, () => staff.start(workspace, ADVANCED));
+  const pastThePlanCheck = holdAtPosition(stack, t, workspace, 1);
+  const workers = await occupyWorkers(t, () => staff.start(workspace, ADVANCED), pastThePlanCheck);
   const [running, cancelled] = workers.ids;
   const [queued, basic] = [await staff.start(workspace, ADVANCED), await staff.start(workspace)];
   async function assertWithheld(...ids) {

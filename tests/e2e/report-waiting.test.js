@@ -98,15 +98,19 @@ test('access that is lost during a wait is lost to that wait', async (t) => {
     await erin.start(downgraded, ADVANCED),
     await erin.start(deleted),
   ];
-  const hold = await holdAnswers(stack, t);
+  const holds = [];
+  for (const workspace of [left, downgraded, deleted]) {
+    await addAnswers(stack, workspace, [{}]);
+    holds.push(await holdAtPosition(stack, t, workspace, 1));
+  }
   await runWorker(stack, t);
-  await hold.blocks(3);
+  for (const hold of holds) await hold.blocks(1);
   const waits = [erin.result(ids[0], LONG), erin.csv(ids[1], LONG), staff.status(ids[2], LONG)];
   await waitsReach(3);
   await admin.remove(`/workspaces/${left}/members/erin`);
   await admin.set(`/workspaces/${downgraded}`, { plan: 'basic' });
-  await hold.sql('DELETE FROM reports.workspaces WHERE id = $1', [deleted]);
-  await hold.release();
+  await admin.remove(`/workspaces/${deleted}`);
+  for (const hold of holds) await hold.release();
 
   assertRefused(await released(waits[0]), 404, 'REPORT_NOT_FOUND');
   assertRefused(await released(waits[1]), 403, 'TIER_DENIED');
