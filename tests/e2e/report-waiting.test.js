@@ -9,7 +9,6 @@ import {
   AdminCaller,
   ADVANCED,
   assertRefused,
-  holdAnswers,
   holdAtPosition,
   ReportCaller,
   runReportApi,
