@@ -61,6 +61,7 @@ async function ours(stack, database) {
       return sent.map(({ id }) => started.get(id));
     },
     addTimed: add,
+    signal: (name) => process.kill(stack.pid('job-worker'), name),
     close: () => callers.close(),
   };
 }
@@ -80,6 +81,7 @@ async function graphile(stack, database) {
     isIdle: async () => (await database.query('SELECT FROM graphile_worker.jobs LIMIT 1')).rowCount === 0,
     addTimed: () => queue.addJob('timed'),
     startTimes: () => started,
+    signal: (name) => worker.kill(name),
     async close() {
       worker.disconnect();
       await Promise.all([once(worker, 'exit'), queue.release()]);
@@ -87,12 +89,15 @@ async function graphile(stack, database) {
   };
 }
 
-async function rateOf(queue) {
-  const seconds = await secondsFor(async () => {
-    await inParallel(JOBS, CALLERS, queue.add);
-    await eventually(queue.isIdle, { seconds: 300 });
-  });
-  return JOBS / seconds;
+/** Jobs a second: accepted while the worker is stopped, worked off afterwards, and both at once. */
+async function ratesOf(queue) {
+  const accept = () => inParallel(JOBS, CALLERS, queue.add);
+  const finish = () => eventually(queue.isIdle, { seconds: 300 });
+  queue.signal('SIGSTOP');
+  const accepted = await secondsFor(accept).finally(() => queue.signal('SIGCONT'));
+  const finished = await secondsFor(finish);
+  const both = await secondsFor(() => accept().then(finish));
+  return [accepted, finished, both].map((seconds) => JOBS / seconds);
 }
 
 /** From just before the order is sent, so this includes accepting it. */
@@ -115,12 +120,13 @@ await onStack({}, async (stack) => {
   };
   const rates = Object.values(queues).map(() => []);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [n, queue] of Object.values(queues).entries()) rates[n].push(await rateOf(queue));
+    for (const [n, queue] of Object.values(queues).entries()) rates[n].push(await ratesOf(queue));
   }
-  const rows = [['Queue', 'Jobs/s', 'Slowest round', 'Order to start, p50 ms', 'p99 ms']];
+  const rows = [['Jobs/s', 'Accepted', 'Run', 'Both at once', 'Order to start, p50 ms', 'p99 ms']];
   for (const [n, [name, queue]] of Object.entries(queues).entries()) {
     const delays = await delaysOf(queue);
-    const figures = [median(rates[n]), Math.min(...rates[n]), median(delays), percentile(delays, 0.99)];
+    const medians = rates[n][0].map((_, kind) => median(rates[n].map((round) => round[kind])));
+    const figures = [...medians, median(delays), percentile(delays, 0.99)];
     rows.push([name, ...figures.map(Math.round)]);
     await queue.close();
   }
