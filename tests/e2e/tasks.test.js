@@ -6,7 +6,7 @@ import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks';
 import { CallToolResultSchema } from '@modelcontextprotocol/sdk/types.js';
 import { exposing } from './support/backend.js';
 import { connectSdk, McpCaller, MODERN, REVISIONS, signIn, startStack } from './support/index.js';
-import { assertConforms } from './support/mcp-schema.js';
+import { assertConforms, NEEDS_TASKS_SCHEMA } from './support/mcp-schema.js';
 import { EXTENSION, FORMS, LEGACY, OUTPUT, RENDER, startRenders, TaskCaller } from './support/renders.js';
 
 const SCAN = { name: 'start_scan' };
@@ -374,4 +374,10 @@ test('SDK 2.x waits for a task, cancels another, and gets a failed start as a re
 
   const refused = await tasks.callTool({ name: RENDER.name, arguments: {} });
   assert.equal(refused.result.structuredContent.error.code, 'INVALID_ARGUMENT');
+});
+
+test("a task fits the extension's schema, which refuses a wrong one", NEEDS_TASKS_SCHEMA, async () => {
+  const task = await modern.start();
+  assertConforms('tasks', 'CreateTaskResult', task);
+  assert.throws(() => assertConforms('tasks', 'CreateTaskResult', { ...task, status: 'late' }));
 });

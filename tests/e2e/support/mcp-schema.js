@@ -26,9 +26,11 @@ export function assertConforms(revision, name, value) {
   assert.ok(validate(value), `not a ${name}: ${JSON.stringify([value, validate.errors])}`);
 }
 
+const hasTasks = Boolean(TEST_DATA) && existsSync(join(TEST_DATA, 'mcp-schema/tasks.json'));
+
+export const NEEDS_TASKS_SCHEMA = { skip: !hasTasks && 'TEST_DATA has no mcp-schema/tasks.json' };
+
 /** The same for the tasks extension, whose schema comes from a repository of its own. */
 export function assertConformsToTasks(name, value) {
-  if (TEST_DATA && existsSync(join(TEST_DATA, 'mcp-schema/tasks.json'))) {
-    assertConforms('tasks', name, value);
-  }
+  if (hasTasks) assertConforms('tasks', name, value);
 }
