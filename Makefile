@@ -42,11 +42,11 @@ gateway_ASSETS       := $(CONFIG_SCHEMA)
 token-broker_ASSETS  := $(CONFIG_SCHEMA)
 user-verifier_ASSETS := $(CONFIG_SCHEMA) $(call files,services/user-verifier/pages,*)
 report-api_ASSETS    := $(call files,services/report-api,*openapi.yaml)
-tenantgate_ASSETS    := $(CONFIG_SCHEMA) $(call files,services,*.sql)
+tenantgate_ASSETS    := $(CONFIG_SCHEMA) $(call files,services,*.sql) $(call files,cli/templates,*)
 unit_ASSETS          := $(sort $(user-verifier_ASSETS) $(call files,tests/unit/assets,*))
 
 .PHONY: all install dist images push demo test test-unit test-e2e test-compose test-cluster \
-        bench-reports lint format clean help libraries tidy
+        bench-reports bench-tools lint format clean help libraries tidy
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -117,6 +117,12 @@ bench-reports: ## measure the job queue and a large report, each beside a peer; 
 	@$(MAKE) all
 	@node tests/bench/jobs.js
 	@node tests/bench/report.js
+
+bench-tools: ## measure `lock` and tool search on GitHub's API
+	@scripts/setup test
+	@$(MAKE) all
+	@node tests/bench/lock.js
+	@node tests/bench/search.js
 
 lint: ## install what is missing and run the linters and type checks
 	@scripts/setup lint

@@ -3,8 +3,8 @@
 
 #include "common/base/error.h"
 
-#define MAX_OPERANDS 2
-#define MAX_FLAGS 8
+#define MAX_OPERANDS 3
+#define MAX_FLAGS 12
 
 /* What a flag's value becomes in a request to an admin API. */
 enum flag_kind {
@@ -48,8 +48,9 @@ const char *option(const struct options *options, const char *flag);
 
 const struct error *command_keys(struct arena *arena, const struct options *options);
 const struct error *command_load(struct arena *arena, const struct options *options);
-const struct error *command_lock(struct arena *arena, const struct options *options);
 const struct error *command_migrate(struct arena *arena, const struct options *options);
 const struct error *command_probe(struct arena *arena, const struct options *options);
 
+extern const struct command init_commands[];
+extern const struct command lock_commands[];
 extern const struct command report_commands[];

@@ -20,7 +20,7 @@ struct locker {
 static bool is_listed(const struct locker *l, const char *backend, const char *tool)
 {
     for (const struct endpoint *endpoint = l->config->endpoints; endpoint->name; endpoint++)
-        if (lock_lists(l->arena, endpoint, backend, tool))
+        if (lock_lists(endpoint, (struct tool_traits){.backend = backend, .name = tool}))
             return true;
     return false;
 }
@@ -79,9 +79,9 @@ static const struct error *add_tool(const struct openapi *api, const cJSON *sett
                          MAX_TOOL_NAME_CHARS);
     if (json_get(tools, name))
         return error_say(api->arena, &error_unsupported, "an earlier operation has the same name");
-    TRY(openapi_compile(api, operation, &compiled));
-    if (compiled.warning)
-        (void)fprintf(stderr, "warning: %s/%s: %s\n", settings->string, name, compiled.warning);
+    TRY(openapi_compile(api, operation, json_get(json_get(settings, "tools"), name), &compiled));
+    for (size_t i = 0; i < list_length(compiled.warnings); i++)
+        (void)fprintf(stderr, "warning: %s/%s: %s\n", settings->string, name, compiled.warnings[i]);
     json_add(api->arena, tools,
              J_VALUE(name, tool_entry(api->arena, name, risk, operation, &compiled)));
     return NULL;
@@ -118,15 +118,14 @@ static const struct error *load_api(const struct locker *l, const cJSON *setting
     const cJSON *written = json_get(settings, "openapi");
     const struct error *error;
     const char *path;
-    struct str text;
 
     TRY(config_document_text(document, written, &path));
     path = file_beside(l->arena, document->path, path);
-    error = file_read(l->arena, path, OPENAPI_MAX_BYTES, &text);
+    error = openapi_load(l->arena, path, out);
     if (error)
         return config_document_error(document, written, "%s", error->message);
-    TRY(openapi_parse(l->arena, path, text, out));
-    out->secret_header = config_backend(l->config, settings->string)->secret_header;
+    out->binds = config_backend(l->config, settings->string)->binds;
+    out->secret_header = config_backend(l->config, settings->string)->credential_header;
     out->has_user_token = json_get(json_get(settings, "auth"), "provider") != NULL;
     return NULL;
 }
@@ -248,7 +247,7 @@ static void print_summary(const char *path, const cJSON *endpoints)
     }
 }
 
-const struct error *command_lock(struct arena *arena, const struct options *options)
+static const struct error *command_lock(struct arena *arena, const struct options *options)
 {
     struct locker l = {.arena = arena, .backends = json_new_object(arena)};
     cJSON *endpoints = json_new_object(arena);
@@ -274,3 +273,12 @@ const struct error *command_lock(struct arena *arena, const struct options *opti
     print_summary(path, endpoints);
     return NULL;
 }
+
+const struct command lock_commands[] = {
+    {"lock", command_lock, .flags = {{"--config", "FILE", .needs = "a file"}},
+     .summary = "compile the backends' tools into tenantgate.lock",
+     .details =
+         "Reads the config (by default TENANTGATE_CONFIG, or tenantgate.yaml) and its OpenAPI files.\n"
+         "Writes TENANTGATE_LOCK, or tenantgate.lock beside the config.\n"},
+    {0},
+};

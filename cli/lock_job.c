@@ -75,8 +75,8 @@ static const struct error *check_exposed(const struct job_builder *j, const cJSO
                     backend, tool);
     for (const struct endpoint *endpoint = j->backend->config->endpoints; endpoint->name;
          endpoint++)
-        if (lock_lists(j->arena, endpoint, backend, j->starter) &&
-            !lock_lists(j->arena, endpoint, backend, tool))
+        if (lock_lists(endpoint, (struct tool_traits){.backend = backend, .name = j->starter}) &&
+            !lock_lists(endpoint, (struct tool_traits){.backend = backend, .name = tool}))
             return FAIL(j, at, "the endpoint %s exposes %s, so add %s/%s to its tools",
                         endpoint->name, j->starter, backend, tool);
     if (!json_get(j->backend->tools, tool))

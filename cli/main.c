@@ -18,11 +18,6 @@ static const struct command core_commands[] = {
      .details =
          "Connects as the owner in TENANTGATE_DATABASE_URL, and sets up each service whose database URL\n"
          "is set. It is all or nothing, and safe to repeat or to run twice at once.\n"},
-    {"lock", command_lock, .flags = {{"--config", "FILE", .needs = "a file"}},
-     .summary = "compile the backends' tools into tenantgate.lock",
-     .details =
-         "Reads the config (by default TENANTGATE_CONFIG, or tenantgate.yaml) and its OpenAPI files.\n"
-         "Writes TENANTGATE_LOCK, or tenantgate.lock beside the config.\n"},
     {"probe",
      command_probe,
      {"MCP_URL"},
@@ -39,6 +34,8 @@ static const struct section {
     const struct command *commands;
     const char *footnote; /* for each command's help */
 } sections[] = {
+    {"Setting up", init_commands, ""},
+    {"Setting up", lock_commands, ""},
     {"Setting up", core_commands, ""},
     {"The reporting app", report_commands,
      "It calls report-api's admin listener at REPORT_API_ADMIN_URL, with REPORT_API_ADMIN_KEY.\n"},
@@ -96,16 +93,16 @@ static bool is_group(const char *word)
 /* Those that start with `word`, or else all of them. */
 static int show_commands(FILE *to, const char *word)
 {
-    const struct section *headed = NULL;
+    const char *heading = NULL;
 
     (void)fputs("usage: tenantgate COMMAND [--help]\n       tenantgate --version\n", to);
     EACH_COMMAND()
     {
         if (is_group(word) && !starts_with_word(command, word))
             continue;
-        if (section != headed)
+        if (!text_equal(section->heading, heading))
             (void)fprintf(to, "\n%s:\n", section->heading);
-        headed = section;
+        heading = section->heading;
         (void)fprintf(to, "  %-19s %s\n", command->name, command->summary);
     }
     return help_status(to);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/buf.h"
+#include "common/base/file.h"
 #include "common/base/utf8.h"
 #include "common/json/yaml.h"
 
@@ -51,20 +52,21 @@ static const char *const *list_routes(struct arena *arena, const cJSON *paths)
     return json_text_list(arena, routes);
 }
 
-const struct error *openapi_parse(struct arena *arena, const char *path, struct str text,
-                                  struct openapi *out)
+const struct error *openapi_load(struct arena *arena, const char *location, struct openapi *out)
 {
+    struct str text;
     const cJSON *declared;
     const char *version;
     cJSON *root;
 
-    TRY(parse(arena, path, text, &root));
+    TRY(file_read(arena, location, OPENAPI_MAX_BYTES, &text));
+    TRY(parse(arena, location, text, &root));
     declared = json_get(root, "openapi");
     version = json_text(declared) ? json_text(declared) : json_number_text(declared);
     if (!text_starts_with(version, "3.0") && !text_starts_with(version, "3.1"))
         return error_say(arena, &error_setup,
                          "%s is not OpenAPI 3.0 or 3.1: it needs `openapi: 3.1.0` or the like",
-                         path);
+                         location);
     *out = (struct openapi){
         .arena = arena, .root = root, .routes = list_routes(arena, json_get(root, "paths"))};
     return NULL;

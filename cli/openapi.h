@@ -1,13 +1,14 @@
 /* Turns the operations of an OpenAPI 3.0 or 3.1 file into tools. */
 #pragma once
 
-#include "common/json/json.h"
+#include "common/config/config.h"
 
 struct openapi {
     struct arena *arena;
     const cJSON *root;
     const char *secret_header; /* the gateway sets it, so it is no argument; may be NULL */
     bool has_user_token;       /* so the backend can check a header that says who is calling */
+    const struct bind *binds;  /* the backend's */
     const char *const *routes; /* every path, as openapi_route gives it */
 };
 
@@ -16,6 +17,7 @@ struct operation {
     const char *name;   /* in snake case */
     const char *method; /* in upper case */
     const char *path;
+    const cJSON *tags; /* an array of text; may be NULL */
     const cJSON *source;
     const cJSON *path_item;
     const struct error *problem;
@@ -26,7 +28,7 @@ struct compiled_operation {
     const char *description;
     const cJSON *input_schema;
     const cJSON *binding; /* see common/config/lock.h */
-    const char *warning;  /* may be NULL */
+    const char *const *warnings;
 };
 
 /* This operation cannot be served faithfully. The message says why. */
@@ -34,9 +36,9 @@ extern const struct error error_unsupported;
 
 #define OPENAPI_MAX_BYTES (32 * MIB)
 
-/* `path` is for errors, and its ending tells JSON from YAML. */
-const struct error *openapi_parse(struct arena *arena, const char *path, struct str text,
-                                  struct openapi *out) MUST_CHECK;
+/* `location` is a path or a URL. */
+const struct error *openapi_load(struct arena *arena, const char *location,
+                                 struct openapi *out) MUST_CHECK;
 
 /* In the order of the file. A path whose $ref cannot be followed comes as one nameless operation,
  * with a `problem`. */
@@ -51,7 +53,10 @@ const struct operation *openapi_find(const struct operation *operations, const c
 bool openapi_may_reply_with(const struct openapi *api, const struct operation *operation,
                             const char *field);
 
+/* `settings` are the tool's in the config, and may be NULL. It reads `arguments`, `result_fields`
+ * and `paging`; a mistake in them is an error_setup, whose message has no file or line. */
 const struct error *openapi_compile(const struct openapi *api, const struct operation *operation,
+                                    const cJSON *settings,
                                     struct compiled_operation *out) MUST_CHECK;
 
 /* The path, folded as in common/config/lock.h, with a star for each parameter. */

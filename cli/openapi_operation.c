@@ -414,7 +414,7 @@ static const char *words(struct arena *arena, const cJSON *source, const char *k
 }
 
 const struct error *openapi_compile(const struct openapi *api, const struct operation *operation,
-                                    struct compiled_operation *out)
+                                    const cJSON *settings, struct compiled_operation *out)
 {
     struct arena *arena = api->arena;
     struct builder b = {
@@ -433,7 +433,8 @@ const struct error *openapi_compile(const struct openapi *api, const struct oper
     TRY(add_parameters(&b, operation));
     TRY(add_body(&b, operation));
     TRY(add_key(&b));
-    out->warning = b.warning;
+    (void)settings;
+    out->warnings = json_text_list(arena, JSON(arena, J_TEXT("warning", b.warning)));
     out->title =
         words(arena, operation->source, "summary", text_replace(arena, operation->name, "_", " "));
     out->description = words(arena, operation->source, "description", out->title);

@@ -1,10 +1,8 @@
 #include "common/config/config.h"
 
 #include "common/base/env.h"
-#include "common/config/reader.h"
-#include "common/http/url.h"
+#include "common/config/sections.h"
 
-static const char *const default_scopes[] = {"openid", "profile", "email", NULL};
 static const char *const default_schemes[] = {"cursor", "vscode", "vscode-insiders", NULL};
 static const char *const default_origins[] = {"https://claude.ai", "https://claude.com",
                                               "https://chatgpt.com", NULL};
@@ -43,157 +41,6 @@ const struct endpoint *config_endpoint(const struct config *config, const char *
 const struct listed_client *config_client(const struct config *config, const char *id)
 {
     return find_named(config->clients, sizeof(struct listed_client), id);
-}
-
-static const char *public_link(struct reader *r, const struct config *config, const char *path)
-{
-    return config->public_url ? text_format(r->arena, "%s%s", config->public_url, path) : NULL;
-}
-
-static const struct user_source *read_source_name(struct reader *r, const struct config *config,
-                                                  const cJSON *value)
-{
-    const char *name = read_text(r, value, NULL);
-    const struct user_source *source = config_source(config, name);
-
-    if (name && !source)
-        reader_fail(r, value, "there is no \"%s\" under user_sources; add it, or correct the name",
-                    name);
-    return source;
-}
-
-static struct oauth_client read_oauth_client(struct reader *r, const cJSON *entry,
-                                             enum config_reader owner, const char *redirect_uri)
-{
-    const cJSON *params = json_get(entry, "authorize_params");
-    const cJSON *param;
-
-    cJSON_ArrayForEach(param, params)
-        read_text(r, param, NULL);
-    return (struct oauth_client){
-        .issuer.url = read_url(r, json_get(entry, "issuer"), URL_SECURE),
-        .issuer.internal_url = read_url(r, json_get(entry, "internal_url"), URL_HTTP),
-        .id = read_text(r, json_get(entry, "client_id"), NULL),
-        .secret = read_secret(r, json_get(entry, "client_secret"), owner),
-        .redirect_uri = redirect_uri,
-        .scopes = read_list(r, json_get(entry, "scopes"), default_scopes),
-        .resource = read_text(r, json_get(entry, "resource"), NULL),
-        .authorize_params = params,
-    };
-}
-
-static void require_openid(struct reader *r, const cJSON *entry, const struct oauth_client *client)
-{
-    if (!list_contains(client->scopes, "openid"))
-        reader_fail(r, json_get(entry, "scopes"),
-                    "add openid to these scopes: the ID token says who the user is");
-}
-
-static void read_source(struct reader *r, const struct config *config, const cJSON *entry,
-                        void *out)
-{
-    const char *callback = text_format(r->arena, "/auth/signin/%s/callback", entry->string);
-    struct user_source *source = out;
-
-    *source = (struct user_source){
-        .name = entry->string,
-        .client =
-            read_oauth_client(r, entry, CONFIG_FOR_VERIFIER, public_link(r, config, callback)),
-        .subject_claim = read_text(r, json_get(entry, "subject_claim"), "sub"),
-    };
-    require_openid(r, entry, &source->client);
-}
-
-static void read_provider(struct reader *r, const struct config *config, const cJSON *entry,
-                          void *out)
-{
-    const char *callback = text_format(r->arena, "/auth/callback/%s", entry->string);
-    const struct user_source *source = read_source_name(r, config, json_get(entry, "user_source"));
-    struct provider *provider = out;
-
-    *provider = (struct provider){
-        .name = entry->string,
-        .title = read_text(r, json_get(entry, "title"), source ? config->name : entry->string),
-        .client = read_oauth_client(r, entry, CONFIG_FOR_BROKER, public_link(r, config, callback)),
-        .tied_to = source,
-        .subject_claim =
-            read_text(r, json_get(entry, "subject_claim"), source ? source->subject_claim : "sub"),
-        .recheck_seconds = (int)json_get_int_or(entry, "recheck_seconds", 3600),
-    };
-    if (source)
-        require_openid(r, entry, &provider->client);
-}
-
-static void read_backend(struct reader *r, const struct config *config, const cJSON *entry,
-                         void *out)
-{
-    const cJSON *auth = json_get(entry, "auth");
-    const cJSON *secret = json_get(auth, "secret");
-    const char *provider = read_text(r, json_get(auth, "provider"), NULL);
-    bool reads_url = r->role == CONFIG_FOR_GATEWAY || r->role == CONFIG_FOR_LOCK;
-    const char *url = reads_url ? read_url(r, json_get(entry, "url"), URL_HTTP) : NULL;
-    struct backend *backend = out;
-
-    *backend = (struct backend){
-        .name = entry->string,
-        .url = url ? url_without_trailing_slash(r->arena, url) : NULL,
-        .provider = config_provider(config, provider),
-        .secret_header = secret ? read_text(r, json_get(auth, "header"), "Authorization") : NULL,
-        .secret = read_secret(r, secret, CONFIG_FOR_GATEWAY),
-        .error_fields = read_list(r, json_get(entry, "error_fields"), NULL),
-    };
-    if (provider && secret)
-        reader_fail(r, auth, "keep either provider or secret");
-    if (provider && !backend->provider)
-        reader_fail(r, auth, "there is no \"%s\" under providers; add it, or correct the name",
-                    provider);
-    if (backend->secret.reveal && !text_is_printable(backend->secret.reveal))
-        reader_fail(r, secret, "this secret goes in a header, so it must be one line of ASCII");
-}
-
-static void add_provider(struct reader *r, struct endpoint *endpoint,
-                         const struct provider *provider, const cJSON *at)
-{
-    size_t slot = 0;
-
-    while (endpoint->providers[slot] && endpoint->providers[slot] != provider)
-        slot++;
-    endpoint->providers[slot] = provider;
-    if (provider && provider->tied_to && endpoint->source && provider->tied_to != endpoint->source)
-        reader_fail(r, at,
-                    "the provider \"%s\" is tied to another user source; give this endpoint \"%s\"",
-                    provider->name, provider->tied_to->name);
-}
-
-static void read_endpoint(struct reader *r, const struct config *config, const cJSON *entry,
-                          void *out)
-{
-    const cJSON *tools = json_get(entry, "tools");
-    bool is_default = text_equal(entry->string, DEFAULT_ENDPOINT);
-    struct endpoint *endpoint = out;
-    const cJSON *tool;
-
-    *endpoint = (struct endpoint){
-        .name = entry->string,
-        .url = public_link(r, config,
-                           is_default ? "/mcp" : text_format(r->arena, "/mcp/%s", entry->string)),
-        .source = read_source_name(r, config, json_get(entry, "user_source")),
-        .tenant_claim = read_text(r, json_get(json_get(entry, "tenant"), "claim"), NULL),
-        .instructions = read_text(r, json_get(entry, "instructions"), NULL),
-        .tools = read_list(r, tools, NULL),
-        .providers = ARENA_ARRAY(r->arena, const struct provider *, json_count(tools) + 1),
-    };
-    cJSON_ArrayForEach(tool, tools) {
-        struct str rest = str_of(json_text(tool));
-        const char *name = str_copy(r->arena, str_cut(&rest, '/'));
-        const struct backend *backend = config_backend(config, name);
-
-        if (!backend)
-            reader_fail(r, tool, "there is no \"%s\" under backends; add it, or correct the name",
-                        name);
-        else if (endpoint->providers)
-            add_provider(r, endpoint, backend->provider, tool);
-    }
 }
 
 static void read_client(struct reader *r, const struct config *config, const cJSON *entry,
@@ -245,6 +92,7 @@ static void read_site(struct reader *r, struct config *config)
     config->name = read_text(r, json_get(root, "name"), NULL);
     if (read_url(r, json_get(root, "public_url"), URL_SECURE))
         config->public_url = read_url(r, json_get(root, "public_url"), URL_ORIGIN);
+    config->well_known = read_map(r, json_get(root, "well_known"));
     config->trusted_proxies = read_networks(r, json_get(root, "trusted_proxies"));
     config->branding.logo_url = read_url(r, json_get(branding, "logo_url"), URL_LINK);
     config->branding.privacy_url = read_url(r, json_get(branding, "privacy_url"), URL_LINK);
@@ -296,6 +144,7 @@ static void read_numbers(struct reader *r, struct config *config)
     config->limits.form_bytes = read_setting(r, "limits", "form_bytes");
     config->limits.json_depth = read_setting(r, "limits", "json_depth");
     config->limits.backend_reply_bytes = read_setting(r, "limits", "backend_reply_bytes");
+    config->limits.result_characters = read_setting(r, "limits", "result_characters");
     config->limits.call_seconds = read_setting(r, "limits", "call_seconds");
     config->limits.backend_seconds = read_setting(r, "limits", "backend_seconds");
     config->limits.backend_connect_seconds = read_setting(r, "limits", "backend_connect_seconds");

@@ -2,42 +2,85 @@
 #pragma once
 
 #include "common/config/document.h"
-#include "common/oidc/client.h"
+#include "common/config/field.h"
+#include "common/config/providers.h"
 
 #define DEFAULT_ENDPOINT "default"
 
-struct user_source {
-    const char *name;
-    struct oauth_client client;
-    const char *subject_claim;
+enum bind_place {
+    BIND_HOST,
+    BIND_PATH,
+    BIND_QUERY,
+    BIND_HEADER,
+    BIND_BODY,
 };
 
-struct provider {
+/* A part of a backend's requests that is filled from the caller's identity. */
+struct bind {
     const char *name;
-    const char *title;
-    struct oauth_client client;
-    const struct user_source *tied_to; /* may be NULL */
-    const char *subject_claim;
-    int recheck_seconds;
+    enum bind_place place;
+    const char *field;    /* see field.h */
+    const cJSON *written; /* for errors */
 };
 
 struct backend {
     const char *name;
-    const char *url;                 /* without a trailing slash */
-    const struct provider *provider; /* either this, */
-    const char *secret_header;       /* or these two, or neither */
+    const char *url;          /* without a trailing slash; may hold a {name} of a host bind */
+    const char *const *hosts; /* patterns for the hosts that binds may make; else NULL */
+    const struct bind *binds; /* ends with a NULL name */
+    struct {
+        const char *path; /* NULL if the backend has no profile */
+        const char *url;  /* the base for that path, if has_own_url */
+        bool has_own_url;
+        int cache_seconds;
+    } profile;
+
+    /* At most one of these three. */
+    const struct provider *provider;
     struct secret secret;
+    struct {
+        const char *audience;
+        int seconds; /* 0 if it takes no assertions */
+    } assertion;
+    const char *credential_header; /* for a secret or an assertion; else NULL */
+
     const char *const *error_fields;
+};
+
+/* A tool is selected if it fits every member that is not NULL. */
+struct tool_selector {
+    const struct backend *backend;
+    const char *name; /* a pattern */
+    const char *tag;
+    const char *method;
+    const char *risk;
+    const cJSON *written; /* for errors */
+};
+
+/* Where a profile lists the tenants that a user may choose from. All but the first are paths. */
+struct tenant_picker {
+    const struct backend *backend; /* NULL if the endpoint has no picker */
+    const char *list;              /* NULL if the profile itself is the list */
+    const char *id;
+    const char *name;
 };
 
 struct endpoint {
     const char *name;
     const char *url;
     const struct user_source *source;
-    const char *tenant_claim;          /* may be NULL */
+    const char *tenant_claim; /* may be NULL */
+    struct tenant_picker picker;
+    /* What names its tenants, since org_id 7 is not team_id 7; "" if it has none. */
+    const char *tenant_kind;
     const char *instructions;          /* may be NULL */
-    const char *const *tools;          /* "backend/pattern" */
-    const struct provider **providers; /* of its backends; ends with NULL */
+    const struct tool_selector *tools; /* ends with a NULL backend */
+    struct {
+        bool is_on;
+        const char *const *pinned; /* patterns for the names of tools that stay listed */
+    } search;
+    const struct provider **providers; /* of its backends, and the one it ties; ends with NULL */
+    const cJSON *written;
 };
 
 struct listed_client {
@@ -59,7 +102,8 @@ struct rate_limit {
 struct config {
     struct config_document document;
     const char *name;
-    const char *public_url; /* an origin, without a trailing slash */
+    const char *public_url;  /* an origin, without a trailing slash */
+    const cJSON *well_known; /* the text to serve under each name; may be NULL */
     struct networks trusted_proxies;
     struct {
         const char *logo_url, *privacy_url, *terms_url, *support_url;
@@ -88,7 +132,7 @@ struct config {
     } seconds;
     struct {
         int request_bytes, form_bytes, json_depth;
-        int call_seconds;
+        int result_characters, call_seconds;
         int backend_reply_bytes, backend_seconds, backend_connect_seconds, link_wait_seconds;
         int tasks_per_connection;
         int anonymous_per_address, anonymous_total;
@@ -114,3 +158,6 @@ const struct provider *config_provider(const struct config *config, const char *
 const struct backend *config_backend(const struct config *config, const char *name);
 const struct endpoint *config_endpoint(const struct config *config, const char *name);
 const struct listed_client *config_client(const struct config *config, const char *id);
+
+/* Whether the address of the backend's profile is made with this bind. */
+bool backend_profile_needs(const struct backend *backend, const struct bind *bind);

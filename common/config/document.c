@@ -50,6 +50,8 @@ static bool is_reference(const cJSON *value)
 
 static bool is_secret(const cJSON *container, const char *key)
 {
+    if (text_equal(container->string, "verifier") && text_equal(key, "key"))
+        return true;
     return list_contains(LIST("client_secret", "secret"), key) &&
            !text_equal(container->string, "authorize_params");
 }

@@ -26,16 +26,34 @@ const char *lock_tool_hash(struct arena *arena, const cJSON *tool)
     return hash_of(arena, JSON(arena, J_VALUE("definition", json_get(tool, "definition")),
                                J_VALUE("binding", json_get(tool, "binding")),
                                J_VALUE("risk", json_get(tool, "risk")),
+                               J_VALUE("tags", json_get(tool, "tags")),
                                J_VALUE("job", json_get(tool, "job"))));
 }
 
-bool lock_lists(struct arena *arena, const struct endpoint *endpoint, const char *backend,
-                const char *tool)
+struct tool_traits lock_traits(const char *backend, const cJSON *entry)
 {
-    const char *qualified = text_format(arena, "%s/%s", backend, tool);
+    return (struct tool_traits){
+        .backend = backend,
+        .name = json_get_text(json_get(entry, "definition"), "name"),
+        .method = json_get_text(json_get(entry, "binding"), "method"),
+        .risk = json_get_text(entry, "risk"),
+        .tags = json_get(entry, "tags"),
+    };
+}
 
-    for (size_t i = 0; endpoint->tools[i]; i++)
-        if (text_matches(qualified, endpoint->tools[i]))
+bool lock_selects(const struct tool_selector *selector, struct tool_traits tool)
+{
+    return text_equal(selector->backend->name, tool.backend) &&
+           text_matches(tool.name, selector->name) &&
+           (!selector->tag || json_has_text(tool.tags, selector->tag)) &&
+           (!selector->method || text_equal_nocase(selector->method, tool.method)) &&
+           (!selector->risk || text_equal(selector->risk, tool.risk));
+}
+
+bool lock_lists(const struct endpoint *endpoint, struct tool_traits tool)
+{
+    for (const struct tool_selector *selector = endpoint->tools; selector->backend; selector++)
+        if (lock_selects(selector, tool))
             return true;
     return false;
 }
@@ -157,7 +175,8 @@ const struct error *lock_config_hash(const struct config *config, const char **o
         TRY(backend_inputs(&config->document, backend, backends));
     for (const struct endpoint *endpoint = config->endpoints; endpoint->name; endpoint++)
         json_add(arena, endpoints,
-                 J_VALUE(endpoint->name, JSON(arena, J_LIST("tools", endpoint->tools))));
+                 J_VALUE(endpoint->name,
+                         JSON(arena, J_VALUE("tools", json_get(endpoint->written, "tools")))));
     *out =
         hash_of(arena, JSON(arena, J_VALUE("backends", backends), J_VALUE("endpoints", endpoints)));
     return error_if_arena_failed(arena);

@@ -27,9 +27,19 @@ const struct error *lock_config_hash(const struct config *config, const char **o
 /* Covers all of a tool's entry but its "hash". */
 const char *lock_tool_hash(struct arena *arena, const cJSON *tool);
 
-/* Whether one of the endpoint's patterns selects the tool. */
-bool lock_lists(struct arena *arena, const struct endpoint *endpoint, const char *backend,
-                const char *tool);
+/* What a tool can be selected by. */
+struct tool_traits {
+    const char *backend;
+    const char *name;
+    const char *method;
+    const char *risk;
+    const cJSON *tags; /* may be NULL */
+};
+
+struct tool_traits lock_traits(const char *backend, const cJSON *entry);
+bool lock_selects(const struct tool_selector *selector, struct tool_traits tool);
+/* Whether one of the endpoint's selectors does. */
+bool lock_lists(const struct endpoint *endpoint, struct tool_traits tool);
 
 /* One spelling for paths that a server may take to be the same: decoded, in lower case, and with
  * no empty segment. */

@@ -24,25 +24,30 @@ const char *read_text(struct reader *reader, const cJSON *value, const char *fal
     return error ? NULL : text;
 }
 
-const char *read_url(struct reader *reader, const cJSON *value, enum url_rule rule)
+const char *reader_check_url(struct reader *reader, const cJSON *at, const char *text,
+                             enum url_rule rule)
 {
-    const char *text = read_text(reader, value, NULL);
     struct url url;
 
     if (!text)
         return NULL;
     if (!url_parse(reader->arena, text, &url) || !url_is_http(&url))
-        reader_fail(reader, value,
+        reader_fail(reader, at,
                     "write a whole URL, such as https://example.com, with no spaces or password");
     else if ((rule == URL_SECURE || rule == URL_LINK) && !url_is_secure(&url))
-        reader_fail(reader, value, "use https; plain http is allowed only on localhost");
+        reader_fail(reader, at, "use https; plain http is allowed only on localhost");
     else if (rule != URL_LINK && (url.query || url.has_fragment))
-        reader_fail(reader, value, "remove the query or fragment from this URL");
+        reader_fail(reader, at, "remove the query or fragment from this URL");
     else if (rule == URL_ORIGIN && !text_equal(url.path, "/"))
-        reader_fail(reader, value, "remove the path: write just %s", url.origin);
+        reader_fail(reader, at, "remove the path: write just %s", url.origin);
     else
         return rule == URL_ORIGIN ? url.origin : text;
     return NULL;
+}
+
+const char *read_url(struct reader *reader, const cJSON *value, enum url_rule rule)
+{
+    return reader_check_url(reader, value, read_text(reader, value, NULL), rule);
 }
 
 struct secret read_secret(struct reader *reader, const cJSON *value, enum config_reader owner)
@@ -57,6 +62,15 @@ const char *const *read_list(struct reader *reader, const cJSON *array, const ch
     cJSON_ArrayForEach(item, array)
         read_text(reader, item, NULL); /* reports a reference that is left */
     return array ? json_text_list(reader->arena, array) : fallback;
+}
+
+const cJSON *read_map(struct reader *reader, const cJSON *object)
+{
+    const cJSON *member;
+
+    cJSON_ArrayForEach(member, object)
+        read_text(reader, member, NULL);
+    return object;
 }
 
 struct networks read_networks(struct reader *reader, const cJSON *array)
@@ -83,4 +97,40 @@ int read_setting(struct reader *reader, const char *section, const char *key)
         json_get_int_or(json_pointer(reader->arena, document->schema, reference), "default", 0);
 
     return (int)json_get_int_or(json_get(document->root, section), key, fallback);
+}
+
+const char *read_public_link(struct reader *reader, const struct config *config, const char *path)
+{
+    return config->public_url ? text_format(reader->arena, "%s%s", config->public_url, path) : NULL;
+}
+
+static const void *require_found(struct reader *reader, const cJSON *at, const char *section,
+                                 const char *name, const void *found)
+{
+    if (name && !found)
+        reader_fail(reader, at, "there is no \"%s\" under %s; add it, or correct the name", name,
+                    section);
+    return found;
+}
+
+const struct user_source *read_source_name(struct reader *reader, const struct config *config,
+                                           const cJSON *value)
+{
+    const char *name = read_text(reader, value, NULL);
+
+    return require_found(reader, value, "user_sources", name, config_source(config, name));
+}
+
+const struct provider *read_provider_name(struct reader *reader, const struct config *config,
+                                          const cJSON *value)
+{
+    const char *name = read_text(reader, value, NULL);
+
+    return require_found(reader, value, "providers", name, config_provider(config, name));
+}
+
+const struct backend *read_backend_name(struct reader *reader, const struct config *config,
+                                        const cJSON *at, const char *name)
+{
+    return require_found(reader, at, "backends", name, config_backend(config, name));
 }

@@ -22,10 +22,25 @@ void reader_fail(struct reader *reader, const cJSON *at, const char *format, ...
 
 const char *read_text(struct reader *reader, const cJSON *value, const char *fallback);
 const char *read_url(struct reader *reader, const cJSON *value, enum url_rule rule);
+/* The same checks for `text`, which was made from the value `at`. */
+const char *reader_check_url(struct reader *reader, const cJSON *at, const char *text,
+                             enum url_rule rule);
 /* Resolves it only for its owner. */
 struct secret read_secret(struct reader *reader, const cJSON *value, enum config_reader owner);
 const char *const *read_list(struct reader *reader, const cJSON *array,
                              const char *const *fallback);
+/* An object whose members are all text. */
+const cJSON *read_map(struct reader *reader, const cJSON *object);
 struct networks read_networks(struct reader *reader, const cJSON *array);
 /* A number in a top-level section, or the default that the schema publishes for it. */
 int read_setting(struct reader *reader, const char *section, const char *key);
+
+const char *read_public_link(struct reader *reader, const struct config *config, const char *path);
+
+/* These follow a name to an entry of an earlier section. */
+const struct user_source *read_source_name(struct reader *reader, const struct config *config,
+                                           const cJSON *value);
+const struct provider *read_provider_name(struct reader *reader, const struct config *config,
+                                          const cJSON *value);
+const struct backend *read_backend_name(struct reader *reader, const struct config *config,
+                                        const cJSON *at, const char *name);

@@ -252,6 +252,13 @@ const struct error *oauth_verify_id_token(const struct oauth_session *session,
     return NULL;
 }
 
+const struct error *oauth_identify(const struct oauth_session *session,
+                                   const struct oauth_attempt *attempt,
+                                   const struct oauth_tokens *tokens, const cJSON **claims)
+{
+    return oauth_verify_id_token(session, attempt, tokens->id_token, claims);
+}
+
 const char *oauth_identifier_claim(const cJSON *claims, const char *name)
 {
     const cJSON *claim = json_get(claims, name);

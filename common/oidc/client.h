@@ -71,6 +71,12 @@ const struct error *oauth_verify_id_token(const struct oauth_session *session,
                                           const struct oauth_attempt *attempt,
                                           struct secret id_token, const cJSON **claims) MUST_CHECK;
 
+/* Whose tokens these are. Refuses with error_bad_jwt. */
+const struct error *oauth_identify(const struct oauth_session *session,
+                                   const struct oauth_attempt *attempt,
+                                   const struct oauth_tokens *tokens,
+                                   const cJSON **claims) MUST_CHECK;
+
 /* A claim that identifies someone or something: text or a number, of 1 to 255 bytes. Else NULL. */
 const char *oauth_identifier_claim(const cJSON *claims, const char *name);
 

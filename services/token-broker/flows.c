@@ -199,7 +199,7 @@ static const struct error *redeem(struct vault *vault, const cJSON *flow)
     TRY(oauth_begin(&vault->broker->documents, arena, &vault->provider->client, &session));
     TRY(oauth_redeem_code(&session, &attempt, code, &tokens));
     if (vault->provider->tied_to) {
-        TRY(oauth_verify_id_token(&session, &attempt, tokens.id_token, &json));
+        TRY(oauth_identify(&session, &attempt, &tokens, &json));
         TRY(check_grantor(vault, flow, json));
     }
     if (!tokens.refresh_token.reveal)

@@ -19,9 +19,15 @@ struct call {
     const struct tool *tool;
     const char *idempotency_key; /* as the backend gets it; NULL if it takes none */
     struct {
+        const char *base_url;
+        const cJSON
+            *values; /* for each field in the binding's "bound": text, a number or a boolean */
+    } bound;
+    struct {
         const char *url;
         const char **headers; /* ends with NULL */
         const char *body;
+        const char *media_type; /* of the body */
     } request;
     struct {
         struct secret token; /* missing if the backend takes none */

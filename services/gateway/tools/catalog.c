@@ -152,7 +152,7 @@ static bool list_fits_config(struct arena *arena, const cJSON *lock,
             const char *owner = str_of(backend->string).data;
             const char *name = str_of(tool->string).data;
 
-            if (!lock_lists(arena, endpoint, owner, name))
+            if (!lock_lists(endpoint, lock_traits(owner, tool)))
                 continue;
             if (!json_has_text(names, text_format(arena, "%s/%s", owner, name)))
                 return false;

@@ -30,7 +30,7 @@ static const char *const *headers_with_secret(const struct call *call)
         return NULL;
     for (size_t i = 0; i < count; i++)
         headers[i] = call->request.headers[i];
-    headers[count] = text_format(call->arena, "%s: %s", call->tool->backend->secret_header,
+    headers[count] = text_format(call->arena, "%s: %s", call->tool->backend->credential_header,
                                  call->credential.token.reveal);
     return headers;
 }
@@ -43,7 +43,7 @@ static const struct error *send_request(struct call *call, struct http_reply *re
         .method = json_get_text(call->tool->binding, "method"),
         .url = call->request.url,
         .headers = call->request.headers,
-        .media_type = call->request.body ? "application/json" : NULL,
+        .media_type = call->request.media_type,
         .body = call->request.body,
         .max_reply_bytes = (size_t)gateway->config->limits.backend_reply_bytes,
         .timeout_ms = call_time_for(call, gateway->config->limits.backend_seconds * 1000),
@@ -55,7 +55,7 @@ static const struct error *send_request(struct call *call, struct http_reply *re
 
     if (backend->provider)
         request.authorization = http_bearer(call->arena, call->credential.token);
-    else if (backend->secret_header)
+    else if (backend->credential_header)
         request.headers = headers_with_secret(call);
     error = http_send(gateway->backend_http, call->arena, &request, reply);
     call->reply.status = reply->status;

@@ -102,7 +102,7 @@ static const struct error *add_header(struct builder *b, const cJSON *parameter,
     if (text.len > MAX_HEADER_BYTES || !utf8_is_text(text) || !text_is_printable(text.data) ||
         !str_trim(text).len)
         return refuse(b, parameter, "must be one line of 1 to 4000 ASCII characters");
-    if (text_equal_nocase(name, call->tool->backend->secret_header))
+    if (text_equal_nocase(name, call->tool->backend->credential_header))
         return refuse(b, parameter, "is set by the server, so leave it out");
     call->request.headers[b->header_count++] = text_format(call->arena, "%s: %s", name, text.data);
     return NULL;
@@ -181,9 +181,9 @@ const struct error *http_request_build(struct call *call)
     if (call->idempotency_key)
         TRY(add_header(&b, json_get(call->tool->binding, "idempotency_key"),
                        str_of(call->idempotency_key)));
-    call->request.url = url_with_query(
-        call->arena, text_format(call->arena, "%s%s", call->tool->backend->url, b.path),
-        buf_text(&b.query));
+    call->request.url =
+        url_with_query(call->arena, text_format(call->arena, "%s%s", call->bound.base_url, b.path),
+                       buf_text(&b.query));
     if (strlen(call->request.url) > MAX_URL_BYTES)
         return error_say(
             call->arena, &failure_invalid_argument,
@@ -191,5 +191,6 @@ const struct error *http_request_build(struct call *call)
             MAX_URL_BYTES);
     TRY(check_route(call, b.path));
     call->request.body = build_body(call);
+    call->request.media_type = call->request.body ? "application/json" : NULL;
     return NULL;
 }

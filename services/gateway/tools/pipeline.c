@@ -39,6 +39,7 @@ static const struct error *find_tool(struct call *call)
     if (!call->tool)
         return error_say(call->arena, &mcp_invalid_params, "Unknown tool: %s",
                          utf8_label(call->arena, call->name, MAX_QUOTED_NAME_CHARS));
+    call->bound.base_url = call->tool->backend->url;
     return NULL;
 }
 

@@ -61,7 +61,7 @@ TEST(a_config_becomes_typed_values_with_the_documented_defaults)
     ASSERT_TEXT(list_join(arena, config->sources->client.scopes, " "), "openid profile email");
     ASSERT_TEXT(config->sources->subject_claim, "sub");
     ASSERT_TEXT(config_backend(config, "reports")->url, "http://report-api:8080");
-    ASSERT_TEXT(config_backend(config, "search")->secret_header, "Authorization");
+    ASSERT_TEXT(config_backend(config, "search")->credential_header, "Authorization");
     ASSERT_TEXT(endpoint->url, "https://mcp.example.com/mcp");
     ASSERT(endpoint->providers[0] == provider && !endpoint->providers[1]);
     ASSERT(config->oauth.dynamic_registration && !config->rate_limits->per);
@@ -145,7 +145,7 @@ static const struct {
     {"http://search", "http://user:hush-inline@search", "c.yaml:24:", "no spaces or password"},
     {"{provider: reports}", "{provider: nobody}", "c.yaml:21:", "no \"nobody\" under providers"},
     {"{provider: reports}", "reports", "c.yaml:21:", "{provider: NAME}"},
-    {"{secret: {", "{provider: reports, secret: {", "c.yaml:25:", "keep either"},
+    {"{secret: {", "{provider: reports, secret: {", "c.yaml:25:", "keep just one"},
     {"{env: SEARCH_KEY}", "hush-inline", "c.yaml:25:", "never written in this file"},
     {"{env: SEARCH_KEY}", "{env: TWO_LINES}", "c.yaml:25:", "one line of ASCII"},
     {"search/find", "docs/find", "c.yaml:29:", "no \"docs\" under backends"},

@@ -1,0 +1,147 @@
+#include <string.h>
+
+#include "common/config/sections.h"
+#include "common/http/url.h"
+
+static const char *const place_names[] = {
+    [BIND_HOST] = "host",     [BIND_PATH] = "path", [BIND_QUERY] = "query",
+    [BIND_HEADER] = "header", [BIND_BODY] = "body",
+};
+
+static const char *placeholder(struct reader *r, const struct bind *bind)
+{
+    return text_format(r->arena, "{%s}", bind->name);
+}
+
+static const struct bind *read_binds(struct reader *r, const cJSON *section)
+{
+    struct bind *binds;
+    const cJSON *member;
+    size_t count = 0;
+
+    cJSON_ArrayForEach(member, section)
+        count += json_count(member);
+    binds = ARENA_ARRAY(r->arena, struct bind, count + 1);
+    count = 0;
+    for (size_t place = 0; binds && place < COUNT_OF(place_names); place++) {
+        const cJSON *names = json_get(section, place_names[place]);
+
+        cJSON_ArrayForEach(member, names)
+            binds[count++] =
+                (struct bind){member->string, (enum bind_place)place, json_text(member), member};
+    }
+    return binds;
+}
+
+/* With a stand-in for each bound name of that place, so that the rest can be checked. */
+static const char *with_samples(struct reader *r, const struct backend *backend,
+                                enum bind_place place, const char *text)
+{
+    for (const struct bind *bind = backend->binds; bind && bind->name; bind++)
+        if (bind->place == place)
+            text = text_replace(r->arena, text, placeholder(r, bind), "x");
+    return text;
+}
+
+static void check_host_binds(struct reader *r, const struct backend *backend, const cJSON *at)
+{
+    const char *authority = strstr(backend->url, "://") + strlen("://");
+    const char *path = authority + strcspn(authority, ":/");
+
+    for (const struct bind *bind = backend->binds; bind && bind->name; bind++) {
+        if (bind->place != BIND_HOST)
+            continue;
+        if (!backend->hosts)
+            reader_fail(r, bind->written, "list the hosts that this may lead to, under hosts");
+        if (strstr(path, placeholder(r, bind)))
+            reader_fail(r, at, "{%s} may stand only in the host's name", bind->name);
+    }
+}
+
+static void read_base_url(struct reader *r, const cJSON *value, struct backend *backend)
+{
+    const char *text = read_text(r, value, NULL);
+    const char *sample = text ? with_samples(r, backend, BIND_HOST, text) : NULL;
+
+    if (sample && strpbrk(sample, "{}"))
+        reader_fail(r, value, "name what is in braces under bind.host; only the host can vary");
+    if (!reader_check_url(r, value, sample, URL_HTTP))
+        return;
+    backend->url = url_without_trailing_slash(r->arena, text);
+    check_host_binds(r, backend, value);
+}
+
+static void check_profile(struct reader *r, const struct backend *backend, const cJSON *at)
+{
+    const char *path = backend->profile.path;
+
+    for (const struct bind *bind = backend->binds; bind && bind->name; bind++) {
+        struct field field = field_parse(bind->field);
+
+        if (field.kind == FIELD_PROFILE && !at)
+            reader_fail(r, bind->written,
+                        "say where the profile is, with profile: {path: /api/me} or the like");
+        if (path && field_needs_profile(field) && backend_profile_needs(backend, bind))
+            reader_fail(r, bind->written,
+                        "the profile's own address cannot come from a profile; give it a fixed %s",
+                        bind->place == BIND_HOST ? "url" : "path");
+    }
+    if (path && strpbrk(with_samples(r, backend, BIND_PATH, path), "{}"))
+        reader_fail(r, at, "name what is in braces under bind.path");
+}
+
+static void read_auth(struct reader *r, const struct config *config, const cJSON *auth,
+                      struct backend *backend)
+{
+    const cJSON *assertion = json_get(auth, "assertion");
+    const cJSON *secret = json_get(auth, "secret");
+
+    backend->provider = read_provider_name(r, config, json_get(auth, "provider"));
+    backend->secret = read_secret(r, secret, CONFIG_FOR_GATEWAY);
+    backend->assertion.audience = read_text(r, json_get(assertion, "audience"), NULL);
+    backend->assertion.seconds = (int)json_get_int_or(assertion, "seconds", assertion ? 60 : 0);
+    if (secret || assertion)
+        backend->credential_header = read_text(r, json_get(auth, "header"), "Authorization");
+    if (json_count(auth) - (json_get(auth, "header") ? 1 : 0) > 1)
+        reader_fail(r, auth, "keep just one of provider, secret and assertion");
+    if (json_get(auth, "header") && !secret && !assertion)
+        reader_fail(r, auth, "header goes with a secret or an assertion");
+    if (backend->secret.reveal && !text_is_printable(backend->secret.reveal))
+        reader_fail(r, secret, "this secret goes in a header, so it must be one line of ASCII");
+}
+
+bool backend_profile_needs(const struct backend *backend, const struct bind *bind)
+{
+    size_t length = strlen(bind->name);
+
+    if (bind->place == BIND_HOST)
+        return !backend->profile.has_own_url;
+    for (const char *brace = str_of(backend->profile.path).data;
+         bind->place == BIND_PATH && (brace = strchr(brace, '{')); brace++)
+        if (text_starts_with(brace + 1, bind->name) && brace[1 + length] == '}')
+            return true;
+    return false;
+}
+
+void read_backend(struct reader *r, const struct config *config, const cJSON *entry, void *out)
+{
+    const cJSON *profile = json_get(entry, "profile");
+    struct backend *backend = out;
+
+    *backend = (struct backend){
+        .name = entry->string,
+        .hosts = read_list(r, json_get(entry, "hosts"), NULL),
+        .binds = read_binds(r, json_get(entry, "bind")),
+        .profile.path = read_text(r, json_get(profile, "path"), NULL),
+        .profile.has_own_url = json_get(profile, "url") != NULL,
+        .profile.cache_seconds = (int)json_get_int_or(profile, "cache_seconds", 60),
+        .error_fields = read_list(r, json_get(entry, "error_fields"), NULL),
+    };
+    read_auth(r, config, json_get(entry, "auth"), backend);
+    check_profile(r, backend, profile);
+    /* The other services need not be told where the backends are. */
+    if (r->role != CONFIG_FOR_GATEWAY && r->role != CONFIG_FOR_LOCK)
+        return;
+    read_base_url(r, json_get(entry, "url"), backend);
+    backend->profile.url = read_url(r, json_get(profile, "url"), URL_HTTP);
+}

@@ -1,0 +1,150 @@
+#include "common/config/sections.h"
+
+static void add_provider(struct reader *r, struct endpoint *endpoint,
+                         const struct provider *provider, const cJSON *at)
+{
+    size_t slot = 0;
+
+    while (endpoint->providers[slot] && endpoint->providers[slot] != provider)
+        slot++;
+    endpoint->providers[slot] = provider;
+    if (provider && provider->tied_to && endpoint->source && provider->tied_to != endpoint->source)
+        reader_fail(r, at,
+                    "the provider \"%s\" is tied to another user source; give this endpoint \"%s\"",
+                    provider->name, provider->tied_to->name);
+}
+
+/* A call would otherwise fail each time, for want of a value that this endpoint never has. */
+static void check_binds(struct reader *r, const struct endpoint *endpoint,
+                        const struct backend *backend, const cJSON *at)
+{
+    for (const struct bind *bind = backend->binds; bind && bind->name; bind++) {
+        enum field_kind kind = field_parse(bind->field).kind;
+
+        if (kind == FIELD_TENANT && !json_get(endpoint->written, "tenant"))
+            reader_fail(r, at, "the backend %s binds the tenant, so give this endpoint a tenant",
+                        backend->name);
+        if (kind == FIELD_TENANT_DETAIL && !endpoint->picker.backend)
+            reader_fail(r, at, "the backend %s binds %s, so give this endpoint a tenant.pick",
+                        backend->name, bind->field);
+    }
+}
+
+static struct tool_selector read_selector(struct reader *r, const struct config *config,
+                                          const cJSON *item)
+{
+    struct tool_selector selector = {
+        .name = json_get_text_or(item, "name", "*"),
+        .tag = json_get_text(item, "tag"),
+        .method = json_get_text(item, "method"),
+        .risk = json_get_text(item, "risk"),
+        .written = item,
+    };
+    const char *backend = json_get_text(item, "backend");
+
+    if (!backend) {
+        struct str rest = str_of(read_text(r, item, NULL));
+
+        backend = str_copy(r->arena, str_cut(&rest, '/'));
+        selector.name = rest.data;
+    }
+    selector.backend = read_backend_name(r, config, item, backend);
+    return selector;
+}
+
+static void read_tools(struct reader *r, const struct config *config, const cJSON *tools,
+                       struct endpoint *endpoint)
+{
+    struct tool_selector *selector =
+        ARENA_ARRAY(r->arena, struct tool_selector, json_count(tools) + 1);
+    const cJSON *item;
+
+    endpoint->tools = selector;
+    cJSON_ArrayForEach(item, tools) {
+        if (!selector)
+            return;
+        *selector = read_selector(r, config, item);
+        if (!selector->backend)
+            return;
+        add_provider(r, endpoint, selector->backend->provider, item);
+        check_binds(r, endpoint, selector->backend, item);
+        selector++;
+    }
+}
+
+static void check_picker(struct reader *r, const struct backend *backend, const cJSON *at)
+{
+    if (!backend->profile.path)
+        reader_fail(r, at, "give the backend %s a profile that lists the user's tenants",
+                    backend->name);
+    if (backend->provider && !backend->provider->tied_to)
+        reader_fail(
+            r, at,
+            "the profile is read while connecting, so tie the provider %s to the user source",
+            backend->provider->name);
+    for (const struct bind *bind = backend->binds; bind && bind->name; bind++)
+        if (field_parse(bind->field).kind == FIELD_TENANT && backend_profile_needs(backend, bind))
+            reader_fail(r, at,
+                        "the profile is read before a tenant is picked, so its address cannot hold "
+                        "{%s}; give it a fixed %s",
+                        bind->name, bind->place == BIND_HOST ? "url" : "path");
+}
+
+static void read_tenant(struct reader *r, const struct config *config, const cJSON *tenant,
+                        struct endpoint *endpoint)
+{
+    const cJSON *pick = json_get(tenant, "pick");
+    struct tenant_picker *picker = &endpoint->picker;
+
+    endpoint->tenant_claim = read_text(r, json_get(tenant, "claim"), NULL);
+    endpoint->tenant_kind = str_of(endpoint->tenant_claim).data;
+    *picker = (struct tenant_picker){
+        .backend = read_backend_name(r, config, pick, json_get_text(pick, "backend")),
+        .list = json_get_text(pick, "list"),
+        .id = json_get_text_or(pick, "id", "id"),
+        .name = json_get_text_or(pick, "name", "name"),
+    };
+    if (!picker->backend)
+        return;
+    endpoint->tenant_kind = list_key(
+        r->arena, LIST("pick", picker->backend->name, str_of(picker->list).data, picker->id));
+    check_picker(r, picker->backend, pick);
+    add_provider(r, endpoint, picker->backend->provider, pick);
+}
+
+static void read_tie(struct reader *r, const struct config *config, const cJSON *value,
+                     struct endpoint *endpoint)
+{
+    const struct provider *provider = read_provider_name(r, config, value);
+
+    if (provider && !provider->tied_to)
+        reader_fail(r, value, "the provider \"%s\" is not tied; give it a user_source",
+                    provider->name);
+    add_provider(r, endpoint, provider, value);
+}
+
+void read_endpoint(struct reader *r, const struct config *config, const cJSON *entry, void *out)
+{
+    const cJSON *search = json_get(entry, "search");
+    const cJSON *tools = json_get(entry, "tools");
+    bool is_default = text_equal(entry->string, DEFAULT_ENDPOINT);
+    struct endpoint *endpoint = out;
+
+    *endpoint = (struct endpoint){
+        .name = entry->string,
+        .url = read_public_link(
+            r, config, is_default ? "/mcp" : text_format(r->arena, "/mcp/%s", entry->string)),
+        .source = read_source_name(r, config, json_get(entry, "user_source")),
+        .instructions = read_text(r, json_get(entry, "instructions"), NULL),
+        .search.is_on = cJSON_IsTrue(search) || cJSON_IsObject(search),
+        .search.pinned = json_text_list(r->arena, json_get(search, "pinned")),
+        /* One for each selector, the picker and the tie. */
+        .providers = ARENA_ARRAY(r->arena, const struct provider *, json_count(tools) + 3),
+        .written = entry,
+    };
+    if (!endpoint->providers)
+        return;
+    read_tenant(r, config, json_get(entry, "tenant"), endpoint);
+    read_tools(r, config, tools, endpoint);
+    read_tie(r, config, json_get(entry, "tied_provider"), endpoint);
+}

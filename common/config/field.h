@@ -1,0 +1,31 @@
+/* A field names one fact about the verified caller:
+ *
+ *     subject            who they are at their user source
+ *     tenant             the connection's tenant
+ *     tenant.<path>      a member of the picked tenant's entry in the profile
+ *     client             the MCP client's id
+ *     claims.<name>      a claim of the sign-in; its name may hold dots
+ *     profile.<path>     a member of the backend's profile of them */
+#pragma once
+
+#include "common/base/str.h"
+
+enum field_kind {
+    FIELD_UNKNOWN,
+    FIELD_SUBJECT,
+    FIELD_TENANT,
+    FIELD_TENANT_DETAIL,
+    FIELD_CLIENT,
+    FIELD_CLAIM,
+    FIELD_PROFILE,
+};
+
+struct field {
+    enum field_kind kind;
+    const char *name; /* what follows the first dot; else NULL */
+};
+
+struct field field_parse(const char *text);
+
+/* Whether its value comes from a call to a backend. */
+bool field_needs_profile(struct field field);

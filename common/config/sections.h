@@ -1,0 +1,10 @@
+/* The readers of the config's larger sections. Each fills one entry, and may look at the sections
+ * before its own. Internal to common/config. */
+#pragma once
+
+#include "common/config/reader.h"
+
+void read_source(struct reader *r, const struct config *config, const cJSON *entry, void *out);
+void read_provider(struct reader *r, const struct config *config, const cJSON *entry, void *out);
+void read_backend(struct reader *r, const struct config *config, const cJSON *entry, void *out);
+void read_endpoint(struct reader *r, const struct config *config, const cJSON *entry, void *out);
