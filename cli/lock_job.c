@@ -2,13 +2,9 @@
 
 #include <string.h>
 
-#include "common/config/lock.h"
-
 #define DEFAULT_STATE_FIELD "status"
 #define DEFAULT_POLL_SECONDS 2
 #define DEFAULT_KEEP_SECONDS 86400
-
-#define FAIL(j, at, ...) config_document_error(&(j)->backend->config->document, at, __VA_ARGS__)
 
 static const struct {
     const char *name;
@@ -21,7 +17,8 @@ static const struct {
 };
 
 struct job_builder {
-    const struct compiled_backend *backend;
+    const struct config *config;
+    const struct locked_backend *backend;
     struct arena *arena;
     const char *starter;
     const cJSON *written;
@@ -32,18 +29,20 @@ struct job_builder {
 
 static const struct error *read_key(const struct job_builder *j, const char *key, const char **out)
 {
-    return config_document_text(&j->backend->config->document, json_get(j->written, key), out);
+    return config_document_text(&j->config->document, json_get(j->written, key), out);
 }
 
-static const struct operation *operation_of(const struct job_builder *j, const char *tool)
+/* NULL unless the tool is exposed. */
+static const cJSON *entry_of(const struct job_builder *j, const char *name)
 {
-    return openapi_find(j->backend->operations,
-                        json_get_text_or(j->backend->settings, "prefix", ""), tool);
+    const struct candidate *tool = lock_find_tool(j->backend, name);
+
+    return tool ? tool->entry : NULL;
 }
 
 static const cJSON *input_schema_of(const struct job_builder *j, const char *tool)
 {
-    return json_get(json_get(json_get(j->backend->tools, tool), "definition"), "inputSchema");
+    return json_get(json_get(entry_of(j, tool), "definition"), "inputSchema");
 }
 
 static const cJSON *arguments_of(const struct job_builder *j, const char *tool)
@@ -59,28 +58,33 @@ static bool must_be_given(const struct job_builder *j, const char *tool, const c
 /* The API requires those with a default too: the gateway fills them in. */
 static bool always_sends(const struct job_builder *j, const char *tool, const char *argument)
 {
-    const cJSON *binding = json_get(json_get(j->backend->tools, tool), "binding");
+    const cJSON *binding = json_get(entry_of(j, tool), "binding");
 
     return must_be_given(j, tool, argument) || json_get(json_get(binding, "defaults"), argument);
 }
 
 /* Clients without tasks follow a job through the plain tools. */
 static const struct error *check_exposed(const struct job_builder *j, const cJSON *at,
-                                         const char *tool)
+                                         const char *name)
 {
-    const char *backend = j->backend->settings->string;
+    const struct candidate *starter = lock_find_tool(j->backend, j->starter);
+    const struct candidate *tool = lock_find_tool(j->backend, name);
+    const struct candidate *renamed = lock_find_renamed(j->backend, name);
+    const char *backend = j->backend->config->name;
 
-    if (!operation_of(j, tool))
-        return FAIL(j, at, "the backend %s has no tool named %s; correct the name, with any prefix",
-                    backend, tool);
-    for (const struct endpoint *endpoint = j->backend->config->endpoints; endpoint->name;
-         endpoint++)
-        if (lock_lists(endpoint, (struct tool_traits){.backend = backend, .name = j->starter}) &&
-            !lock_lists(endpoint, (struct tool_traits){.backend = backend, .name = tool}))
-            return FAIL(j, at, "the endpoint %s exposes %s, so add %s/%s to its tools",
-                        endpoint->name, j->starter, backend, tool);
-    if (!json_get(j->backend->tools, tool))
-        return FAIL(j, at, "%s was skipped; correct its operation, or name another tool", tool);
+    if (!tool && renamed)
+        return LOCK_FAIL(j, at, "%s was renamed, so write %s", name, renamed->traits.name);
+    if (!tool)
+        return LOCK_FAIL(j, at,
+                         "the backend %s has no tool named %s; correct the name, with any prefix",
+                         backend, name);
+    for (const struct endpoint *endpoint = j->config->endpoints; endpoint->name; endpoint++)
+        if (lock_lists(endpoint, starter->traits) && !lock_lists(endpoint, tool->traits))
+            return LOCK_FAIL(j, at, "the endpoint %s exposes %s, so add %s/%s to its tools",
+                             endpoint->name, j->starter, backend, name);
+    if (!tool->entry)
+        return LOCK_FAIL(j, at, "%s was skipped; correct its operation, or name another tool",
+                         name);
     return NULL;
 }
 
@@ -88,13 +92,14 @@ static const struct error *check_companion(const struct job_builder *j, const cJ
                                            const char *tool, bool must_read)
 {
     if (text_equal(tool, j->starter))
-        return FAIL(j, at, "%s starts the job; name another tool here", tool);
+        return LOCK_FAIL(j, at, "%s starts the job; name another tool here", tool);
     TRY(check_exposed(j, at, tool));
-    if (must_read && !text_equal(json_get_text(json_get(j->backend->tools, tool), "risk"), "read"))
-        return FAIL(j, at,
-                    "polls call %s again and again, so it must be a read; if it changes nothing, "
-                    "give it `risk: read`",
-                    tool);
+    if (must_read && !text_equal(json_get_text(entry_of(j, tool), "risk"), "read"))
+        return LOCK_FAIL(
+            j, at,
+            "polls call %s again and again, so it must be a read; if it changes nothing, "
+            "give it `risk: read`",
+            tool);
     return NULL;
 }
 
@@ -140,10 +145,11 @@ static const struct error *list_carried(const struct job_builder *j, const cJSON
         if (text_equal(name, id_argument) || !always_sends(j, tool, name))
             continue;
         if (must_be_given(j, tool, name) && !always_sends(j, j->starter, name))
-            return FAIL(j, at,
-                        "%s needs %s, which a call of %s may lack; make it a required input of "
-                        "both, or set id_argument if it takes the job's id",
-                        tool, name, j->starter);
+            return LOCK_FAIL(
+                j, at,
+                "%s needs %s, which a call of %s may lack; make it a required input of "
+                "both, or set id_argument if it takes the job's id",
+                tool, name, j->starter);
         if (json_get(arguments_of(j, j->starter), name))
             json_add(j->arena, carried, J_TEXT(NULL, name));
     }
@@ -163,7 +169,7 @@ static const struct error *add_companion(struct job_builder *j, const char *role
     TRY(check_companion(j, at, tool, !text_equal(role, "cancel")));
     id_argument = choose_id_argument(j, tool);
     if (!id_argument)
-        return FAIL(j, at, "which argument of %s takes the job's id? Set id_argument", tool);
+        return LOCK_FAIL(j, at, "which argument of %s takes the job's id? Set id_argument", tool);
     TRY(list_carried(j, at, tool, id_argument, carried));
     json_add(j->arena, j->job,
              J_VALUE(role, JSON(j->arena, J_TEXT("tool", tool), J_TEXT("id_argument", id_argument),
@@ -178,9 +184,9 @@ static const struct error *add_companions(struct job_builder *j)
     TRY(add_companion(j, "result"));
     TRY(add_companion(j, "cancel"));
     if (j->id_argument && !j->id_argument_is_used)
-        return FAIL(j, json_get(j->written, "id_argument"),
-                    "none of the job's tools has an argument named %s; correct id_argument",
-                    j->id_argument);
+        return LOCK_FAIL(j, json_get(j->written, "id_argument"),
+                         "none of the job's tools has an argument named %s; correct id_argument",
+                         j->id_argument);
     return NULL;
 }
 
@@ -193,11 +199,13 @@ static const struct error *add_field(struct job_builder *j, const char *key, con
 
     TRY(read_key(j, key, &field));
     field = field ? field : fallback;
-    if (field && !openapi_may_reply_with(j->backend->api, operation_of(j, tool), field))
-        return FAIL(j, at ? at : j->written,
-                    "the reply of %s has no field %s; set `%s` to one that it has, or declare it "
-                    "in the OpenAPI file",
-                    tool, field, key);
+    if (field && !openapi_may_reply_with(&j->backend->api,
+                                         lock_find_tool(j->backend, tool)->operation, field))
+        return LOCK_FAIL(
+            j, at ? at : j->written,
+            "the reply of %s has no field %s; set `%s` to one that it has, or declare it "
+            "in the OpenAPI file",
+            tool, field, key);
     json_add(j->arena, j->job, J_TEXT(locked_as, field));
     return NULL;
 }
@@ -220,10 +228,10 @@ static const struct error *add_written_states(const struct job_builder *j, const
     cJSON_ArrayForEach(value, values) {
         const char *text;
 
-        TRY(config_document_text(&j->backend->config->document, value, &text));
+        TRY(config_document_text(&j->config->document, value, &text));
         text = text_lower(j->arena, text);
         if (json_get(states, text))
-            return FAIL(j, value, "the state \"%s\" is listed twice; keep one", text);
+            return LOCK_FAIL(j, value, "the state \"%s\" is listed twice; keep one", text);
         json_add(j->arena, states, J_TEXT(text, values->string));
     }
     return NULL;
@@ -250,21 +258,22 @@ static void add_seconds(struct job_builder *j, const char *key, int64_t fallback
     json_add(j->arena, j->job, J_INT(key, json_get_int_or(j->written, key, fallback)));
 }
 
-const struct error *lock_job(const struct compiled_backend *backend, const char *tool,
-                             const cJSON **out)
+const struct error *lock_job(const struct locker *l, const struct locked_backend *backend,
+                             const struct candidate *tool, const cJSON **out)
 {
     struct job_builder j = {
         .backend = backend,
-        .arena = backend->api->arena,
-        .starter = tool,
-        .written = json_get(json_get(json_get(backend->settings, "tools"), tool), "job"),
+        .config = l->config,
+        .arena = l->arena,
+        .starter = tool->traits.name,
+        .written = json_get(tool->settings, "job"),
     };
 
     *out = NULL;
     if (!j.written)
         return NULL;
     j.job = json_new_object(j.arena);
-    TRY(add_field(&j, "id", "id_field", tool, NULL));
+    TRY(add_field(&j, "id", "id_field", j.starter, NULL));
     TRY(add_companions(&j));
     TRY(add_status_fields(&j));
     TRY(add_states(&j));

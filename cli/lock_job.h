@@ -1,17 +1,8 @@
 /* Checks a tool's `job` block against its backend, and fills in the defaults. */
 #pragma once
 
-#include "cli/openapi.h"
-#include "common/config/config.h"
-
-struct compiled_backend {
-    const struct config *config;
-    const cJSON *settings;
-    const struct openapi *api;
-    const struct operation *operations;
-    const cJSON *tools; /* the entries of those that are exposed, by name */
-};
+#include "cli/lock_backend.h"
 
 /* The "job" of the tool's entry (see common/config/lock.h), or NULL if it starts none. */
-const struct error *lock_job(const struct compiled_backend *backend, const char *tool,
-                             const cJSON **out) MUST_CHECK;
+const struct error *lock_job(const struct locker *l, const struct locked_backend *backend,
+                             const struct candidate *tool, const cJSON **out) MUST_CHECK;

@@ -6,6 +6,7 @@
 #include "common/base/buf.h"
 #include "common/base/env.h"
 #include "common/base/file.h"
+#include "common/base/utf8.h"
 
 const struct error *lock_path(const struct config *config, const char **out)
 {
@@ -13,6 +14,19 @@ const struct error *lock_path(const struct config *config, const char **out)
 
     return env_text(arena, "TENANTGATE_LOCK",
                     file_beside(arena, config->document.path, "tenantgate.lock"), out);
+}
+
+const struct error *lock_read(struct arena *arena, const char *path, const cJSON **out)
+{
+    struct str text;
+    cJSON *lock;
+
+    TRY(file_read(arena, path, LOCK_MAX_BYTES, &text));
+    TRY(json_parse_within(arena, utf8_without_bom(text), LOCK_JSON_LIMITS, &lock));
+    if (json_get_int_or(lock, "version", 0) != LOCK_VERSION)
+        return error_say(arena, &error_setup, "this release reads only version %d", LOCK_VERSION);
+    *out = lock;
+    return NULL;
 }
 
 static const char *hash_of(struct arena *arena, const cJSON *value)
@@ -137,29 +151,43 @@ bool lock_path_reaches(struct arena *arena, const char *folded, const char *cons
     return false;
 }
 
-/* Overrides become a list, since their order matters and a canonical object has none. */
+static const char *kind_of_auth(const cJSON *auth)
+{
+    for (const char *const *kind = LIST("provider", "secret", "assertion"); *kind; kind++)
+        if (json_get(auth, *kind))
+            return *kind;
+    return "none";
+}
+
+/* Overrides become a list, since their order matters and a canonical object has none. A host bind
+ * is part of the backend's URL, which may differ between environments. */
 static const struct error *backend_inputs(const struct config_document *document,
                                           const cJSON *backend, cJSON *inputs)
 {
     struct arena *arena = document->arena;
     const cJSON *overrides = json_get(backend, "tools");
-    cJSON *ordered = json_new_array(arena);
     const cJSON *auth = json_get(backend, "auth");
-    const cJSON *override;
+    const cJSON *places = json_get(backend, "bind");
+    cJSON *ordered = json_new_array(arena);
+    cJSON *binds = json_new_object(arena);
+    const cJSON *item;
     const char *header;
     const char *text;
 
-    cJSON_ArrayForEach(override, overrides) {
-        TRY(config_document_text(document, json_get(override, "risk"), &text));
-        json_add(arena, ordered, J_VALUE(NULL, JSON(arena, J_VALUE(override->string, override))));
+    cJSON_ArrayForEach(item, overrides) {
+        TRY(config_document_text(document, json_get(item, "risk"), &text));
+        json_add(arena, ordered, J_VALUE(NULL, JSON(arena, J_VALUE(item->string, item))));
     }
+    cJSON_ArrayForEach(item, places)
+        if (!text_equal(item->string, "host") && json_count(item))
+            json_add(arena, binds, J_VALUE(item->string, item));
     TRY(config_document_text(document, json_get(backend, "prefix"), &text));
     TRY(config_document_text(document, json_get(auth, "header"), &header));
     json_add(arena, inputs,
              J_VALUE(backend->string,
                      JSON(arena, J_TEXT("prefix", text), J_VALUE("tools", ordered),
-                          J_TEXT("header", text_lower(arena, header ? header : "authorization")),
-                          J_BOOL("has_provider", json_get(auth, "provider") != NULL))));
+                          J_VALUE("bind", binds), J_TEXT("auth", kind_of_auth(auth)),
+                          J_TEXT("header", text_lower(arena, header ? header : "authorization")))));
     return NULL;
 }
 
@@ -176,7 +204,9 @@ const struct error *lock_config_hash(const struct config *config, const char **o
     for (const struct endpoint *endpoint = config->endpoints; endpoint->name; endpoint++)
         json_add(arena, endpoints,
                  J_VALUE(endpoint->name,
-                         JSON(arena, J_VALUE("tools", json_get(endpoint->written, "tools")))));
+                         JSON(arena, J_VALUE("tools", json_get(endpoint->written, "tools")),
+                              J_BOOL("search", endpoint->search.is_on),
+                              J_LIST("pinned", endpoint->search.pinned))));
     *out =
         hash_of(arena, JSON(arena, J_VALUE("backends", backends), J_VALUE("endpoints", endpoints)));
     return error_if_arena_failed(arena);

@@ -1,13 +1,11 @@
 /* What the writer and the reader of tenantgate.lock must agree on.
  *
  *     {"version": 1, "config_hash": "sha256:...",
- *      "backends": {"<backend>": {"tools": {"<tool>": {"definition", "binding", "risk", "hash"}}}},
+ *      "backends": {"<backend>": {"tools": {"<tool>": <entry>}}},
  *      "endpoints": {"<endpoint>": {"tools": ["<backend>/<tool>"]}}}
  *
- * A binding is {"method", "path", "parameters": [{"argument", "name", "in", "explode"}],
- * "body": {"arguments": [...], "required"}, "defaults": {"<argument>": <value>},
- * "idempotency_key": {"argument", "name"}, "other_routes": ["/items/export", ...]}. The last are
- * the API's other paths that path arguments could spell, folded, with a star for each parameter.
+ * An entry is {"definition", "binding", "risk", "tags", "hash"}, without "tags" if it has none.
+ * The definition is MCP's, and docs/openapi.md describes the binding.
  *
  * A tool that starts a job also has a "job": {"id_field", "status", "result", "cancel",
  * "state_field", "message_field", "progress_field", "states": {"<value in lower case>":
@@ -18,8 +16,13 @@
 #include "common/config/config.h"
 
 #define LOCK_VERSION 1
+#define LOCK_MAX_BYTES (64 * MIB)
+#define LOCK_JSON_LIMITS ((struct json_limits){.depth = 128, .values = 4000000})
 
 const struct error *lock_path(const struct config *config, const char **out) MUST_CHECK;
+
+/* The file as JSON, if it is of this version. Its entries are not checked. */
+const struct error *lock_read(struct arena *arena, const char *path, const cJSON **out) MUST_CHECK;
 
 /* Covers the parts of the config that decide what the lock holds, and no others. */
 const struct error *lock_config_hash(const struct config *config, const char **out) MUST_CHECK;

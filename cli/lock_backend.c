@@ -1,0 +1,197 @@
+#include "cli/lock_backend.h"
+
+#include <string.h>
+
+#include "cli/lock_job.h"
+#include "cli/lock_risk.h"
+#include "cli/lock_settings.h"
+#include "common/base/file.h"
+
+/* Clients add a prefix of their own, and some models take only 64 characters in all. */
+#define MAX_TOOL_NAME_CHARS 40
+
+void lock_warn(const struct locker *l, const char *about, const char *format, ...)
+{
+    const char *message;
+    va_list args;
+
+    va_start(args, format);
+    message = text_vformat(l->arena, format, args);
+    va_end(args);
+    json_add(l->arena, l->warnings,
+             J_VALUE(NULL, JSON(l->arena, J_TEXT("about", about), J_TEXT("message", message))));
+}
+
+const struct candidate *lock_find_tool(const struct locked_backend *backend, const char *name)
+{
+    for (const struct candidate *tool = backend->tools; tool->operation; tool++)
+        if (text_equal(tool->traits.name, name))
+            return tool;
+    return NULL;
+}
+
+const struct candidate *lock_find_renamed(const struct locked_backend *backend, const char *pattern)
+{
+    for (const struct candidate *tool = backend->tools; tool->operation; tool++)
+        if (text_matches(tool->original_name, pattern) && !text_matches(tool->traits.name, pattern))
+            return tool;
+    return NULL;
+}
+
+static const char *prefix_of(const struct locked_backend *backend)
+{
+    return json_get_text_or(backend->written, "prefix", "");
+}
+
+static const struct error *load_api(const struct locker *l, struct locked_backend *backend)
+{
+    const struct config_document *document = &l->config->document;
+    const cJSON *written = json_get(backend->written, "openapi");
+    const struct error *error;
+    const char *location;
+
+    TRY(config_document_text(document, written, &location));
+    if (!strstr(location, "://"))
+        location = file_beside(l->arena, document->path, location);
+    error = openapi_load(l->arena, location, &backend->api);
+    if (error)
+        return LOCK_FAIL(l, written, "%s", error_describe(l->arena, error));
+    backend->api.binds = backend->config->binds;
+    backend->api.secret_header = backend->config->credential_header;
+    backend->api.has_user_token = json_get(json_get(backend->written, "auth"), "provider") != NULL;
+    return NULL;
+}
+
+static struct candidate candidate_for(struct arena *arena, const struct locked_backend *backend,
+                                      const struct operation *operation)
+{
+    const char *name = text_format(arena, "%s%s", prefix_of(backend), operation->name);
+    const cJSON *settings = lock_settings_for(arena, json_get(backend->written, "tools"), name);
+
+    return (struct candidate){
+        .operation = operation,
+        .original_name = name,
+        .settings = settings,
+        .traits.backend = backend->config->name,
+        .traits.name = json_get_text_or(settings, "name", name),
+        .traits.method = operation->method,
+        .traits.risk = json_get_text_or(settings, "risk", lock_usual_risk(arena, operation)),
+        .traits.tags = json_count(operation->tags) ? operation->tags : NULL,
+    };
+}
+
+static const struct error *list_candidates(struct arena *arena, struct locked_backend *backend)
+{
+    struct operation *operations;
+    size_t count = 0;
+
+    TRY(openapi_operations(&backend->api, &operations));
+    for (const struct operation *operation = operations; operation; operation = operation->next)
+        count++;
+    backend->tools = ARENA_ARRAY(arena, struct candidate, count + 1);
+    if (!backend->tools)
+        return &error_no_memory;
+    count = 0;
+    for (const struct operation *operation = operations; operation; operation = operation->next)
+        backend->tools[count++] = candidate_for(arena, backend, operation);
+    return error_if_arena_failed(arena);
+}
+
+static cJSON *entry_for(struct arena *arena, const struct candidate *tool,
+                        const struct compiled_operation *compiled)
+{
+    const char *title = json_get_text_or(tool->settings, "title", compiled->title);
+    const cJSON *hints = lock_hints(arena, title, tool->traits, json_get(tool->settings, "risk"));
+    const cJSON *definition =
+        JSON(arena, J_TEXT("name", tool->traits.name), J_TEXT("title", title),
+             J_TEXT("description",
+                    json_get_text_or(tool->settings, "description", compiled->description)),
+             J_VALUE("inputSchema", compiled->input_schema), J_VALUE("annotations", hints));
+
+    return JSON(arena, J_VALUE("definition", definition), J_VALUE("binding", compiled->binding),
+                J_TEXT("risk", tool->traits.risk), J_VALUE("tags", tool->traits.tags));
+}
+
+static const struct error *compile(const struct locker *l, const struct locked_backend *backend,
+                                   struct candidate *tool)
+{
+    const char *name = tool->traits.name;
+    struct compiled_operation compiled;
+
+    TRY(tool->operation->problem);
+    if (text_equal(name, prefix_of(backend)) || strlen(name) > MAX_TOOL_NAME_CHARS)
+        return error_say(l->arena, &error_unsupported,
+                         "its name must have 1 to %d letters, digits and underscores",
+                         MAX_TOOL_NAME_CHARS);
+    if (lock_find_tool(backend, name) != tool)
+        return error_say(l->arena, &error_unsupported, "an earlier operation has the same name");
+    TRY(openapi_compile(&backend->api, tool->operation, tool->settings, &compiled));
+    for (size_t i = 0; i < list_length(compiled.warnings); i++)
+        lock_warn(l, text_format(l->arena, "%s/%s", tool->traits.backend, name), "%s",
+                  compiled.warnings[i]);
+    tool->entry = entry_for(l->arena, tool, &compiled);
+    return NULL;
+}
+
+/* A path that could not be read has no name to select, so it is always worth a word. */
+static bool is_wanted(const struct locker *l, const struct candidate *tool)
+{
+    for (const struct endpoint *endpoint = l->config->endpoints; endpoint->name; endpoint++)
+        if (lock_lists(endpoint, tool->traits))
+            return true;
+    return tool->operation->problem && !*tool->operation->name;
+}
+
+static const struct error *compile_or_skip(const struct locker *l,
+                                           const struct locked_backend *backend,
+                                           struct candidate *tool)
+{
+    const struct error *error = compile(l, backend, tool);
+
+    if (error && error_is(error, &error_setup))
+        return LOCK_FAIL(l, lock_settings_origin(backend, tool), "%s: %s", tool->original_name,
+                         error->message);
+    if (!error || !error_is(error, &error_unsupported))
+        return error;
+    tool->skipped = error->message;
+    json_add(
+        l->arena, l->skipped,
+        J_VALUE(NULL,
+                JSON(l->arena, J_TEXT("backend", tool->traits.backend),
+                     J_TEXT("tool", tool->traits.name), J_TEXT("method", tool->operation->method),
+                     J_TEXT("path", tool->operation->path), J_TEXT("reason", tool->skipped))));
+    return NULL;
+}
+
+/* A job names other tools, so it can be added only once they are all compiled. */
+static const struct error *finish(const struct locker *l, const struct locked_backend *backend,
+                                  const struct candidate *tool)
+{
+    const cJSON *job;
+
+    TRY(lock_job(l, backend, tool, &job));
+    json_add(l->arena, tool->entry, J_VALUE("job", job));
+    json_add(l->arena, tool->entry, J_TEXT("hash", lock_tool_hash(l->arena, tool->entry)));
+    json_add(l->arena, backend->entries, J_VALUE(tool->traits.name, tool->entry));
+    return NULL;
+}
+
+const struct error *lock_backend(const struct locker *l, const struct backend *backend,
+                                 struct locked_backend *out)
+{
+    *out = (struct locked_backend){
+        .config = backend,
+        .written = json_get(json_get(l->config->document.root, "backends"), backend->name),
+        .entries = json_new_object(l->arena),
+    };
+    TRY(load_api(l, out));
+    TRY(list_candidates(l->arena, out));
+    TRY(lock_settings_check(l, out));
+    for (struct candidate *tool = out->tools; tool->operation; tool++)
+        if (is_wanted(l, tool))
+            TRY(compile_or_skip(l, out, tool));
+    for (const struct candidate *tool = out->tools; tool->operation; tool++)
+        if (tool->entry)
+            TRY(finish(l, out, tool));
+    return NULL;
+}

@@ -1,0 +1,45 @@
+/* Turns one backend's operations into the entries of its exposed tools. */
+#pragma once
+
+#include "cli/openapi.h"
+#include "common/config/lock.h"
+
+/* An operation, as the tool that it is or would be. */
+struct candidate {
+    const struct operation *operation;
+    const char *original_name; /* what the keys of the backend's `tools` call it */
+    struct tool_traits traits; /* with the name that clients, endpoints and jobs use */
+    const cJSON *settings;     /* all that applies to it of the backend's `tools` */
+    const char *skipped;       /* the reason; else NULL */
+    cJSON *entry;              /* NULL unless an endpoint lists it and it was not skipped */
+};
+
+struct locked_backend {
+    const struct backend *config;
+    const cJSON *written;
+    struct openapi api;
+    struct candidate *tools; /* ends with a NULL operation */
+    cJSON *entries;          /* by name */
+};
+
+struct locker {
+    struct arena *arena;
+    const struct config *config;
+    struct locked_backend *backends; /* in the order of the config's */
+    cJSON *skipped;                  /* these two as in struct lock */
+    cJSON *warnings;
+};
+
+#define LOCK_FAIL(l, at, ...) config_document_error(&(l)->config->document, at, __VA_ARGS__)
+
+const struct error *lock_backend(const struct locker *l, const struct backend *backend,
+                                 struct locked_backend *out) MUST_CHECK;
+
+/* By the name that clients see. NULL if there is none. */
+const struct candidate *lock_find_tool(const struct locked_backend *backend, const char *name);
+
+/* The first tool that had a name like this before it was renamed, or NULL. */
+const struct candidate *lock_find_renamed(const struct locked_backend *backend,
+                                          const char *pattern);
+
+void lock_warn(const struct locker *l, const char *about, const char *format, ...) PRINTF_LIKE(3);

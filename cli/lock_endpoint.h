@@ -1,0 +1,7 @@
+#pragma once
+
+#include "cli/lock_backend.h"
+
+/* The endpoint's tools, as an array of "backend/tool". Every backend must be locked first. */
+const struct error *lock_endpoint(const struct locker *l, const struct endpoint *endpoint,
+                                  const cJSON **out) MUST_CHECK;

@@ -1,0 +1,12 @@
+/* How much harm a call can do: "read", "write" or "destructive". */
+#pragma once
+
+#include "cli/openapi.h"
+#include "common/config/lock.h"
+
+/* For an operation whose risk the operator has not set. */
+const char *lock_usual_risk(struct arena *arena, const struct operation *operation);
+
+/* A definition's "annotations". */
+const cJSON *lock_hints(struct arena *arena, const char *title, struct tool_traits tool,
+                        bool risk_was_set);

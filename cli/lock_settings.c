@@ -1,0 +1,140 @@
+#include "cli/lock_settings.h"
+
+#include <string.h>
+
+static bool is_pattern(const cJSON *entry)
+{
+    return strchr(entry->string, '*') != NULL;
+}
+
+static const cJSON *marked_optional(struct arena *arena, const cJSON *argument)
+{
+    /* The schema allows an argument just one setting. */
+    return JSON(arena, J_VALUE(argument->child->string, argument->child), J_BOOL("optional", true));
+}
+
+static void merge(struct arena *arena, const cJSON *entry, cJSON *settings, cJSON *arguments)
+{
+    const cJSON *written = json_get(entry, "arguments");
+    const cJSON *member;
+
+    cJSON_ArrayForEach(member, entry)
+        if (member != written)
+            json_set(arena, settings, J_VALUE(member->string, member));
+    cJSON_ArrayForEach(member, written)
+        json_set(
+            arena, arguments,
+            J_VALUE(member->string, is_pattern(entry) ? marked_optional(arena, member) : member));
+}
+
+const cJSON *lock_settings_for(struct arena *arena, const cJSON *written, const char *name)
+{
+    cJSON *settings = json_new_object(arena);
+    cJSON *arguments = json_new_object(arena);
+    const cJSON *entry;
+
+    cJSON_ArrayForEach(entry, written)
+        if (is_pattern(entry) && text_matches(name, entry->string))
+            merge(arena, entry, settings, arguments);
+    merge(arena, json_get(written, name), settings, arguments);
+    if (json_count(arguments))
+        json_add(arena, settings, J_VALUE("arguments", arguments));
+    return settings;
+}
+
+const cJSON *lock_settings_origin(const struct locked_backend *backend,
+                                  const struct candidate *tool)
+{
+    const cJSON *written = json_get(backend->written, "tools");
+    const cJSON *origin = backend->written;
+    const cJSON *entry;
+
+    cJSON_ArrayForEach(entry, written) {
+        bool is_for_compiler = json_get(entry, "arguments") || json_get(entry, "result_fields") ||
+                               json_get(entry, "paging");
+
+        if (!is_for_compiler || !text_matches(tool->original_name, entry->string))
+            continue;
+        if (!is_pattern(entry))
+            return entry;
+        origin = entry;
+    }
+    return origin;
+}
+
+static const struct candidate *first_match(const struct locked_backend *backend, const cJSON *entry)
+{
+    for (const struct candidate *tool = backend->tools; tool->operation; tool++)
+        if (text_matches(tool->original_name, entry->string))
+            return tool;
+    return NULL;
+}
+
+static const struct error *check_pattern(const struct locker *l,
+                                         const struct locked_backend *backend, const cJSON *entry)
+{
+    for (const char *const *key = LIST("job", "name"); *key; key++)
+        if (json_get(entry, *key))
+            return LOCK_FAIL(l, entry, "a %s belongs to one tool; write its name in place of %s",
+                             *key, entry->string);
+    /* No error, since a rule such as "*_delete" may be there for operations yet to come. */
+    if (!first_match(backend, entry))
+        lock_warn(l, text_format(l->arena, "backend %s", backend->config->name),
+                  "the settings for %s apply to no tool", entry->string);
+    return NULL;
+}
+
+static const struct error *check_new_name(const struct locker *l,
+                                          const struct locked_backend *backend,
+                                          const struct candidate *renamed, const cJSON *at)
+{
+    for (const struct candidate *other = backend->tools; other->operation; other++)
+        if (other != renamed && text_equal(other->traits.name, renamed->traits.name))
+            return LOCK_FAIL(l, at, "%s is already the name of %s %s; choose another",
+                             renamed->traits.name, other->operation->method,
+                             other->operation->path);
+    return NULL;
+}
+
+/* A mistyped name would silently leave a tool at a lower risk than its operator meant. */
+static const struct error *check_name(const struct locker *l, const struct locked_backend *backend,
+                                      const cJSON *entry)
+{
+    const struct candidate *tool = first_match(backend, entry);
+    const struct candidate *renamed = lock_find_tool(backend, entry->string);
+
+    if (!tool && renamed)
+        return LOCK_FAIL(l, entry, "settings go by a tool's original name; move these under %s",
+                         renamed->original_name);
+    if (!tool)
+        return LOCK_FAIL(l, entry,
+                         "the backend %s has no tool named %s; correct the name, with any prefix",
+                         backend->config->name, entry->string);
+    return json_get(entry, "name") ? check_new_name(l, backend, tool, json_get(entry, "name"))
+                                   : NULL;
+}
+
+/* A reference that could not be followed is still an object, and would be sent as one. */
+static const struct error *check_values(const struct locker *l, const cJSON *arguments)
+{
+    const cJSON *argument;
+    const char *text;
+
+    cJSON_ArrayForEach(argument, arguments)
+        if (json_count(json_get(argument, "value")) == 1)
+            TRY(config_document_text(&l->config->document, json_get(argument, "value"), &text));
+    return NULL;
+}
+
+const struct error *lock_settings_check(const struct locker *l,
+                                        const struct locked_backend *backend)
+{
+    const cJSON *written = json_get(backend->written, "tools");
+    const cJSON *entry;
+
+    cJSON_ArrayForEach(entry, written) {
+        TRY(is_pattern(entry) ? check_pattern(l, backend, entry) : check_name(l, backend, entry));
+        TRY(check_values(l, json_get(entry, "arguments")));
+    }
+    return NULL;
+}
