@@ -71,6 +71,20 @@ static void read_base_url(struct reader *r, const cJSON *value, struct backend *
     check_host_binds(r, backend, value);
 }
 
+/* Under a shared credential, everyone would otherwise get the same profile, and its tenants. */
+static bool profile_knows_who_asks(const struct backend *backend)
+{
+    for (const struct bind *bind = backend->binds; bind && bind->name; bind++) {
+        enum field_kind kind = field_parse(bind->field).kind;
+
+        if ((kind == FIELD_SUBJECT || kind == FIELD_CLAIM) &&
+            (bind->place == BIND_HEADER ||
+             (bind->place == BIND_PATH && backend_profile_needs(backend, bind))))
+            return true;
+    }
+    return backend->provider || backend->assertion.seconds;
+}
+
 static void check_profile(struct reader *r, const struct backend *backend, const cJSON *at)
 {
     const char *path = backend->profile.path;
@@ -88,6 +102,10 @@ static void check_profile(struct reader *r, const struct backend *backend, const
     }
     if (path && strpbrk(with_samples(r, backend, BIND_PATH, path), "{}"))
         reader_fail(r, at, "name what is in braces under bind.path");
+    if (path && !profile_knows_who_asks(backend))
+        reader_fail(
+            r, at,
+            "nothing tells the backend whose profile is wanted; bind subject to a header, or to a part of this path");
 }
 
 static void read_auth(struct reader *r, const struct config *config, const cJSON *auth,
@@ -127,6 +145,7 @@ void read_backend(struct reader *r, const struct config *config, const cJSON *en
 {
     const cJSON *profile = json_get(entry, "profile");
     struct backend *backend = out;
+    const char *url;
 
     *backend = (struct backend){
         .name = entry->string,
@@ -143,5 +162,6 @@ void read_backend(struct reader *r, const struct config *config, const cJSON *en
     if (r->role != CONFIG_FOR_GATEWAY && r->role != CONFIG_FOR_LOCK)
         return;
     read_base_url(r, json_get(entry, "url"), backend);
-    backend->profile.url = read_url(r, json_get(profile, "url"), URL_HTTP);
+    url = read_url(r, json_get(profile, "url"), URL_HTTP);
+    backend->profile.url = url ? url_without_trailing_slash(r->arena, url) : NULL;
 }

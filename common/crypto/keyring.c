@@ -91,19 +91,18 @@ const struct error *keyring_from_env(struct arena *arena, const char *name,
 }
 
 static bool derive(const struct keyring *ring, struct str material, struct str salt,
-                   struct message_key *out)
+                   const char *info, void *out, size_t size)
 {
     char digest[] = "SHA256";
-    char info[] = "tenantgate seal 1";
     const OSSL_PARAM params[] = {
         OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, digest, 0),
         OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_KEY, (void *)material.data, material.len),
         OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_SALT, (void *)salt.data, salt.len),
-        OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_INFO, info, strlen(info)),
+        OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_INFO, (void *)info, strlen(info)),
         OSSL_PARAM_construct_end(),
     };
     EVP_KDF_CTX *kdf = EVP_KDF_CTX_new(ring->hkdf);
-    bool ok = kdf && EVP_KDF_derive(kdf, (unsigned char *)out, sizeof(*out), params) == 1;
+    bool ok = kdf && EVP_KDF_derive(kdf, out, size, params) == 1;
 
     EVP_KDF_CTX_free(kdf);
     return ok;
@@ -128,7 +127,7 @@ static EVP_CIPHER_CTX *cipher_start(const struct keyring *ring, struct arena *ar
     buf_add_str(&material, key->bytes);
     buf_add(&material, binding.secret.reveal);
     if (!arena_failed(arena) && derived && list_length(binding.context) == binding.parts &&
-        derive(ring, buf_str(&material), salt, derived) &&
+        derive(ring, buf_str(&material), salt, "tenantgate seal 1", derived, sizeof(*derived)) &&
         EVP_CipherInit_ex2(cipher, ring->aes_gcm, derived->key, derived->nonce, encrypting, NULL) &&
         EVP_CipherUpdate(cipher, NULL, &len, (const unsigned char *)context.data, (int)context.len))
         return cipher;
@@ -196,6 +195,23 @@ const char *keyring_open(const struct keyring *ring, struct arena *arena,
         !cipher_run(cipher, ciphertext, plaintext))
         return NULL;
     return plaintext;
+}
+
+size_t keyring_count(const struct keyring *ring)
+{
+    return ring->count;
+}
+
+struct str keyring_derive(const struct keyring *ring, struct arena *arena, size_t index,
+                          const char *purpose)
+{
+    char *bytes = ARENA_ARRAY(arena, char, KEY_BYTES);
+
+    if (bytes &&
+        derive(ring, ring->keys[index].bytes, str_of("tenantgate"), purpose, bytes, KEY_BYTES))
+        return (struct str){bytes, KEY_BYTES};
+    arena_fail(arena);
+    return str_of("");
 }
 
 const char *keyring_current_id(const struct keyring *ring)

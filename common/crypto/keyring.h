@@ -34,6 +34,13 @@ const char *keyring_seal(const struct keyring *ring, struct arena *arena,
 const char *keyring_open(const struct keyring *ring, struct arena *arena,
                          struct seal_binding binding, const char *sealed) MUST_CHECK;
 
+size_t keyring_count(const struct keyring *ring);
+
+/* 256 bits for another use, from one of the ring's keys. They reveal nothing of that key, or of
+ * what it gives for another purpose. */
+struct str keyring_derive(const struct keyring *ring, struct arena *arena, size_t index,
+                          const char *purpose);
+
 /* What values sealed under the first key start with. */
 const char *keyring_current_id(const struct keyring *ring);
 

@@ -14,6 +14,7 @@
 
 #define MAX_IDLE_HANDLES 32
 #define MAX_GUARDED_CALLS 32
+#define MAX_JOINED_LINES 32
 #define MAX_METHOD_CHARS 16
 #define MAX_IDLE_SECONDS 50L /* under the 60 s after which servers commonly hang up */
 
@@ -204,6 +205,18 @@ static const char *reply_header_of(struct arena *arena, CURL *handle, const char
     return str_copy(arena, str_of(header->value));
 }
 
+static const char *reply_header_lines(struct arena *arena, CURL *handle, const char *name)
+{
+    struct buf joined = buf_new(arena);
+    struct curl_header *header;
+
+    for (size_t i = 0; i < MAX_JOINED_LINES &&
+                       curl_easy_header(handle, name, i, CURLH_HEADER, -1, &header) == CURLHE_OK;
+         i++)
+        buf_format(&joined, "%s%s", i ? ", " : "", header->value);
+    return joined.len ? buf_text(&joined) : NULL;
+}
+
 static void read_reply(struct arena *arena, CURL *handle, const struct transfer *transfer,
                        struct http_reply *out)
 {
@@ -218,6 +231,7 @@ static void read_reply(struct arena *arena, CURL *handle, const struct transfer 
         .media_type = str_copy(arena, str_trim(str_cut(&content_type, ';'))),
         .cache_control = reply_header_of(arena, handle, "Cache-Control"),
         .retry_after = reply_header_of(arena, handle, "Retry-After"),
+        .links = reply_header_lines(arena, handle, "Link"),
         .challenge = reply_header_of(arena, handle, "WWW-Authenticate"),
     };
 }

@@ -37,6 +37,7 @@ struct http_reply {
     const char *media_type; /* without parameters; "" if there is none */
     const char *cache_control;
     const char *retry_after;
+    const char *links;     /* every Link line, joined */
     const char *challenge; /* the first WWW-Authenticate */
 };
 

@@ -11,6 +11,7 @@ struct gateway {
     const struct catalog *catalog;
     struct db_pool *pool;
     const struct keyring *keys;
+    const struct signing_keys *signing_keys;
     const struct keyring *verifier_key;
     struct peer broker;
     size_t request_memory;
@@ -23,6 +24,7 @@ struct gateway {
 
     /* Verified tokens, owned by their connection, and delegated tokens, owned by their user. */
     struct cache *credentials;
+    struct cache *profiles;
     struct cache *rate_counters;
     struct cache *fetch_counters;
     struct revocations *revocations;

@@ -1,3 +1,4 @@
+#include "common/crypto/signing.h"
 #include "common/service/service.h"
 #include "common/store/sweep.h"
 #include "services/gateway/gateway.h"
@@ -10,6 +11,7 @@
 #define SCHEMA_VERSION 1
 #define PUBLIC_THREADS 256
 #define CREDENTIAL_CACHE_BYTES (32 * MIB)
+#define PROFILE_CACHE_BYTES (32 * MIB)
 #define RATE_COUNTER_BYTES (32 * MIB)
 #define FETCH_COUNTER_BYTES (4 * MIB)
 
@@ -51,6 +53,7 @@ static const struct error *build(struct arena *arena, struct gateway *gateway)
     TRY(clients_check_listed(gateway->config));
     TRY(catalog_load(arena, gateway->config, &gateway->catalog));
     TRY(keyring_from_env(arena, "TENANTGATE_GATEWAY_KEYS", &gateway->keys));
+    TRY(signing_keys_new(arena, gateway->keys, &gateway->signing_keys));
     TRY(keyring_from_env(arena, "TENANTGATE_VERIFIER_TO_GATEWAY_KEY", &gateway->verifier_key));
     TRY(db_pool_from_env(arena, "main", "TENANTGATE_GATEWAY_DATABASE_URL", &gateway->pool));
 
@@ -62,6 +65,7 @@ static const struct error *build(struct arena *arena, struct gateway *gateway)
     TRY(guarded_documents(arena, gateway->config, &gateway->stranger_documents));
 
     gateway->credentials = cache_new(arena, CREDENTIAL_CACHE_BYTES);
+    gateway->profiles = cache_new(arena, PROFILE_CACHE_BYTES);
     gateway->rate_counters = cache_new(arena, RATE_COUNTER_BYTES);
     gateway->fetch_counters = cache_new(arena, FETCH_COUNTER_BYTES);
     return revocations_new(arena, gateway->credentials, &gateway->revocations);
@@ -88,8 +92,10 @@ static const struct error *setup(struct service *service, struct arena *arena)
                                       .context = &gateway,
                                       .interval_ms = SWEEP_INTERVAL_MS,
                                   }));
-    TRY(service_listen_internal(
-        service, (struct listener){.routes = gateway_internal_routes, .app = &gateway}));
+    TRY(service_listen_internal(service,
+                                (struct listener){.routes = gateway_internal_routes,
+                                                  .app = &gateway,
+                                                  .request_memory = gateway.request_memory}));
     return service_listen_public(service, (struct listener){
                                               .routes = gateway_public_routes,
                                               .app = &gateway,

@@ -49,6 +49,7 @@ const struct route gateway_public_routes[] = {
     METADATA_ROUTES("oauth-authorization-server", metadata_show_server),
     METADATA_ROUTES("openid-configuration", metadata_show_openid),
     OAUTH_ROUTES("GET", "/.well-known/jwks.json", metadata_show_keys),
+    {"GET", "/.well-known/{name}", guard_anyone, metadata_show_configured, NULL},
     {0},
 };
 
@@ -62,6 +63,7 @@ static const struct error *verifier_only(struct request *req)
 const struct route gateway_internal_routes[] = {
     {"POST", "/internal/sign-ins", verifier_only, users_sign_in, NULL},
     {"POST", "/internal/authorizations/show", verifier_only, consent_show, NULL},
+    {"POST", "/internal/authorizations/tenants", verifier_only, consent_list_tenants, NULL},
     {"POST", "/internal/authorizations/approve", verifier_only, consent_approve, NULL},
     {"POST", "/internal/authorizations/deny", verifier_only, consent_deny, NULL},
     {"POST", "/internal/authorizations/complete", verifier_only, consent_complete, NULL},

@@ -58,34 +58,68 @@ static const cJSON *providers_values(struct arena *arena, const struct endpoint 
     return list;
 }
 
+static cJSON *describe_person(struct arena *arena, const struct pending *pending,
+                              const struct session *session)
+{
+    return JSON(arena, J_TEXT("id", pending->id), J_TEXT("user_id", session->user_id),
+                J_VALUE("claims", session->exact_claims),
+                J_INT("signed_in_at_ms", session->signed_in_at_ms));
+}
+
+/* NULL if the endpoint has no picker. */
+static const struct error *picker_values(struct request *req, const struct pending *pending,
+                                         const struct session *session, const cJSON **out)
+{
+    const cJSON *reply;
+
+    *out = NULL;
+    if (!pending->endpoint->picker.backend)
+        return NULL;
+    TRY(peer_ask(&verifier_of(req)->gateway, req->arena, "/internal/authorizations/tenants",
+                 describe_person(req->arena, pending, session), &reply));
+    *out = JSON(req->arena, J_VALUE("choices", json_get(reply, "tenants")),
+                J_BOOL("is_only", json_count(json_get(reply, "tenants")) == 1));
+    return NULL;
+}
+
+static const struct error *show_form(struct request *req, const struct pending *pending,
+                                     const struct session *session)
+{
+    cJSON *account = signin_account_values(req, session, trip_consent_path(req, pending->id));
+    const char *tenant = session_tenant(session, pending->endpoint);
+    struct arena *arena = req->arena;
+    const cJSON *picker;
+
+    error_page_offer_switch(req, account);
+    if (!tenant)
+        return error_because(arena, &error_no_tenant, "the ID token had no claim \"%s\"",
+                             pending->endpoint->tenant_claim);
+    TRY(picker_values(req, pending, session, &picker));
+    return page_respond(
+        req, 200, "consent",
+        JSON(arena, J_TEXT("title", "Allow access?"), J_TEXT("request", pending->id),
+             J_TEXT("csrf", forms_token(req, session, "/auth/consent", pending->id)),
+             J_VALUE("account", account), J_TEXT("tenant", tenant), J_VALUE("picker", picker),
+             J_VALUE("client", client_values(arena, pending->details)),
+             J_VALUE("may_write", json_get(pending->details, "may_write")),
+             J_VALUE("providers", providers_values(arena, pending->endpoint))));
+}
+
 const struct error *consent_show_page(struct request *req)
 {
-    struct arena *arena = req->arena;
+    bool redirected = false;
     struct session session;
     struct pending pending;
-    const char *tenant;
     struct form query;
-    cJSON *account;
 
     TRY(request_query(req, &query));
     TRY(find_pending(req, &query, &pending));
     if (!session_read(req, pending.endpoint->source, &session))
         return signin_begin(req, pending.endpoint->source, trip_consent_path(req, pending.id));
-    account = signin_account_values(req, &session, trip_consent_path(req, pending.id));
-    tenant = session_tenant(&session, pending.endpoint);
-    if (!tenant) {
-        error_page_offer_switch(req, account);
-        return error_because(arena, &error_no_tenant, "the ID token had no claim \"%s\"",
-                             pending.endpoint->tenant_claim);
-    }
-    return page_respond(
-        req, 200, "consent",
-        JSON(arena, J_TEXT("title", "Allow access?"), J_TEXT("request", pending.id),
-             J_TEXT("csrf", forms_token(req, &session, "/auth/consent", pending.id)),
-             J_VALUE("account", account), J_TEXT("tenant", tenant),
-             J_VALUE("client", client_values(arena, pending.details)),
-             J_VALUE("may_write", json_get(pending.details, "may_write")),
-             J_VALUE("providers", providers_values(arena, pending.endpoint))));
+    if (!form_get(&query, TRIP_RETURNED))
+        TRY(trip_prepare_picker(req, &(struct trip){&session, pending.endpoint, "", pending.id},
+                                &redirected));
+    return redirected ? NULL : show_form(req, &pending, &session);
 }
 
 const struct error *consent_decide(struct request *req)
@@ -93,6 +127,7 @@ const struct error *consent_decide(struct request *req)
     struct session session;
     struct pending pending;
     const cJSON *reply;
+    cJSON *approval;
     struct form form;
     struct trip trip;
     bool allowed;
@@ -109,10 +144,9 @@ const struct error *consent_decide(struct request *req)
                          pending.id};
     if (!allowed)
         return trip_return_to_client(req, &trip, false);
+    approval = describe_person(req->arena, &pending, &session);
+    json_add(req->arena, approval, J_TEXT("tenant", form_get(&form, "tenant")));
     TRY(peer_ask(&verifier_of(req)->gateway, req->arena, "/internal/authorizations/approve",
-                 JSON(req->arena, J_TEXT("id", pending.id), J_TEXT("user_id", session.user_id),
-                      J_VALUE("claims", session.claims),
-                      J_INT("signed_in_at_ms", session.signed_in_at_ms)),
-                 &reply));
+                 approval, &reply));
     return trip_continue(req, &trip, NULL);
 }

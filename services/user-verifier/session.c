@@ -22,6 +22,7 @@ bool session_read(struct request *req, const struct user_source *source, struct 
         .user_id = json_get_text(value, "user_id"),
         .subject = json_get_text(value, "subject"),
         .claims = json_get(value, "claims"),
+        .exact_claims = json_get(value, "exact_claims"),
         .signed_in_at_ms = json_get_int_or(value, "signed_in_at_ms", 0),
     };
     request_note(req, LOG_TEXT("user", out->user_id));
@@ -36,22 +37,55 @@ static const char *label(struct arena *arena, const cJSON *claims, const char *n
     return *text ? text : NULL;
 }
 
-static const cJSON *claims_to_keep(struct request *req, const struct user_source *source,
-                                   const cJSON *claims)
+static const cJSON *labels_of(struct arena *arena, const cJSON *claims)
 {
-    struct arena *arena = req->arena;
     const char *name = label(arena, claims, "name", MAX_NAME_CHARS);
-    cJSON *kept = JSON(
+
+    return JSON(
         arena,
         J_TEXT("name", name ? name : label(arena, claims, "preferred_username", MAX_NAME_CHARS)),
         J_TEXT("email", label(arena, claims, "email", MAX_EMAIL_CHARS)));
+}
+
+/* Anyone can type another's address, and a backend may take it for proof of who is calling. */
+static bool is_unverified(struct arena *arena, const cJSON *claims, const char *name)
+{
+    const cJSON *verified = json_get(claims, text_format(arena, "%s_verified", name));
+
+    return cJSON_IsFalse(verified) || text_equal(json_text(verified), "false");
+}
+
+static void keep_claim(struct arena *arena, const cJSON *claims, const char *name, cJSON *kept)
+{
+    if (name && (cJSON_IsBool(json_get(claims, name)) || oauth_identifier_claim(claims, name)) &&
+        !is_unverified(arena, claims, name))
+        json_set(arena, kept, J_VALUE(name, json_get(claims, name)));
+}
+
+static void keep_bound_claims(struct arena *arena, const cJSON *claims,
+                              const struct backend *backend, cJSON *kept)
+{
+    for (const struct bind *bind = backend->binds; bind->name; bind++)
+        if (field_parse(bind->field).kind == FIELD_CLAIM)
+            keep_claim(arena, claims, field_parse(bind->field).name, kept);
+}
+
+/* A cookie is small, so it gets only those that the source's endpoints use. */
+static const cJSON *claims_to_keep(struct request *req, const struct user_source *source,
+                                   const cJSON *claims)
+{
+    cJSON *kept = json_new_object(req->arena);
 
     for (const struct endpoint *endpoint = verifier_of(req)->config->endpoints; endpoint->name;
-         endpoint++)
-        if (endpoint->source == source && endpoint->tenant_claim)
-            json_set(arena, kept,
-                     J_TEXT(endpoint->tenant_claim,
-                            oauth_identifier_claim(claims, endpoint->tenant_claim)));
+         endpoint++) {
+        if (endpoint->source != source)
+            continue;
+        keep_claim(req->arena, claims, endpoint->tenant_claim, kept);
+        if (endpoint->picker.backend)
+            keep_bound_claims(req->arena, claims, endpoint->picker.backend, kept);
+        for (const struct tool_selector *tools = endpoint->tools; tools->backend; tools++)
+            keep_bound_claims(req->arena, claims, tools->backend, kept);
+    }
     return kept;
 }
 
@@ -59,7 +93,7 @@ const struct error *session_begin(struct request *req, const struct user_source 
                                   const cJSON *claims)
 {
     const char *subject = oauth_identifier_claim(claims, source->subject_claim);
-    const cJSON *kept = claims_to_keep(req, source, claims);
+    const cJSON *labels = labels_of(req->arena, claims);
     struct arena *arena = req->arena;
     const cJSON *user;
 
@@ -70,14 +104,15 @@ const struct error *session_begin(struct request *req, const struct user_source 
     TRY(peer_ask(&verifier_of(req)->gateway, arena, "/internal/sign-ins",
                  JSON(arena, J_TEXT("issuer", source->client.issuer.url),
                       J_TEXT("subject_claim", source->subject_claim), J_TEXT("subject", subject),
-                      J_VALUE("email", json_get(kept, "email")),
-                      J_VALUE("name", json_get(kept, "name"))),
+                      J_VALUE("email", json_get(labels, "email")),
+                      J_VALUE("name", json_get(labels, "name"))),
                  &user));
     request_note(req, LOG_TEXT("user", json_get_text(user, "user_id")));
     return cookie_set(req, session_cookie(req, source),
                       JSON(arena, J_TEXT("id", random_id(arena)),
                            J_VALUE("user_id", json_get(user, "user_id")),
-                           J_TEXT("subject", subject), J_VALUE("claims", kept),
+                           J_TEXT("subject", subject), J_VALUE("claims", labels),
+                           J_VALUE("exact_claims", claims_to_keep(req, source, claims)),
                            J_VALUE("signed_in_at_ms", json_get(user, "signed_in_at_ms"))),
                       verifier_of(req)->config->seconds.session);
 }
@@ -95,6 +130,7 @@ bool session_was_ended(struct request *req, const struct user_source *source)
 
 const char *session_tenant(const struct session *session, const struct endpoint *endpoint)
 {
-    return endpoint->tenant_claim ? oauth_identifier_claim(session->claims, endpoint->tenant_claim)
-                                  : "";
+    return endpoint->tenant_claim
+               ? oauth_identifier_claim(session->exact_claims, endpoint->tenant_claim)
+               : "";
 }

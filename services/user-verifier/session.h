@@ -9,7 +9,8 @@ struct session {
     const char *id;
     const char *user_id;
     const char *subject;
-    const cJSON *claims; /* those that pages and connections use */
+    const cJSON *claims;       /* a name and an email address, made fit for pages */
+    const cJSON *exact_claims; /* those that the config names, as they came */
     int64_t signed_in_at_ms;
 };
 
@@ -25,5 +26,5 @@ const struct error *session_begin(struct request *req, const struct user_source 
 const struct error *session_end(struct request *req, const struct user_source *source) MUST_CHECK;
 bool session_was_ended(struct request *req, const struct user_source *source);
 
-/* "" if the endpoint has no tenants, and NULL if it has and the sign-in names none. */
+/* "" unless a claim names the endpoint's tenants, and NULL if the sign-in lacks that claim. */
 const char *session_tenant(const struct session *session, const struct endpoint *endpoint);

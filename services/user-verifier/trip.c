@@ -1,5 +1,6 @@
 #include "services/user-verifier/trip.h"
 
+#include "services/user-verifier/page.h"
 #include "services/user-verifier/signin.h"
 
 const char *trip_consent_path(struct request *req, const char *authorization)
@@ -69,7 +70,18 @@ static const struct error *collect_if_missing(struct request *req, const struct 
     return NULL;
 }
 
-const struct error *trip_continue(struct request *req, const struct trip *trip, const char *done)
+const struct error *trip_prepare_picker(struct request *req, const struct trip *trip,
+                                        bool *redirected)
+{
+    const struct backend *backend = trip->endpoint->picker.backend;
+
+    return backend && backend->provider
+               ? collect_if_missing(req, trip, backend->provider, redirected)
+               : NULL;
+}
+
+static const struct error *collect_from(struct request *req, const struct trip *trip,
+                                        const char *done)
 {
     const struct provider **provider = trip->endpoint->providers;
     bool redirected = false;
@@ -86,4 +98,17 @@ const struct error *trip_continue(struct request *req, const struct trip *trip, 
             log_failure(LOG_WARN, "going on without a grant", error);
     }
     return redirected ? NULL : trip_return_to_client(req, trip, true);
+}
+
+const struct error *trip_continue(struct request *req, const struct trip *trip, const char *done)
+{
+    const cJSON *pending;
+
+    if (!done || !trip->endpoint->picker.backend)
+        return collect_from(req, trip, done);
+    TRY(peer_ask(&verifier_of(req)->gateway, req->arena, "/internal/authorizations/show",
+                 JSON(req->arena, J_TEXT("id", trip->authorization)), &pending));
+    if (json_get(pending, "user_id"))
+        return collect_from(req, trip, done);
+    return page_redirect(req, trip_consent_path(req, trip->authorization), TRIP_RETURNED "=1");
 }

@@ -11,6 +11,14 @@ struct trip {
     const char *authorization; /* the gateway's request; NULL when a link is being followed */
 };
 
+/* Marks a consent page's URL after a visit to the provider, so that a refusal starts no loop. */
+#define TRIP_RETURNED "returned"
+
+/* A picker's profile may need a grant, which must then be collected before consent. The client
+ * gains nothing by it: only a connection can use a grant. */
+const struct error *trip_prepare_picker(struct request *req, const struct trip *trip,
+                                        bool *redirected) MUST_CHECK;
+
 /* Goes on from the provider after `done`, or from the first if that is NULL. */
 const struct error *trip_continue(struct request *req, const struct trip *trip, const char *done);
 

@@ -17,7 +17,7 @@ static const struct error *look_up(struct request *req, struct secret token, con
 {
     /* clang-format off */
     static const char sql[] =
-        "SELECT c.id, c.user_id, t.scopes, " CONNECTION_TERMS ", "
+        "SELECT c.id, c.user_id, u.subject, c.claims, t.scopes, " CONNECTION_TERMS ", "
         SQL_MS("c.signed_in_at") " AS signed_in_at, "
         SQL_MS("least(t.expires_at, c.expires_at) - now()") " AS ttl"
         " FROM gateway.access_tokens t JOIN gateway.connections c ON c.id = t.connection_id"
@@ -68,6 +68,8 @@ const struct error *caller_authenticate(struct request *req, const struct endpoi
         .endpoint = endpoint,
         .connection_id = json_get_text(found, "id"),
         .user_id = json_get_text(found, "user_id"),
+        .subject = json_get_text(found, "subject"),
+        .claims = json_get_text(found, "claims"),
         .tenant = json_get_text(found, "tenant"),
         .tenant_claim = json_get_text(found, "tenant_claim"),
         .client_id = json_get_text(found, "client_id"),
@@ -79,4 +81,34 @@ const struct error *caller_authenticate(struct request *req, const struct endpoi
     request_note(req, LOG_TEXT("user", out->user_id));
     request_note(req, LOG_TEXT("connection", out->connection_id));
     return NULL;
+}
+
+static const cJSON *unless_empty(struct arena *arena, const char *text)
+{
+    return *text ? json_get(JSON(arena, J_TEXT("value", text)), "value") : NULL;
+}
+
+const cJSON *caller_field(const struct caller *caller, struct arena *arena, struct field field)
+{
+    const cJSON *claims;
+
+    switch (field.kind) {
+    case FIELD_SUBJECT:
+        return unless_empty(arena, caller->subject);
+    case FIELD_TENANT:
+        return unless_empty(arena, caller->tenant);
+    case FIELD_CLIENT:
+        return unless_empty(arena, caller->client_id);
+    case FIELD_CLAIM:
+        return json_parse_object(arena, str_of(caller->claims), &claims)
+                   ? NULL
+                   : json_get(claims, field.name);
+    default:
+        return NULL;
+    }
+}
+
+const char *caller_grant_tenant(const struct caller *caller)
+{
+    return caller->endpoint->tenant_claim ? caller->tenant : "";
 }

@@ -9,7 +9,9 @@ struct caller {
     const struct endpoint *endpoint;
     const char *connection_id;
     const char *user_id;
-    const char *tenant; /* these two are "" for none */
+    const char *subject; /* at the user source */
+    const char *claims;  /* of the sign-in, as JSON text; only those that the config names */
+    const char *tenant;  /* these two are "" for none */
     const char *tenant_claim;
     const char *client_id;
     const char *scopes;
@@ -22,3 +24,9 @@ extern const struct error error_insufficient_scope;
 
 const struct error *caller_authenticate(struct request *req, const struct endpoint *endpoint,
                                         struct caller *out) MUST_CHECK;
+
+/* The value of a field that needs no profile, or NULL if the caller has none. */
+const cJSON *caller_field(const struct caller *caller, struct arena *arena, struct field field);
+
+/* The tenant that the caller's grants are for. A provider knows nothing of one that was picked. */
+const char *caller_grant_tenant(const struct caller *caller);

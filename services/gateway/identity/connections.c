@@ -15,7 +15,7 @@ const struct endpoint *connection_endpoint(const struct config *config, const cJ
     if (endpoint &&
         text_equal(endpoint->source->client.issuer.url, json_get_text(terms, "issuer")) &&
         text_equal(endpoint->source->subject_claim, json_get_text(terms, "subject_claim")) &&
-        str_is(str_of(endpoint->tenant_claim), json_get_text_or(terms, "tenant_claim", "")) &&
+        text_equal(endpoint->tenant_kind, json_get_text(terms, "tenant_claim")) &&
         !client_is_banished(config, json_get_text(terms, "client_id")))
         return endpoint;
     return NULL;
@@ -53,14 +53,16 @@ const struct error *connection_drop_access_token(struct request *req, const char
     return revoke(req, sql, SQL_ARGS(digest));
 }
 
-static const char *endpoints_using(struct arena *arena, const struct config *config,
-                                   const struct provider *provider)
+/* Those on which the caller would have the same grant. */
+static const char *endpoints_sharing(struct arena *arena, const struct config *config,
+                                     const struct caller *caller, const struct provider *provider)
 {
     struct buf names = buf_new(arena);
 
     for (const struct endpoint *endpoint = config->endpoints; endpoint->name; endpoint++)
         for (size_t i = 0; endpoint->providers[i]; i++)
-            if (endpoint->providers[i] == provider)
+            if (endpoint->providers[i] == provider &&
+                str_is(str_of(endpoint->tenant_claim), str_of(caller->endpoint->tenant_claim).data))
                 buf_format(&names, "%s%s", names.len ? "," : "", endpoint->name);
     return buf_text(&names);
 }
@@ -71,16 +73,16 @@ const struct error *connections_end_refused(struct request *req, const struct ca
     /* The user is announced too, so that replicas forget the delegated token. */
     /* clang-format off */
     static const char sql[] =
-        "WITH ended AS (" END_CONNECTIONS " AND user_id = $2 AND tenant = $3 AND tenant_claim = $4"
-        " AND endpoint = ANY (string_to_array($5, ',')) AND " SQL_MS("signed_in_at") " <= $6"
+        "WITH ended AS (" END_CONNECTIONS " AND user_id = $2 AND $3 IN (tenant, '')"
+        " AND endpoint = ANY (string_to_array($4, ',')) AND " SQL_MS("signed_in_at") " <= $5"
         " RETURNING id, user_id)"
         ANNOUNCE("SELECT id FROM ended UNION SELECT user_id FROM ended");
     /* clang-format on */
     static const char reason[] = "grant_refused";
 
     TRY(revoke(req, sql,
-               SQL_ARGS(reason, caller->user_id, caller->tenant, caller->tenant_claim,
-                        endpoints_using(req->arena, config_of(req), provider),
+               SQL_ARGS(reason, caller->user_id, caller_grant_tenant(caller),
+                        endpoints_sharing(req->arena, config_of(req), caller, provider),
                         text_from_int(req->arena, refused_at_ms))));
     LOG(LOG_INFO, "connections ended", LOG_TEXT("user", caller->user_id),
         LOG_TEXT("provider", provider->name), LOG_TEXT("reason", reason));

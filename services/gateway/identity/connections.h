@@ -10,7 +10,7 @@
 #define CONNECTION_IS_LIVE "(c.end_reason IS NULL AND c.expires_at > now())"
 
 /* NULL if the endpoint or the client is gone, or the endpoint now has another user source or
- * tenant claim. */
+ * kind of tenant. */
 const struct endpoint *connection_endpoint(const struct config *config, const cJSON *terms);
 
 /* These take effect here at once, and on other replicas at their next poll. */

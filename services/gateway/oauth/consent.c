@@ -3,20 +3,28 @@
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/oauth/authorize.h"
 #include "services/gateway/oauth/clients.h"
+#include "services/gateway/tools/failures.h"
+#include "services/gateway/tools/tenants.h"
 
+#define PROFILE_MS 10000 /* a person is waiting, and so is the verifier */
 #define IS_PENDING "id = $1 AND expires_at > now()"
 
 static const struct error error_request_expired = ERROR_KIND(
     410, "request_expired",
     "This request has expired or was already answered. Connect again from your assistant.");
-static const struct error error_no_tenant =
-    ERROR_KIND(403, "no_tenant", "Your sign-in does not name an organization.");
+static const struct error error_no_tenant = ERROR_KIND(
+    403, "no_tenant",
+    "This connection is made for an organization, and your account has none. Join one, then connect again.");
+static const struct error error_account_needed = ERROR_KIND(
+    403, "account_needed",
+    "We need access to your account to list your organizations. Connect again from your assistant, and allow it.");
 
 static const struct error *find_pending(struct request *req, const cJSON *body,
                                         const PGresult **rows, const struct endpoint **endpoint)
 {
     static const char sql[] =
-        "SELECT endpoint, client_id, client_name, redirect_uri, scopes FROM gateway.authorizations WHERE " IS_PENDING;
+        "SELECT endpoint, client_id, client_name, redirect_uri, scopes, user_id"
+        " FROM gateway.authorizations WHERE " IS_PENDING;
     struct db db = database_for(req);
 
     TRY(db_query_row(&db, sql, SQL_ARGS(json_get_text(body, "id")), &error_request_expired, rows));
@@ -56,38 +64,111 @@ const struct error *consent_show(struct request *req)
     return respond_json(req, 200, reply);
 }
 
-const struct error *consent_approve(struct request *req)
+/* The person at the consent page, as the caller that they are about to become. */
+static const struct error *read_caller(struct request *req, const cJSON *body, struct caller *out)
 {
-    /* The first approval fixes the user, and allows time to collect grants. The user must come from
-     * the endpoint's own source. */
     static const char sql[] =
-        "UPDATE gateway.authorizations SET user_id = $2, tenant = $3, tenant_claim = $9,"
-        " claims = $4, address = NULL,"
-        " signed_in_at = to_timestamp(0) + $5 * interval '1 millisecond',"
-        " expires_at = CASE WHEN user_id IS NULL THEN now() + $6 * interval '1 second' ELSE expires_at END"
-        " WHERE " IS_PENDING " AND (user_id IS NULL OR user_id = $2)"
-        " AND EXISTS (SELECT FROM gateway.users WHERE id = $2 AND issuer = $7 AND subject_claim = $8)";
-    struct arena *arena = req->arena;
-    const struct endpoint *endpoint;
+        "SELECT subject FROM gateway.users WHERE id = $1 AND issuer = $2 AND subject_claim = $3";
     struct db db = database_for(req);
-    const PGresult *rows;
-    const cJSON *claims;
-    const char *tenant;
+    const struct endpoint *endpoint;
+    const PGresult *pending;
+    const PGresult *user;
+
+    TRY(find_pending(req, body, &pending, &endpoint));
+    TRY(db_query_row(&db, sql,
+                     SQL_ARGS(json_get_text(body, "user_id"), endpoint->source->client.issuer.url,
+                              endpoint->source->subject_claim),
+                     &error_request_expired, &user));
+    *out = (struct caller){
+        .endpoint = endpoint,
+        .user_id = json_get_text(body, "user_id"),
+        .subject = row_text(user, 0, "subject"),
+        .claims = json_print(req->arena, json_get(body, "claims")),
+        .tenant = "",
+        .tenant_claim = endpoint->tenant_kind,
+        .client_id = row_text(pending, 0, "client_id"),
+        .scopes = SCOPE_READ,
+        .signed_in_at_ms = json_get_int_or(body, "signed_in_at_ms", 0),
+    };
+    return NULL;
+}
+
+static const struct error *offer_tenants(struct request *req, const struct caller *caller,
+                                         const cJSON **out)
+{
+    struct call call = {
+        .req = req, .arena = req->arena, .caller = caller, .deadline_ms = clock_ms() + PROFILE_MS};
+    const struct error *error = tenants_list(&call, out);
+
+    if (!error)
+        return NULL;
+    if (call.link.url || error_is(error, &error_invalid_token))
+        return &error_account_needed;
+    if (error_is(error, &failure_access_denied) || error_is(error, &failure_identity_incomplete))
+        return error_wrap(req->arena, &error_no_tenant, error);
+    return error_wrap(req->arena, &error_unavailable, error);
+}
+
+const struct error *consent_list_tenants(struct request *req)
+{
+    struct caller caller;
+    const cJSON *tenants;
     const cJSON *body;
 
     TRY(read_decision(req, &body));
-    TRY(find_pending(req, body, &rows, &endpoint));
-    claims = json_get(body, "claims");
-    tenant = endpoint->tenant_claim ? oauth_identifier_claim(claims, endpoint->tenant_claim) : "";
-    if (!tenant)
-        return &error_no_tenant;
+    TRY(read_caller(req, body, &caller));
+    if (!caller.endpoint->picker.backend)
+        return error_because(req->arena, &error_unavailable,
+                             "this replica's endpoint has no picker");
+    TRY(offer_tenants(req, &caller, &tenants));
+    return json_count(tenants)
+               ? respond_json(req, 200, JSON(req->arena, J_VALUE("tenants", tenants)))
+               : &error_no_tenant;
+}
+
+/* A pick comes from a form, which anyone can edit, so the backend is asked again. */
+static const struct error *settle_tenant(struct request *req, const cJSON *body,
+                                         struct caller *caller)
+{
+    const char *claim = caller->endpoint->tenant_claim;
+    const cJSON *tenants;
+    const cJSON *tenant;
+
+    if (!caller->endpoint->picker.backend) {
+        caller->tenant = claim ? oauth_identifier_claim(json_get(body, "claims"), claim) : "";
+        return caller->tenant ? NULL : &error_no_tenant;
+    }
+    TRY(offer_tenants(req, caller, &tenants));
+    caller->tenant = json_get_text(body, "tenant");
+    cJSON_ArrayForEach(tenant, tenants)
+        if (text_equal(json_get_text(tenant, "id"), caller->tenant))
+            return NULL;
+    return error_say(req->arena, &error_no_tenant,
+                     "Go back, reload the page, and choose one of your organizations.");
+}
+
+const struct error *consent_approve(struct request *req)
+{
+    /* The first approval fixes the user, and allows time to collect grants. */
+    static const char sql[] =
+        "UPDATE gateway.authorizations SET user_id = $2, tenant = $3, tenant_claim = $4,"
+        " claims = $5, address = NULL,"
+        " signed_in_at = to_timestamp(0) + $6 * interval '1 millisecond',"
+        " expires_at = CASE WHEN user_id IS NULL THEN now() + $7 * interval '1 second' ELSE expires_at END"
+        " WHERE " IS_PENDING " AND (user_id IS NULL OR user_id = $2)";
+    struct arena *arena = req->arena;
+    struct db db = database_for(req);
+    struct caller caller;
+    const cJSON *body;
+
+    TRY(read_decision(req, &body));
+    TRY(read_caller(req, body, &caller));
+    TRY(settle_tenant(req, body, &caller));
     TRY(db_query_row(&db, sql,
-                     SQL_ARGS(json_get_text(body, "id"), json_get_text(body, "user_id"), tenant,
-                              json_print(arena, claims),
-                              text_from_int(arena, json_get_int_or(body, "signed_in_at_ms", 0)),
-                              text_from_int(arena, config_of(req)->seconds.flow),
-                              endpoint->source->client.issuer.url, endpoint->source->subject_claim,
-                              str_of(endpoint->tenant_claim).data),
+                     SQL_ARGS(json_get_text(body, "id"), caller.user_id, caller.tenant,
+                              caller.tenant_claim, caller.claims,
+                              text_from_int(arena, caller.signed_in_at_ms),
+                              text_from_int(arena, config_of(req)->seconds.flow)),
                      &error_request_expired, NULL));
     return respond_json(req, 200, json_new_object(arena));
 }

@@ -7,6 +7,7 @@
 const struct error *consent_show(struct request *req);
 
 /* {id, user_id, claims, signed_in_at_ms} -> {} */
+const struct error *consent_list_tenants(struct request *req);
 const struct error *consent_approve(struct request *req);
 
 /* {id, user_id} -> {redirect_to}. Either can be done once, and ends the request. The code appears

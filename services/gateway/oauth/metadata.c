@@ -1,5 +1,6 @@
 #include "services/gateway/oauth/metadata.h"
 
+#include "common/crypto/signing.h"
 #include "common/oidc/jwt.h"
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/oauth/errors.h"
@@ -91,8 +92,20 @@ const struct error *metadata_show_openid(struct request *req)
     return respond_json(req, 200, metadata);
 }
 
-/* Our tokens are opaque, so the set is empty. */
+/* For backends that check assertions. The tokens that clients get are opaque. */
 const struct error *metadata_show_keys(struct request *req)
 {
-    return respond_json(req, 200, JSON(req->arena, J_VALUE("keys", json_new_array(req->arena))));
+    return respond_json(req, 200, signing_keys_public(gateway_of(req)->signing_keys));
+}
+
+const struct error *metadata_show_configured(struct request *req)
+{
+    const char *name = request_param(req, "name");
+    const char *text = json_get_text(config_of(req)->well_known, name);
+
+    if (!text)
+        return &error_not_found;
+    return respond(req, 200,
+                   text_ends_with(name, ".json") ? "application/json" : "text/plain; charset=utf-8",
+                   text);
 }

@@ -11,3 +11,6 @@ const struct error *metadata_show_keys(struct request *req);
 
 /* The WWW-Authenticate value for a request to an MCP endpoint. `error` may be NULL. */
 const char *metadata_challenge(struct request *req, const struct error *error);
+
+/* What the config's well_known map holds, such as a directory's proof that the domain is yours. */
+const struct error *metadata_show_configured(struct request *req);

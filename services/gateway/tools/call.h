@@ -17,6 +17,7 @@ struct call {
 
     /* Set by the stages, in this order. */
     const struct tool *tool;
+    const cJSON *tenant_entry;   /* in the profile, if the tenant was picked */
     const char *idempotency_key; /* as the backend gets it; NULL if it takes none */
     struct {
         const char *base_url;
@@ -36,9 +37,12 @@ struct call {
     struct {
         int status; /* 0 if none came */
         int64_t retry_after_seconds;
-    } reply; /* to the latest attempt */
+        const char *links;
+        const char *json; /* a success's body, whole; NULL if it had none */
+        bool is_text;     /* so `json` is a string that holds it */
+    } reply;              /* to the latest attempt */
 
-    /* The outcome: the text of a JSON object, or a failure and what goes with it. */
+    /* The outcome: the text of a JSON object for the model, or a failure and what goes with it. */
     const char *result;
     const struct error *failure;
     struct {

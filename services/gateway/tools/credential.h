@@ -1,5 +1,5 @@
-/* What the backend is shown: the user's delegated token from the broker, a fixed secret, or
- * nothing. The gateway token never goes further than the gateway. */
+/* What the backend is shown: the user's delegated token from the broker, a fixed secret, an
+ * assertion, or nothing. The gateway token never goes further than the gateway. */
 #pragma once
 
 #include "services/gateway/tools/call.h"
@@ -9,3 +9,6 @@ const struct error *credential_obtain(struct call *call);
 
 /* After the backend has refused a delegated token: gets one that is newer. */
 const struct error *credential_replace(struct call *call) MUST_CHECK;
+
+/* Puts it on one attempt's request. */
+void credential_attach(struct call *call, struct http_call *request);

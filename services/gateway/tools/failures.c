@@ -12,6 +12,10 @@ const struct error failure_call_again =
     ERROR_KIND(503, "CALL_AGAIN", "The account is connected now, and nothing was done yet.");
 const struct error failure_rate_limited = ERROR_KIND(
     429, "RATE_LIMITED", "A limit has been reached" FAILURE_NOTHING_DONE ". Try again later.");
+const struct error failure_identity_incomplete = ERROR_KIND(
+    403, "IDENTITY_INCOMPLETE",
+    "The user's account lacks a detail that this tool needs" FAILURE_NOTHING_DONE
+    ". No argument can supply it. Ask the user to connect again, and then to contact support.");
 const struct error failure_unavailable = ERROR_KIND(
     503, "TEMPORARILY_UNAVAILABLE",
     "The user's access could not be checked right now" FAILURE_NOTHING_DONE ". Try again shortly.");
@@ -56,6 +60,7 @@ const struct error failure_job_cancelled =
 bool failure_is_a_fault(const struct error *failure)
 {
     return error_is(failure, &failure_unauthenticated) ||
+           error_is(failure, &failure_identity_incomplete) ||
            (failure->status >= 500 && !error_is(failure, &failure_call_again));
 }
 

@@ -13,6 +13,7 @@ extern const struct error failure_invalid_argument;
 extern const struct error failure_authorization_required;
 extern const struct error failure_call_again; /* never reaches the model: the client repeats it */
 extern const struct error failure_rate_limited;
+extern const struct error failure_identity_incomplete;
 extern const struct error failure_unavailable; /* ours, before anything was sent */
 
 extern const struct error failure_unauthenticated;

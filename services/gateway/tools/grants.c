@@ -13,8 +13,9 @@ static const char *cache_key(const struct call *call, const struct provider *pro
 {
     const struct caller *caller = call->caller;
 
-    return list_key(call->arena, LIST("grant", caller->user_id, caller->tenant_claim,
-                                      caller->tenant, provider->name));
+    return list_key(call->arena,
+                    LIST("grant", caller->user_id, str_of(caller->endpoint->tenant_claim).data,
+                         caller_grant_tenant(caller), provider->name));
 }
 
 static const struct error *ask_broker(const struct call *call, const struct provider *provider,
@@ -22,10 +23,10 @@ static const struct error *ask_broker(const struct call *call, const struct prov
                                       const cJSON **reply)
 {
     const struct caller *caller = call->caller;
-    const cJSON *body =
-        JSON(call->arena, J_TEXT("user_id", caller->user_id), J_TEXT("tenant", caller->tenant),
-             J_TEXT("endpoint", caller->endpoint->name), J_TEXT("provider", provider->name),
-             J_INT("rejected_version", rejected_version));
+    const cJSON *body = JSON(
+        call->arena, J_TEXT("user_id", caller->user_id),
+        J_TEXT("tenant", caller_grant_tenant(caller)), J_TEXT("endpoint", caller->endpoint->name),
+        J_TEXT("provider", provider->name), J_INT("rejected_version", rejected_version));
     struct peer broker = gateway_of(call->req)->broker;
     const struct error *error;
 

@@ -1,5 +1,7 @@
 #include "services/gateway/tools/http_backend.h"
 
+#include <string.h>
+
 #include "common/base/utf8.h"
 #include "services/gateway/tools/credential.h"
 #include "services/gateway/tools/failures.h"
@@ -20,25 +22,9 @@ static const struct {
     {422, &failure_invalid_argument}, {429, &failure_rate_limited},
 };
 
-/* A copy, since the request may be sent again. NULL if the arena has failed. */
-static const char *const *headers_with_secret(const struct call *call)
-{
-    size_t count = list_length(call->request.headers);
-    const char **headers = ARENA_ARRAY(call->arena, const char *, count + 2);
-
-    if (!headers)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        headers[i] = call->request.headers[i];
-    headers[count] = text_format(call->arena, "%s: %s", call->tool->backend->credential_header,
-                                 call->credential.token.reveal);
-    return headers;
-}
-
 static const struct error *send_request(struct call *call, struct http_reply *reply)
 {
     const struct gateway *gateway = gateway_of(call->req);
-    const struct backend *backend = call->tool->backend;
     struct http_call request = {
         .method = json_get_text(call->tool->binding, "method"),
         .url = call->request.url,
@@ -53,12 +39,10 @@ static const struct error *send_request(struct call *call, struct http_reply *re
     };
     const struct error *error;
 
-    if (backend->provider)
-        request.authorization = http_bearer(call->arena, call->credential.token);
-    else if (backend->credential_header)
-        request.headers = headers_with_secret(call);
+    credential_attach(call, &request);
     error = http_send(gateway->backend_http, call->arena, &request, reply);
     call->reply.status = reply->status;
+    call->reply.links = reply->links;
     if (!str_to_int(str_of(reply->retry_after), MAX_RETRY_AFTER_SECONDS,
                     &call->reply.retry_after_seconds))
         call->reply.retry_after_seconds = 0;
@@ -67,13 +51,12 @@ static const struct error *send_request(struct call *call, struct http_reply *re
 
 /* The body as compact JSON, with every value as it was, but without the credential that this call
  * carried, which debugging endpoints and error bodies like to echo. */
-static const struct error *read_json(const struct call *call, const struct http_reply *reply,
-                                     const char **out)
+static const struct error *read_json(const struct call *call, struct str body, const char **out)
 {
     size_t depth = (size_t)config_of(call->req)->limits.json_depth;
     const char *redacted;
 
-    TRY(json_compact(call->arena, utf8_without_bom(reply->body), depth, out));
+    TRY(json_compact(call->arena, utf8_without_bom(body), depth, out));
     redacted = redact_credential(call->arena, *out, call->credential.token);
     return redacted == *out ? NULL : json_compact(call->arena, str_of(redacted), depth, out);
 }
@@ -100,7 +83,7 @@ static void read_details(struct call *call, const struct http_reply *reply)
     const cJSON *body;
     const char *json;
 
-    if (!fields || read_json(call, reply, &json) ||
+    if (!fields || read_json(call, reply->body, &json) ||
         json_parse_object(call->arena, str_of(json), &body))
         return;
     for (; *fields; fields++)
@@ -167,21 +150,58 @@ static const struct error *explain_transfer(struct call *call, const struct http
         call->arena, call->tool->writes && reply->sent ? &failure_outcome_unknown : failure, error);
 }
 
-/* Structured content must be an object for all but the newest clients. */
-static const struct error *read_result(struct call *call, const struct http_reply *reply)
+static bool asked_for(const struct call *call, const char *media_type)
 {
-    const char *json;
+    for (size_t i = 0; i < list_length(call->request.headers); i++) {
+        const char *header = text_lower(call->arena, call->request.headers[i]);
 
-    if (!str_trim(reply->body).len) {
-        call->result = json_print(call->arena, JSON(call->arena, J_INT("status", reply->status)));
-        return NULL;
+        if (text_starts_with(header, "accept:") && strstr(header, media_type))
+            return true;
     }
-    if (read_json(call, reply, &json))
-        return explain_unreadable(call, &failure_response_invalid,
-                                  "the body is not JSON, or passes json_depth");
-    call->result =
-        *json == '{' ? json : json_print(call->arena, JSON(call->arena, J_RAW("result", json)));
-    return NULL;
+    return false;
+}
+
+/* HTML that nobody asked for is a proxy's page or a login form, and no answer. */
+static bool is_text_type(const struct call *call, const char *media_type)
+{
+    const char *type = text_lower(call->arena, media_type);
+
+    if (!*type || text_ends_with(type, "/json") || text_ends_with(type, "+json"))
+        return false;
+    return asked_for(call, type) ||
+           (text_starts_with(type, "text/") && !text_equal(type, "text/html"));
+}
+
+static bool read_text(const struct call *call, struct str body, const char **out)
+{
+    struct arena *arena = call->arena;
+    const char *text = utf8_repair(arena, str_copy(arena, utf8_without_bom(body)));
+    const cJSON *string = json_get(JSON(arena, J_TEXT("text", text)), "text");
+
+    return !memchr(body.data, '\0', body.len) &&
+           !read_json(call, str_of(json_print(arena, string)), out);
+}
+
+static const struct error *read_body(struct call *call, const struct http_reply *reply)
+{
+    const char **json = &call->reply.json;
+    bool is_json;
+
+    *json = NULL;
+    if (!str_trim(reply->body).len)
+        return NULL;
+    /* Servers mislabel JSON, but the text 1.10 is a version and no number. */
+    is_json = !read_json(call, reply->body, json);
+    call->reply.is_text =
+        is_text_type(call, reply->media_type) && !(is_json && strchr("{[", **json));
+    if (call->reply.is_text ? read_text(call, reply->body, json) : is_json)
+        return NULL;
+    return http_backend_unreadable(call, "the body is not JSON or text, or passes json_depth");
+}
+
+const struct error *http_backend_unreadable(const struct call *call, const char *cause)
+{
+    return explain_unreadable(call, &failure_response_invalid, cause);
 }
 
 const struct error *http_backend_call(struct call *call)
@@ -196,5 +216,5 @@ const struct error *http_backend_call(struct call *call)
     }
     if (error)
         return explain_transfer(call, &reply, error);
-    return is_success(reply.status) ? read_result(call, &reply) : explain_status(call, &reply);
+    return is_success(reply.status) ? read_body(call, &reply) : explain_status(call, &reply);
 }

@@ -2,17 +2,20 @@
 
 #include "common/base/clock.h"
 #include "common/base/utf8.h"
-#include "common/json/scanner.h"
 #include "common/mcp/protocol.h"
 #include "common/metrics/metrics.h"
 #include "services/gateway/identity/scopes.h"
+#include "services/gateway/tools/bind.h"
 #include "services/gateway/tools/credential.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/http_request.h"
 #include "services/gateway/tools/idempotency.h"
+#include "services/gateway/tools/paging.h"
 #include "services/gateway/tools/rate_limits.h"
+#include "services/gateway/tools/result.h"
 #include "services/gateway/tools/retries.h"
 #include "services/gateway/tools/standing.h"
+#include "services/gateway/tools/tenants.h"
 
 #define MAX_QUOTED_NAME_CHARS 64
 
@@ -39,7 +42,6 @@ static const struct error *find_tool(struct call *call)
     if (!call->tool)
         return error_say(call->arena, &mcp_invalid_params, "Unknown tool: %s",
                          utf8_label(call->arena, call->name, MAX_QUOTED_NAME_CHARS));
-    call->bound.base_url = call->tool->backend->url;
     return NULL;
 }
 
@@ -65,8 +67,10 @@ static const struct error *validate(struct call *call)
 
 /* The caller was authenticated before any of these. */
 static const struct error *(*const stages[])(struct call *call) = {
-    find_tool,          check_scope,    idempotency_choose_key, rate_limits_apply,    validate,
-    http_request_build, standing_check, credential_obtain,      retries_call_backend,
+    find_tool,          check_scope,    idempotency_choose_key,   rate_limits_apply,
+    validate,           standing_check, tenants_check_membership, bind_resolve,
+    http_request_build, paging_follow,  credential_obtain,        retries_call_backend,
+    result_shape,
 };
 
 static bool is_for_the_client(const struct error *error)
@@ -111,12 +115,5 @@ const struct error *pipeline_run(struct call *call)
 
 const struct error *pipeline_parse_result(const struct call *call, const cJSON **out)
 {
-    /* Its size and depth have been checked against the config's limits. */
-    struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
-    cJSON *tree;
-
-    if (json_parse_within(call->arena, str_of(call->result), limits, &tree))
-        return &failure_response_invalid;
-    *out = tree;
-    return NULL;
+    return result_parse_whole(call, out);
 }

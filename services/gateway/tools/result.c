@@ -1,0 +1,112 @@
+#include "services/gateway/tools/result.h"
+
+#include <string.h>
+
+#include "common/base/utf8.h"
+#include "common/json/scanner.h"
+#include "services/gateway/tools/failures.h"
+#include "services/gateway/tools/http_backend.h"
+#include "services/gateway/tools/paging.h"
+#include "services/gateway/tools/trim.h"
+
+#define PAGING_MEMBER "_next_page"
+#define CUT_MEMBER "_truncated"
+#define CUT_NOTE_CHARS 600
+
+static bool parse(const struct call *call, const char *json, cJSON **out)
+{
+    /* Its size and depth have been checked against the config's limits. */
+    struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
+
+    return !json_parse_within(call->arena, str_of(json), limits, out);
+}
+
+/* Structured content must be an object for all but the newest clients. */
+static const char *as_object(const struct call *call, const char *json)
+{
+    if (!json)
+        return json_print(call->arena, JSON(call->arena, J_INT("status", call->reply.status)));
+    return *json == '{' ? json : text_format(call->arena, "{\"result\":%s}", json);
+}
+
+const struct error *result_parse_whole(const struct call *call, const cJSON **out)
+{
+    cJSON *tree;
+
+    if (!parse(call, as_object(call, call->reply.json), &tree))
+        return &failure_response_invalid;
+    *out = tree;
+    return NULL;
+}
+
+/* The other fields may be left out because they are private, so what cannot be filtered is refused.
+ */
+static const struct error *keep_fields(const struct call *call, const char **json)
+{
+    const cJSON *fields = json_get(call->tool->binding, "result_fields");
+    cJSON *tree;
+
+    if (!fields || !*json)
+        return NULL;
+    if (!strchr("{[", **json) || !parse(call, *json, &tree))
+        return http_backend_unreadable(
+            call, "result_fields needs an object or a list without repeated keys");
+    *json = json_print(call->arena,
+                       trim_to_fields(call->arena, tree, json_text_list(call->arena, fields)));
+    return NULL;
+}
+
+static const char *cut(const struct call *call, size_t room, bool has_next_page, const char **json)
+{
+    struct arena *arena = call->arena;
+    struct buf places = buf_new(arena);
+    const cJSON *whole;
+    cJSON *tree;
+
+    whole = parse(call, *json, &tree) ? tree : json_get(JSON(arena, J_TEXT("text", *json)), "text");
+    *json = json_print(arena, trim_to_size(arena, whole, room, &places));
+    return text_format(
+        arena, "This result was cut to fit the limit of %d characters: %s. %s%s",
+        config_of(call->req)->limits.result_characters, buf_text(&places),
+        has_next_page ? "The next page does not hold what was cut. " : "",
+        call->tool->writes
+            ? "The call did take effect, so do not send it again."
+            : "To see the rest, ask for less at a time, with a filter or a smaller page.");
+}
+
+/* Ours come first, where a client that cuts further leaves them. The reply is not parsed for this.
+ */
+static const char *with_notes(const struct call *call, const cJSON *notes, const char *json)
+{
+    struct arena *arena = call->arena;
+    const char *object = as_object(call, json);
+    const char *head;
+
+    if (!json_count(notes))
+        return object;
+    head = json_print(arena, notes);
+    if (strstr(object, "\"" PAGING_MEMBER "\":") || strstr(object, "\"" CUT_MEMBER "\":"))
+        object = text_format(arena, "{\"result\":%s}", json);
+    return text_format(arena, "%.*s%s%s", (int)str_of(head).len - 1, head,
+                       text_equal(object, "{}") ? "" : ",", object + (*object ? 1 : 0));
+}
+
+const struct error *result_shape(struct call *call)
+{
+    size_t limit = (size_t)config_of(call->req)->limits.result_characters;
+    const cJSON *next_page = paging_describe_next(call);
+    size_t reserved = CUT_NOTE_CHARS + (next_page ? strlen(json_print(call->arena, next_page)) : 0);
+    const char *json = call->reply.json;
+    const char *cut_note = NULL;
+    struct str text;
+
+    TRY(keep_fields(call, &json));
+    text = str_of(json);
+    if (text.len > limit && utf8_length(text) > limit)
+        cut_note = cut(call, limit - (reserved < limit / 2 ? reserved : limit / 2),
+                       next_page != NULL, &json);
+    call->result = with_notes(
+        call, JSON(call->arena, J_TEXT(CUT_MEMBER, cut_note), J_VALUE(PAGING_MEMBER, next_page)),
+        json);
+    return NULL;
+}

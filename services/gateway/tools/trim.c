@@ -1,0 +1,205 @@
+#include "services/gateway/tools/trim.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/base/utf8.h"
+
+#define MIN_SHARE 40 /* characters, below which a part is of no use to anyone */
+#define MAX_PLACES 3
+#define MAX_PLACE_NAME_CHARS 40
+
+/* What follows `key` in the paths that go through it. *is_whole says that one ends there. */
+static const char *const *paths_under(struct arena *arena, const char *const *paths,
+                                      const char *key, bool *is_whole)
+{
+    size_t length = strlen(key);
+    const char **rests = NULL;
+    size_t count = 0;
+
+    *is_whole = list_contains(paths, key);
+    for (const char *const *path = paths; *path && !*is_whole; path++) {
+        if (!text_starts_with(*path, key) || (*path)[length] != '.')
+            continue;
+        rests = rests ? rests : ARENA_ARRAY(arena, const char *, list_length(path) + 1);
+        if (rests)
+            rests[count++] = *path + length + 1;
+    }
+    return rests;
+}
+
+const cJSON *trim_to_fields(struct arena *arena, const cJSON *value, const char *const *paths)
+{
+    bool is_list = cJSON_IsArray(value);
+    const cJSON *item;
+    cJSON *kept;
+
+    if (!paths || (!is_list && !cJSON_IsObject(value)))
+        return paths && cJSON_IsNull(value) ? value : NULL;
+    kept = is_list ? json_new_array(arena) : json_new_object(arena);
+    cJSON_ArrayForEach(item, value) {
+        bool is_whole = false;
+        const char *const *rests =
+            is_list ? paths : paths_under(arena, paths, item->string, &is_whole);
+
+        json_add(arena, kept,
+                 J_VALUE(is_list ? NULL : item->string,
+                         is_whole ? item : trim_to_fields(arena, item, rests)));
+    }
+    return kept;
+}
+
+struct cutter {
+    struct arena *arena;
+    struct buf *places;
+    int place_count;
+};
+
+/* In printed characters. A UTF-8 character counts once, at its first byte. */
+static size_t size_of_byte(unsigned char byte)
+{
+    if (strchr("\"\\\b\f\n\r\t", byte))
+        return strlen("\\n");
+    if (byte < ' ')
+        return strlen("\\u0000");
+    return (byte & 0xc0) == 0x80 ? 0 : 1;
+}
+
+static size_t size_of_text(const char *text)
+{
+    size_t size = strlen("\"\"");
+
+    for (; *text; text++)
+        size += size_of_byte((unsigned char)*text);
+    return size;
+}
+
+/* What an item takes beside its value: a comma, and any key. */
+static size_t overhead(const cJSON *container, const cJSON *item)
+{
+    return cJSON_IsObject(container) ? size_of_text(item->string) + strlen(":,") : strlen(",");
+}
+
+static size_t size_of(const cJSON *value)
+{
+    size_t size = strlen("[]");
+    const cJSON *item;
+
+    if (json_text(value))
+        return size_of_text(json_text(value));
+    if (cJSON_IsRaw(value))
+        return strlen(value->valuestring);
+    if (json_kind(value) < JSON_ARRAY)
+        return strlen("false");
+    cJSON_ArrayForEach(item, value)
+        size += overhead(value, item) + size_of(item);
+    return size;
+}
+
+static void note(struct cutter *c, const cJSON *value, size_t kept, size_t count, const char *what)
+{
+    const char *name = utf8_label(c->arena, value->string, MAX_PLACE_NAME_CHARS);
+
+    if (c->place_count == MAX_PLACES)
+        buf_add(c->places, ", and other parts are cut too");
+    if (c->place_count++ < MAX_PLACES)
+        buf_format(c->places, "%s%s has the first %zu of %zu %s", c->places->len ? ", " : "",
+                   *name ? name : "a value", kept, count, what);
+}
+
+static const cJSON *fit(struct cutter *c, const cJSON *value, size_t room);
+
+/* A number that is too long becomes text, since its first digits would be another number. */
+static const cJSON *fit_text(struct cutter *c, const cJSON *value, size_t room)
+{
+    struct str whole =
+        json_number_text(value) ? str_of(json_number_text(value)) : json_bytes(c->arena, value);
+    size_t size = strlen("\"…\"");
+    struct str kept = {whole.data, 0};
+
+    while (kept.len < whole.len && whole.data[kept.len] &&
+           (size += size_of_byte((unsigned char)whole.data[kept.len])) <= room)
+        kept.len++;
+    note(c, value, utf8_length(kept), utf8_length(whole), "characters");
+    return json_get(
+        JSON(c->arena, J_TEXT("text", text_format(c->arena, "%s…", str_copy(c->arena, kept)))),
+        "text");
+}
+
+/* Items stay whole, so that none seems to lack a field, unless not even the first fits. */
+static const cJSON *fit_first_items(struct cutter *c, const cJSON *container, size_t room)
+{
+    bool is_list = cJSON_IsArray(container);
+    cJSON *kept = is_list ? json_new_array(c->arena) : json_new_object(c->arena);
+    const cJSON *first = container->child;
+    size_t size = strlen("[]");
+    size_t count = 0;
+
+    for (const cJSON *item = first; item; item = item->next, count++) {
+        size += overhead(container, item) + size_of(item);
+        if (size > room)
+            break;
+        json_add(c->arena, kept, J_VALUE(is_list ? NULL : item->string, item));
+    }
+    size = strlen("[]") + overhead(container, first);
+    if (count == 0 && room >= size + MIN_SHARE) {
+        json_add(c->arena, kept,
+                 J_VALUE(is_list ? NULL : first->string, fit(c, first, room - size)));
+        count++;
+    }
+    if (count < json_count(container))
+        note(c, container, count, json_count(container), is_list ? "items" : "members");
+    return kept;
+}
+
+static int compare_sizes(const void *a, const void *b)
+{
+    return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
+}
+
+/* The most that each member may take, if the small ones leave what they do not need to the large.
+ */
+static size_t fair_share(struct arena *arena, const cJSON *object, size_t room)
+{
+    size_t count = json_count(object);
+    size_t *sizes = count < room ? ARENA_ARRAY(arena, size_t, count) : NULL;
+    size_t spent = strlen("{}");
+    const cJSON *member;
+    size_t i = 0;
+
+    if (!sizes)
+        return 0;
+    cJSON_ArrayForEach(member, object) {
+        spent += overhead(object, member);
+        sizes[i++] = size_of(member);
+    }
+    qsort(sizes, count, sizeof(*sizes), compare_sizes);
+    for (i = 0; i < count && spent < room; spent += sizes[i++])
+        if (sizes[i] > (room - spent) / (count - i))
+            return (room - spent) / (count - i);
+    return 0;
+}
+
+static const cJSON *fit(struct cutter *c, const cJSON *value, size_t room)
+{
+    const cJSON *member;
+    size_t share;
+    cJSON *kept;
+
+    if (size_of(value) <= room)
+        return value;
+    if (json_kind(value) < JSON_ARRAY)
+        return fit_text(c, value, room);
+    share = cJSON_IsObject(value) ? fair_share(c->arena, value, room) : 0;
+    if (share < MIN_SHARE)
+        return fit_first_items(c, value, room);
+    kept = json_new_object(c->arena);
+    cJSON_ArrayForEach(member, value)
+        json_add(c->arena, kept, J_VALUE(member->string, fit(c, member, share)));
+    return kept;
+}
+
+const cJSON *trim_to_size(struct arena *arena, const cJSON *value, size_t room, struct buf *places)
+{
+    return fit(&(struct cutter){arena, places, 0}, value, room < MIN_SHARE ? MIN_SHARE : room);
+}
