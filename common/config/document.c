@@ -53,7 +53,7 @@ static bool is_secret(const cJSON *container, const char *key)
     if (text_equal(container->string, "verifier") && text_equal(key, "key"))
         return true;
     return list_contains(LIST("client_secret", "secret"), key) &&
-           !text_equal(container->string, "authorize_params");
+           !list_contains(LIST("authorize_params", "token_params"), container->string);
 }
 
 /* A copy of `container` in which references that are not secrets have become text. One that cannot

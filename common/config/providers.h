@@ -21,3 +21,8 @@ struct provider {
     const char *subject_claim;
     int recheck_seconds;
 };
+
+/* The name of the preset that suits an issuer, or NULL if its URL gives no sign, as on most custom
+ * domains. It also knows the URLs that people mistake for an issuer, so that the preset's own check
+ * can say what to write. */
+const char *preset_for_issuer(struct arena *arena, const char *issuer);

@@ -3,6 +3,26 @@
 
 #include "common/oidc/issuer.h"
 
+enum oauth_client_auth {
+    OAUTH_AUTH_AS_OFFERED, /* HTTP Basic, unless discovery offers only the body */
+    OAUTH_AUTH_BASIC,
+    OAUTH_AUTH_BODY,
+};
+
+/* Where a server departs from the specifications. Zero and NULL stand for what they say. */
+struct oauth_dialect {
+    enum oauth_client_auth client_auth;
+    const char *scope_param;
+    const char *scope_delimiter;
+    const char *switch_prompt; /* the `prompt` that lets someone use another account */
+    const char *token_path;    /* where in a reply the tokens are */
+    const char *userinfo_path; /* where in a reply the claims are */
+    const char *const *invalid_grant_errors; /* its own names for invalid_grant */
+    bool empty_400_is_invalid_grant;
+    bool without_pkce;
+    bool without_consent_prompt; /* for offline_access */
+};
+
 struct oauth_client {
     struct issuer issuer;
     const char *id;
@@ -10,7 +30,9 @@ struct oauth_client {
     const char *redirect_uri;
     const char *const *scopes;
     const char *resource;          /* RFC 8707; may be NULL */
-    const cJSON *authorize_params; /* may be NULL */
+    const cJSON *authorize_params; /* this and the next may be NULL */
+    const cJSON *token_params;
+    struct oauth_dialect dialect;
 };
 
 /* A client, and its server's endpoints, for the length of one request. */
@@ -40,6 +62,8 @@ struct oauth_tokens {
 extern const struct error error_invalid_grant;
 /* The 503 for another refusal of this one request, such as invalid_scope. It may never pass. */
 extern const struct error error_request_refused;
+/* The 503 for a refusal of our client id or secret. */
+extern const struct error error_client_refused;
 /* The 503 for a request that the server may have acted on. */
 extern const struct error error_answer_lost;
 
@@ -52,7 +76,7 @@ struct oauth_attempt oauth_attempt_new(struct arena *arena);
 cJSON *oauth_attempt_to_json(struct arena *arena, const struct oauth_attempt *attempt);
 struct oauth_attempt oauth_attempt_from_json(const cJSON *json);
 
-/* Where to send the browser. `prompt` may be NULL. */
+/* Where to send the browser. `prompt` may be NULL; "login" is put as this server spells it. */
 const char *oauth_authorize_url(const struct oauth_session *session,
                                 const struct oauth_attempt *attempt, const char *prompt);
 
@@ -61,6 +85,12 @@ const struct error *oauth_redeem_code(const struct oauth_session *session,
                                       struct oauth_tokens *out) MUST_CHECK;
 const struct error *oauth_refresh(const struct oauth_session *session, struct secret refresh_token,
                                   struct oauth_tokens *out) MUST_CHECK;
+
+/* Tries the client's id and secret with no user, by redeeming a made-up code. A server that refuses
+ * them gives error_client_refused. Some look at the code first and so refuse a wrong secret no
+ * differently: then there is no error, but *is_proven is false. */
+const struct error *oauth_check_client(const struct oauth_session *session,
+                                       bool *is_proven) MUST_CHECK;
 
 /* RFC 7662. The caller must look at "active". */
 const struct error *oauth_introspect(const struct oauth_session *session, struct secret token,
@@ -71,7 +101,12 @@ const struct error *oauth_verify_id_token(const struct oauth_session *session,
                                           const struct oauth_attempt *attempt,
                                           struct secret id_token, const cJSON **claims) MUST_CHECK;
 
-/* Whose tokens these are. Refuses with error_bad_jwt. */
+/* What a plain server says of a token's owner. error_invalid_grant if it refuses the token. */
+const struct error *oauth_ask_userinfo(const struct oauth_session *session,
+                                       struct secret access_token, const cJSON **claims) MUST_CHECK;
+
+/* Whose tokens these are, by the ID token or a plain server's userinfo. Only for tokens that have
+ * just come from oauth_redeem_code. Refuses with error_bad_jwt. */
 const struct error *oauth_identify(const struct oauth_session *session,
                                    const struct oauth_attempt *attempt,
                                    const struct oauth_tokens *tokens,

@@ -27,15 +27,19 @@ static const char *public_endpoint(struct arena *arena, const struct issuer *iss
                                                                                             : NULL;
 }
 
+static const char *back_channel(struct arena *arena, const struct issuer *issuer, const char *url)
+{
+    return rebase(arena, url, issuer->url, issuer->internal_url);
+}
+
 static const char *back_channel_endpoint(struct arena *arena, const struct issuer *issuer,
                                          const cJSON *document, const char *name)
 {
-    return rebase(arena, public_endpoint(arena, issuer, document, name), issuer->url,
-                  issuer->internal_url);
+    return back_channel(arena, issuer, public_endpoint(arena, issuer, document, name));
 }
 
-const struct error *issuer_discover(const struct documents *documents, struct arena *arena,
-                                    const struct issuer *issuer, struct issuer_metadata *out)
+static const struct error *read_discovery(const struct documents *documents, struct arena *arena,
+                                          const struct issuer *issuer, struct issuer_metadata *out)
 {
     const char *base = issuer->internal_url ? issuer->internal_url : issuer->url;
     const char *url = text_format(arena, "%s/.well-known/openid-configuration",
@@ -57,6 +61,7 @@ const struct error *issuer_discover(const struct documents *documents, struct ar
         .introspection_endpoint =
             back_channel_endpoint(arena, issuer, document, "introspection_endpoint"),
         .sends_iss =
+            issuer->sends_iss ||
             json_get_bool_or(document, "authorization_response_iss_parameter_supported", false),
         .wants_secret_in_body = json_has_text(methods, "client_secret_post") &&
                                 !json_has_text(methods, "client_secret_basic"),
@@ -65,6 +70,25 @@ const struct error *issuer_discover(const struct documents *documents, struct ar
         return error_because(arena, &error_unavailable,
                              "%s lacks an https authorization_endpoint, token_endpoint or jwks_uri",
                              url);
+    return NULL;
+}
+
+bool issuer_is_plain(const struct issuer *issuer)
+{
+    return issuer->token_url != NULL;
+}
+
+const struct error *issuer_discover(const struct documents *documents, struct arena *arena,
+                                    const struct issuer *issuer, struct issuer_metadata *out)
+{
+    if (!issuer_is_plain(issuer))
+        return read_discovery(documents, arena, issuer, out);
+    *out = (struct issuer_metadata){
+        .authorization_endpoint = issuer->authorize_url,
+        .token_endpoint = back_channel(arena, issuer, issuer->token_url),
+        .userinfo_endpoint = back_channel(arena, issuer, issuer->userinfo_url),
+        .sends_iss = issuer->sends_iss,
+    };
     return NULL;
 }
 

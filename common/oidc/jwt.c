@@ -164,11 +164,12 @@ bool jwt_has_audience(const cJSON *claims, const char *audience)
 static const struct error *check_claims(struct arena *arena, const cJSON *claims,
                                         const struct jwt_rules *rules)
 {
+    const char *issuer = json_get_text(claims, "iss");
     const char *expires = json_number_text(json_get(claims, "exp"));
     const char *starts = json_number_text(json_get(claims, "nbf"));
     bool for_us = !rules->audiences;
 
-    if (!text_equal(json_get_text(claims, "iss"), rules->issuer))
+    if (!text_equal(issuer, rules->issuer) && !text_equal(issuer, rules->issuer_alias))
         return refuse(arena, "it has another issuer");
     for (size_t i = 0; !for_us && rules->audiences[i]; i++)
         for_us = jwt_has_audience(claims, rules->audiences[i]);

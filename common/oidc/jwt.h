@@ -17,6 +17,7 @@ struct jwt {
 
 struct jwt_rules {
     const char *issuer;
+    const char *issuer_alias;     /* a second spelling; may be NULL */
     const char *const *audiences; /* one of them must be named; NULL to leave `aud` unchecked */
 
     const cJSON *keys; /* a JWK set, or else where to get one: */

@@ -118,7 +118,7 @@ static const struct error *verify_callback(struct request *req, const struct use
                                                                   : &error_from_provider,
             "the provider said %s", oauth_loggable_error(form_get(query, "error")));
     TRY(oauth_redeem_code(&provider, attempt, code, &tokens));
-    return oauth_verify_id_token(&provider, attempt, tokens.id_token, claims);
+    return oauth_identify(&provider, attempt, &tokens, claims);
 }
 
 static const struct error *finish(struct request *req, const struct user_source *source)

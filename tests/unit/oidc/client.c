@@ -39,7 +39,7 @@ static const struct error *begin(struct arena *arena, const char *discovery_chan
 
     provider = mock_new(arena);
     client = (struct oauth_client){
-        .issuer = {ISSUER, mock_url(provider, "/idp")},
+        .issuer = {.url = ISSUER, .internal_url = mock_url(provider, "/idp")},
         .id = "the client",
         .secret = {"s:e&cret"},
         .redirect_uri = "https://us.example/callback",
@@ -159,7 +159,7 @@ static const struct {
     {200, "{'error':'invalid_grant'}", &error_invalid_grant},
     {500, "{'error':'invalid_grant'}", &error_answer_lost},
     {429, "{'error':'invalid_grant'}", &error_unavailable},
-    {401, "{'error':'invalid_client'}", &error_unavailable},
+    {401, "{'error':'invalid_client'}", &error_client_refused},
     {400, "{'error':'bad SECRET'}", &error_request_refused},
     {502, "<p>SECRET", &error_answer_lost},
     {403, "<p>SECRET", &error_unavailable},
