@@ -1,4 +1,4 @@
-/* Turns the operations of an OpenAPI 3.0 or 3.1 file into tools. */
+/* Turns the operations of an OpenAPI 3.0, 3.1 or Swagger 2.0 description into tools. */
 #pragma once
 
 #include "common/config/config.h"
@@ -6,16 +6,22 @@
 struct openapi {
     struct arena *arena;
     const cJSON *root;
-    const char *secret_header; /* the gateway sets it, so it is no argument; may be NULL */
-    bool has_user_token;       /* so the backend can check a header that says who is calling */
-    const struct bind *binds;  /* the backend's */
+    bool is_swagger;
+    struct bundle *bundle;     /* the root, and what its references have led to */
     const char *const *routes; /* every path, as openapi_route gives it */
+
+    /* For the caller to set, after openapi_load. */
+    const char *secret_header; /* the gateway sets it, so it is no argument; may be NULL */
+    bool has_user_token;       /* or an assertion, to check a header that says who is calling */
+    const struct bind *binds;  /* the backend's */
+    size_t max_name_chars;     /* for the names of operations; 0 means OPENAPI_MAX_NAME_CHARS */
 };
 
 struct operation {
     struct operation *next;
-    const char *name;   /* in snake case */
-    const char *method; /* in upper case */
+    const char *name;      /* in snake case, unique, and within max_name_chars */
+    const char *full_name; /* before it was made short and unique, so with all of its words */
+    const char *method;    /* in upper case */
     const char *path;
     const cJSON *tags; /* an array of text; may be NULL */
     const cJSON *source;
@@ -27,7 +33,7 @@ struct compiled_operation {
     const char *title;
     const char *description;
     const cJSON *input_schema;
-    const cJSON *binding; /* see common/config/lock.h */
+    const cJSON *binding; /* see services/gateway/tools/http_request.h */
     const char *const *warnings;
 };
 
@@ -35,10 +41,22 @@ struct compiled_operation {
 extern const struct error error_unsupported;
 
 #define OPENAPI_MAX_BYTES (32 * MIB)
+/* Clients add a prefix of their own, and some models take only 64 characters in all. */
+#define OPENAPI_MAX_NAME_CHARS 40
+
+/* Whether openapi_load would fetch it, rather than read a file. */
+bool openapi_is_url(const char *location);
 
 /* `location` is a path or a URL. */
 const struct error *openapi_load(struct arena *arena, const char *location,
                                  struct openapi *out) MUST_CHECK;
+
+/* NULL if it has none. It is the file's own text, of any length. */
+const char *openapi_title(const struct openapi *api);
+
+/* The first server that has an http or https URL, given its variables' defaults and the URL that
+ * the description came from. It includes any base path, and has no trailing slash. May be NULL. */
+const char *openapi_server_url(const struct openapi *api);
 
 /* In the order of the file. A path whose $ref cannot be followed comes as one nameless operation,
  * with a `problem`. */
@@ -53,8 +71,13 @@ const struct operation *openapi_find(const struct operation *operations, const c
 bool openapi_may_reply_with(const struct openapi *api, const struct operation *operation,
                             const char *field);
 
+/* Whether any of the operations declares the name that this bind fills. */
+bool openapi_uses_bind(const struct openapi *api, const struct operation *operations,
+                       const struct bind *bind);
+
 /* `settings` are the tool's in the config, and may be NULL. It reads `arguments`, `result_fields`
- * and `paging`; a mistake in them is an error_setup, whose message has no file or line. */
+ * and `paging`; a mistake in them is an error_setup, whose message has no file or line. An
+ * entry of `arguments` that the operation lacks is a mistake unless it has "optional": true. */
 const struct error *openapi_compile(const struct openapi *api, const struct operation *operation,
                                     const cJSON *settings,
                                     struct compiled_operation *out) MUST_CHECK;

@@ -1,5 +1,5 @@
-#include "cli/openapi.h"
 #include "common/json/schema.h"
+#include "cli/openapi.h"
 
 /* These keep a tool, with the lock around it, within the JSON depth that the gateway reads. */
 #define MAX_DEPTH 24

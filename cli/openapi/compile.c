@@ -449,3 +449,15 @@ const struct error *openapi_compile(const struct openapi *api, const struct oper
     error = schema_compile(arena, out->input_schema, &checked);
     return error ? unsupported(&b, "%s", error->message) : NULL;
 }
+
+bool openapi_uses_bind(const struct openapi *api, const struct operation *operations,
+                       const struct bind *bind)
+{
+    struct compiled_operation compiled;
+
+    for (; operations; operations = operations->next)
+        if (!operations->problem && !openapi_compile(api, operations, NULL, &compiled) &&
+            json_get(json_get(compiled.input_schema, "properties"), bind->name))
+            return true;
+    return false;
+}
