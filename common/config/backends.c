@@ -55,6 +55,8 @@ static void check_host_binds(struct reader *r, const struct backend *backend, co
             reader_fail(r, bind->written, "list the hosts that this may lead to, under hosts");
         if (strstr(path, placeholder(r, bind)))
             reader_fail(r, at, "{%s} may stand only in the host's name", bind->name);
+        if (!strstr(authority, placeholder(r, bind)))
+            reader_fail(r, at, "put {%s} in this URL's host, or remove its bind", bind->name);
     }
 }
 

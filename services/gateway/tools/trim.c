@@ -90,10 +90,10 @@ static size_t size_of(const cJSON *value)
     if (cJSON_IsRaw(value))
         return strlen(value->valuestring);
     if (json_kind(value) < JSON_ARRAY)
-        return strlen("false");
+        return cJSON_IsFalse(value) ? strlen("false") : strlen("true");
     cJSON_ArrayForEach(item, value)
         size += overhead(value, item) + size_of(item);
-    return size;
+    return value->child ? size - strlen(",") : size;
 }
 
 static void note(struct cutter *c, const cJSON *value, size_t kept, size_t count, const char *what)

@@ -110,6 +110,8 @@ TEST(the_examples_in_the_documentation_load)
     ASSERT(config && config_client(config, "support-agent"));
 }
 
+#define SEARCH_URL "url: http://search"
+
 static const struct {
     const char *from, *to;
     const char *place, *fix;
@@ -150,6 +152,37 @@ static const struct {
     {"{env: SEARCH_KEY}", "{env: TWO_LINES}", "c.yaml:25:", "one line of ASCII"},
     {"search/find", "docs/find", "c.yaml:29:", "no \"docs\" under backends"},
     {"search/find", "find", "c.yaml:29: endpoints.default.tools[2]", "Write backend/tool"},
+    {"# more", "well_known: {jwks.json: x}", "c.yaml:35:", "the gateway's own documents"},
+    {"{provider: reports}", "{provider: reports, header: X}", "c.yaml:21:", "header goes with"},
+    {"{provider: reports}", "{assertion: {audience: a, seconds: 301}}",
+     "c.yaml:21:", "at most 300"},
+    {SEARCH_URL, SEARCH_URL "\n    bind: {path: {org: org_id}}",
+     "c.yaml:25:", "Write tenant, subject"},
+    {SEARCH_URL, SEARCH_URL "\n    bind: {path: {org: tenant}}",
+     "c.yaml:30:", "give this endpoint a tenant"},
+    {SEARCH_URL, SEARCH_URL "\n    bind: {path: {org: tenant.slug}}",
+     "c.yaml:30:", "a tenant.pick"},
+    {SEARCH_URL, SEARCH_URL "\n    bind: {body: {by: profile.id}}",
+     "c.yaml:25:", "where the profile is"},
+    {SEARCH_URL, SEARCH_URL "\n    profile: {path: /me}", "c.yaml:25:", "whose profile is wanted"},
+    {SEARCH_URL, SEARCH_URL "\n    profile: {path: '/u/{id}'}", "c.yaml:25:", "under bind.path"},
+    {SEARCH_URL, "url: http://{r}.search", "c.yaml:24:", "under bind.host"},
+    {SEARCH_URL, "url: http://{r}.search\n    bind: {host: {r: subject}}",
+     "c.yaml:25:", "list the hosts"},
+    {SEARCH_URL, "url: http://a/{r}\n    bind: {host: {r: subject}}\n    hosts: [a]",
+     "c.yaml:24:", "only in the host"},
+    {SEARCH_URL, "url: http://a\n    bind: {host: {r: subject}}\n    hosts: [a]",
+     "c.yaml:24:", "put {r} in"},
+    {SEARCH_URL, "url: http://{r}\n    bind: {host: {r: subject}}\n    hosts: ['*']",
+     "c.yaml:26:", "a host's name"},
+    {SEARCH_URL, "url: http://{r}.a\n    bind: {host: {r: profile.r}}\n    profile: {path: /me}",
+     "c.yaml:25:", "a fixed url"},
+    {"# of the endpoint", "\n    tenant: {pick: {backend: search}}",
+     "c.yaml:29:", "a profile that lists"},
+    {"# of the endpoint", "\n    tenant: {claim: a, pick: {backend: search}}",
+     "c.yaml:29:", "Write either"},
+    {"# of the endpoint", "\n    tied_provider: nobody",
+     "c.yaml:29:", "no \"nobody\" under providers"},
     /* What a reference stands for is checked too. */
     {"search/find", "{env: TWO_LINES}", "c.yaml:29:", "Write backend/tool"},
 };
