@@ -3,8 +3,9 @@
  * at the provider and then confirm the flow himself. */
 #pragma once
 
-#include "common/config/config.h"
-#include "common/http/request.h"
+#include "services/token-broker/vault.h"
+
+extern const struct error error_flow_expired;
 
 /* {user_id, subject, tenant, provider, endpoint, authorization?} -> {url} */
 const struct error *flows_start(struct request *req);
@@ -16,7 +17,20 @@ const struct error *flows_take_callback(struct request *req);
 const struct error *flows_show(struct request *req);
 
 /* {flow_id, user_id} -> {outcome: connected | denied | failed, tenant, provider, authorization?}
- * The flow is destroyed whatever happens. */
+ * The flow is destroyed, whether the user is its own or not. For a user source that has its own
+ * verifier, see confirmations.h. */
 const struct error *flows_confirm(struct request *req);
 
-void flows_declare_metrics(const struct provider *provider);
+/* A flow that is back from its provider. It no longer changes, until it is destroyed. */
+struct flow {
+    const cJSON *row;
+    const struct user_source *source;
+    struct vault vault;
+};
+
+/* These two go by the member flow_id of an internal request. */
+const char *flows_id_digest(struct request *req, const cJSON *body);
+const struct error *flows_find(struct request *req, const cJSON *body, struct flow *out) MUST_CHECK;
+
+/* Of any requests that try, one succeeds, and the rest get error_flow_expired. */
+const struct error *flows_destroy(struct flow *flow) MUST_CHECK;

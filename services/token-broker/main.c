@@ -1,9 +1,9 @@
 #include "common/service/service.h"
 #include "common/store/sweep.h"
 #include "services/token-broker/broker.h"
-#include "services/token-broker/flows.h"
 #include "services/token-broker/housekeeping.h"
 #include "services/token-broker/places.h"
+#include "services/token-broker/redemption.h"
 #include "services/token-broker/tokens.h"
 
 #define SCHEMA_VERSION 1
@@ -24,7 +24,7 @@ static const struct error *setup(struct service *service, struct arena *arena)
     broker.places = places_new(arena, broker.config);
     TRY(error_if_arena_failed(arena));
     for (const struct provider *provider = broker.config->providers; provider->name; provider++) {
-        flows_declare_metrics(provider);
+        redemption_declare_metrics(provider);
         tokens_declare_metrics(provider);
     }
 

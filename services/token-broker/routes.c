@@ -1,5 +1,6 @@
 #include "common/http/peer.h"
 #include "services/token-broker/broker.h"
+#include "services/token-broker/confirmations.h"
 #include "services/token-broker/flows.h"
 #include "services/token-broker/links.h"
 #include "services/token-broker/tokens.h"
@@ -25,5 +26,7 @@ const struct route broker_routes[] = {
     {"POST", "/internal/flows/callback", verifier_only, flows_take_callback, NULL},
     {"POST", "/internal/flows/show", verifier_only, flows_show, NULL},
     {"POST", "/internal/flows/confirm", verifier_only, flows_confirm, NULL},
+    {"POST", "/internal/confirmations", verifier_only, confirmations_create, NULL},
+    {"POST", "/internal/confirmations/show", verifier_only, confirmations_show, NULL},
     {0},
 };

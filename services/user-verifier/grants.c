@@ -1,5 +1,7 @@
 #include "services/user-verifier/grants.h"
 
+#include "common/http/url.h"
+#include "services/user-verifier/confirmation.h"
 #include "services/user-verifier/error_page.h"
 #include "services/user-verifier/forms.h"
 #include "services/user-verifier/page.h"
@@ -52,12 +54,12 @@ static const struct error *find_link(struct request *req, const struct form *for
     return find_provider(req, reply, &out->provider);
 }
 
-static const struct error *require_owner(struct request *req, const struct link *link,
-                                         const struct session *session)
+static const struct error *require_owner(struct request *req, const char *owner_id,
+                                         const struct session *session, const char *path)
 {
-    if (text_equal(link->user_id, session->user_id))
+    if (text_equal(owner_id, session->user_id))
         return NULL;
-    error_page_offer_switch(req, signin_account_values(req, session, link->path));
+    error_page_offer_switch(req, signin_account_values(req, session, path));
     return &error_user_mismatch;
 }
 
@@ -81,7 +83,7 @@ const struct error *grants_show_link(struct request *req)
     TRY(find_link(req, &query, &link));
     if (!session_read(req, link.endpoint->source, &session))
         return signin_begin(req, link.endpoint->source, link.path);
-    TRY(require_owner(req, &link, &session));
+    TRY(require_owner(req, link.user_id, &session, link.path));
     return page_respond(
         req, 200, "connect",
         JSON(req->arena, J_TEXT("title", "Connect your account"), J_TEXT("link", link.id),
@@ -102,7 +104,7 @@ const struct error *grants_decide_link(struct request *req)
     TRY(find_link(req, &form, &link));
     if (!session_read(req, link.endpoint->source, &session))
         return page_redirect(req, link.path, "");
-    TRY(require_owner(req, &link, &session));
+    TRY(require_owner(req, link.user_id, &session, link.path));
     TRY(forms_check_token(req, &form, &session, link.id));
     TRY(forms_decision(req, &form, &allowed));
     if (!allowed)
@@ -132,16 +134,35 @@ const struct error *grants_take_callback(struct request *req)
                          FORM(arena, {"flow_id", json_get_text(reply, "flow_id")}));
 }
 
-/* The user comes from the session and from nowhere else. */
+/* `ended` is the broker's account of a flow: {outcome, tenant, provider, authorization?}. */
+static const struct error *go_on(struct request *req, const struct session *session,
+                                 const struct endpoint *endpoint, const cJSON *ended)
+{
+    struct trip trip = {.session = session,
+                        .endpoint = endpoint,
+                        .tenant = json_get_text(ended, "tenant"),
+                        .authorization = json_get_text(ended, "authorization")};
+    const char *outcome = json_get_text(ended, "outcome");
+    const struct provider *provider;
+
+    TRY(find_provider(req, ended, &provider));
+    if (!list_contains(LIST("connected", "denied", "failed"), outcome))
+        return error_because(req->arena, &error_connect_failed, "the flow ended in %s", outcome);
+    if (trip.authorization)
+        return trip_continue(req, &trip, provider->name);
+    return text_equal(outcome, "failed")
+               ? &error_connect_failed
+               : show_outcome(req, provider, text_equal(outcome, "connected"));
+}
+
+/* The user comes from a session, ours or the source's own verifier's, and from nowhere else. */
 const struct error *grants_verify(struct request *req)
 {
     const struct peer *broker = &verifier_of(req)->broker;
-    const struct provider *provider;
+    const struct endpoint *endpoint;
     struct arena *arena = req->arena;
     struct session session;
-    struct trip trip = {.session = &session};
     const char *flow_id;
-    const char *outcome;
     const cJSON *reply;
     struct form query;
 
@@ -149,21 +170,41 @@ const struct error *grants_verify(struct request *req)
     TRY(forms_id(req, &query, "flow_id", &flow_id));
     TRY(peer_ask(broker, arena, "/internal/flows/show", JSON(arena, J_TEXT("flow_id", flow_id)),
                  &reply));
-    TRY(trip_endpoint(req, reply, &trip.endpoint));
-    if (!session_read(req, trip.endpoint->source, &session))
-        return signin_begin(req, trip.endpoint->source,
+    TRY(trip_endpoint(req, reply, &endpoint));
+    if (endpoint->source->verifier.url)
+        return respond_redirect(req, url_with_query(arena, endpoint->source->verifier.url,
+                                                    FORM(arena, {"flow_id", flow_id})));
+    if (!session_read(req, endpoint->source, &session))
+        return signin_begin(req, endpoint->source,
                             text_format(arena, "/auth/verify?flow_id=%s", flow_id));
 
     TRY(peer_call(broker, arena, "/internal/flows/confirm",
                   JSON(arena, J_TEXT("flow_id", flow_id), J_TEXT("user_id", session.user_id)),
                   &reply));
-    TRY(find_provider(req, reply, &provider));
-    trip.tenant = json_get_text(reply, "tenant");
-    trip.authorization = json_get_text(reply, "authorization");
-    if (trip.authorization)
-        return trip_continue(req, &trip, provider->name);
-    outcome = json_get_text(reply, "outcome");
-    return text_equal(outcome, "failed")
-               ? &error_connect_failed
-               : show_outcome(req, provider, text_equal(outcome, "connected"));
+    return go_on(req, &session, endpoint, reply);
+}
+
+/* The id is no credential: the app's key and its word about the user open no session here. */
+const struct error *grants_continue(struct request *req)
+{
+    const struct endpoint *endpoint;
+    const cJSON *confirmation;
+    struct session session;
+    struct form query;
+    const char *path;
+    const char *id;
+
+    TRY(request_query(req, &query));
+    TRY(forms_id(req, &query, "id", &id));
+    TRY(confirmation_find(req, id, NULL, &confirmation));
+    TRY(trip_endpoint(req, confirmation, &endpoint));
+    path = confirmation_path(req, id);
+    if (!session_read(req, endpoint->source, &session))
+        return signin_begin(req, endpoint->source, path);
+    TRY(require_owner(req, json_get_text(confirmation, "user_id"), &session, path));
+
+    TRY(confirmation_await(req, CONFIRMATION_MAX_WAIT_SECONDS, &confirmation));
+    if (confirmation_is_pending(confirmation))
+        return error_because(req->arena, &error_unavailable, "the code is still being redeemed");
+    return go_on(req, &session, endpoint, confirmation);
 }

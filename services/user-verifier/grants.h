@@ -9,5 +9,8 @@ const struct error *grants_decide_link(struct request *req);
 const struct error *grants_take_callback(struct request *req);
 const struct error *grants_verify(struct request *req);
 
+/* Where a user source's own verifier sends the browser once it has confirmed the flow. */
+const struct error *grants_continue(struct request *req);
+
 /* {title, scopes}, for a page. */
 const cJSON *grants_provider_values(struct arena *arena, const struct provider *provider);

@@ -1,7 +1,11 @@
 #include "common/service/service.h"
-#include "services/user-verifier/error_page.h"
+#include "services/user-verifier/app_api.h"
+#include "services/user-verifier/app_keys.h"
+#include "services/user-verifier/confirmation.h"
 #include "services/user-verifier/signin.h"
 #include "services/user-verifier/verifier.h"
+
+#define THREADS_PER_WAIT 4
 
 static const struct error *setup(struct service *service, struct arena *arena)
 {
@@ -10,19 +14,25 @@ static const struct error *setup(struct service *service, struct arena *arena)
 
     TRY(config_load(arena, NULL, CONFIG_FOR_VERIFIER, &verifier.config));
     TRY(keyring_from_env(arena, "TENANTGATE_COOKIE_KEYS", &verifier.cookie_keys));
+    TRY(app_keys_read(arena, verifier.config, &verifier.app_keys));
     TRY(http_client_new(arena, &http));
     TRY(documents_init(arena, http, &verifier.documents));
     TRY(peer_from_env(arena, http, "TENANTGATE_GATEWAY_URL", "TENANTGATE_VERIFIER_TO_GATEWAY_KEY",
                       &verifier.gateway));
     TRY(peer_from_env(arena, http, "TENANTGATE_BROKER_URL", "TENANTGATE_VERIFIER_TO_BROKER_KEY",
                       &verifier.broker));
-    for (const struct user_source *source = verifier.config->sources; source->name; source++)
+    for (const struct user_source *source = verifier.config->sources; source->name; source++) {
         signin_declare_metrics(source);
-    return service_listen_public(service, (struct listener){
-                                              .routes = verifier_routes,
-                                              .app = &verifier,
-                                              .render_error = error_page_render,
-                                          });
+        app_api_declare_metrics(source);
+    }
+    confirmation_declare_metrics();
+    TRY(service_listen_public(service, (struct listener){
+                                           .routes = verifier_routes,
+                                           .app = &verifier,
+                                           .render_error = verifier_render_error,
+                                       }));
+    verifier.wait_places = service_public_threads(service) / THREADS_PER_WAIT;
+    return NULL;
 }
 
 int main(int argc, char **argv)

@@ -1,3 +1,5 @@
+#include "services/user-verifier/app_api.h"
+#include "services/user-verifier/app_keys.h"
 #include "services/user-verifier/consent.h"
 #include "services/user-verifier/error_page.h"
 #include "services/user-verifier/forms.h"
@@ -24,5 +26,18 @@ const struct route verifier_routes[] = {
     {"POST", "/auth/connect", forms_guard, grants_decide_link, NULL},
     {"GET", "/auth/callback/{provider}", guard_anyone, grants_take_callback, NULL},
     {"GET", "/auth/verify", guard_anyone, grants_verify, NULL},
+    {"GET", "/auth/continue", guard_anyone, grants_continue, NULL},
+
+    {"POST", "/v1/auth/confirm_user", app_keys_guard, app_api_confirm_user, NULL},
+    {"GET", "/v1/auth/status", app_keys_guard, app_api_show_status, NULL},
     {0},
 };
+
+/* By path and not by route, so that a program gets JSON for a wrong method or path too. */
+void verifier_render_error(struct request *req, const struct error *error)
+{
+    if (text_starts_with(req->path, "/v1/auth/"))
+        app_api_render_error(req, error);
+    else
+        error_page_render(req, error);
+}

@@ -10,9 +10,12 @@ struct verifier {
     struct documents documents;
     struct peer gateway;
     struct peer broker;
+    const struct app_key *app_keys;
+    int wait_places; /* how many requests may wait for a confirmation's outcome */
 };
 
 extern const struct route verifier_routes[];
+void verifier_render_error(struct request *req, const struct error *error);
 
 static inline const struct verifier *verifier_of(const struct request *req)
 {

@@ -143,6 +143,8 @@ const INTERNAL = {
     '/internal/flows/callback': 'verifierToBroker',
     '/internal/flows/show': 'verifierToBroker',
     '/internal/flows/confirm': 'verifierToBroker',
+    '/internal/confirmations': 'verifierToBroker',
+    '/internal/confirmations/show': 'verifierToBroker',
   },
   gateway: {
     '/internal/sign-ins': 'verifierToGateway',

@@ -1,4 +1,4 @@
--- A tenant of '' means none. User ids are the gateway's.
+-- A tenant of '' means none. User ids are the gateway's. For `terms`, see terms.h.
 
 CREATE TABLE grants (
     user_id       uuid NOT NULL,
@@ -36,8 +36,9 @@ CREATE TABLE links (
     tenant     text NOT NULL,
     provider   text NOT NULL,
     endpoint   text NOT NULL,
+    terms      text NOT NULL,
     expires_at timestamptz NOT NULL,
-    UNIQUE (user_id, tenant, provider, endpoint)
+    UNIQUE (user_id, tenant, provider, endpoint, terms)
 );
 CREATE INDEX ON links (expires_at);
 
@@ -51,6 +52,7 @@ CREATE TABLE flows (
     tenant           text NOT NULL,
     provider         text NOT NULL,
     endpoint         text NOT NULL,
+    terms            text NOT NULL,
     authorization_id text, -- the gateway's, when this is part of connecting an agent
     sealed_attempt   text NOT NULL,
     sealed_code      text,
@@ -59,3 +61,21 @@ CREATE TABLE flows (
 );
 CREATE INDEX ON flows (user_id);
 CREATE INDEX ON flows (expires_at);
+
+-- What came of a flow that a user source's own verifier confirmed. It holds no credential.
+CREATE TABLE confirmations (
+    id               text PRIMARY KEY, -- the flow's
+    flow_id_digest   text NOT NULL UNIQUE,
+    user_id          uuid NOT NULL,
+    subject          text NOT NULL,
+    tenant           text NOT NULL,
+    provider         text NOT NULL,
+    endpoint         text NOT NULL,
+    terms            text NOT NULL,
+    authorization_id text,
+    outcome          text, -- null while the code is being redeemed
+    created_at       timestamptz NOT NULL DEFAULT now(),
+    expires_at       timestamptz NOT NULL
+);
+CREATE INDEX ON confirmations (user_id);
+CREATE INDEX ON confirmations (expires_at);
