@@ -82,7 +82,7 @@ const struct error *app_keys_read(struct arena *arena, const struct config *conf
     return NULL;
 }
 
-/* Arcade's SDKs send the key with no scheme. */
+/* Arcade's JavaScript SDK sends the key with no scheme. */
 static struct secret presented_key(const struct request *req)
 {
     struct secret bearer = request_credential(req, "Bearer");

@@ -17,6 +17,7 @@ import {
   atConsent,
   flowsOf,
   grantsOf,
+  isAtProvider,
   linkFrom,
   metricOf,
   newMember,
@@ -35,11 +36,12 @@ const partner = await startOidcDouble();
 const withOrganization = (org_id) => (claims) => signJwt({ ...claims, org_id }, partner.key);
 partner.idToken = withOrganization('7');
 
-/** `main` and `partner` have verifiers, and `plain` has none. All three can reach `notes`. */
-function overlayWith({ partnerTenant = 'org_id' } = {}) {
+/** The user sources `main` and `partner` have verifiers, and `plain` has none. */
+function overlayWith({ plainTenant = 'org_id' } = {}) {
   const verifier = (env) => ({ url: `${app.url}${VERIFY_PATH}?from=mcp`, key: { env } });
   const [untied, tied] = [notes.asProvider('notes'), partner.asProvider('crm')];
   const tools = [`notes/${TOOL}`];
+  const pick = { backend: 'reports', list: 'workspaces', id: 'workspace_id' };
   return {
     user_sources: {
       main: { verifier: verifier('MAIN_KEYS') },
@@ -50,10 +52,11 @@ function overlayWith({ partnerTenant = 'org_id' } = {}) {
       ...untied.providers,
       crm: { ...tied.providers.crm, user_source: 'partner', scopes: ['openid'] },
     },
-    backends: { ...untied.backends, ...tied.backends },
+    backends: { ...untied.backends, ...tied.backends, reports: { profile: { path: '/api/me' } } },
     endpoints: {
       notes: { user_source: 'main', tools },
-      plain: { user_source: 'plain', tools, tenant: { claim: partnerTenant } },
+      picked: { user_source: 'main', tools: ['reports/*'], tenant: { pick } },
+      plain: { user_source: 'plain', tools, tenant: { claim: plainTenant } },
       crm: { user_source: 'partner', tools: ['crm/*'], tenant: { claim: 'org_id' } },
     },
   };
@@ -141,6 +144,20 @@ test('a link passes through it too, and a source without a verifier does not', a
       seesApp,
     );
   }
+});
+
+test('a grant that a picker needs is confirmed before consent, which is still asked', async () => {
+  const login = await newMember(stack);
+  const client = await OAuthClient.registered(stack, { resource: `${stack.mcpUrl}/picked` });
+  const decide = (page) => (isAtProvider(page) ? 'allow' : undefined);
+  const browser = newBrowser();
+  const attempt = await atConsent(client, login, { browser, decide });
+  assert.equal((await confirmationsOf(login))[0].outcome, 'connected');
+
+  const choice = { decision: 'allow', tenant: 'team-red' };
+  const back = await browser.submit(attempt.page.form('decision'), choice);
+  const code = back.location.searchParams.get('code');
+  assert.equal((await client.exchange({ ...attempt, code })).status, 200);
 });
 
 test('the replies have Arcade’s shapes and no token, with either key in either form', async () => {
@@ -426,7 +443,7 @@ test('user-verifier does not start with a weak or shared key, and never prints o
       user_sources: { a: source('A', url), main: source('B', app.url) },
     };
     writeFileSync(file, stringify(config));
-    const { TENANTGATE_COOKIE_KEYS = randomBytes(32).toString('base64') } = stack.env;
+    const TENANTGATE_COOKIE_KEYS = randomBytes(32).toString('base64');
     const env = { A, B: PARTNER_KEY, TENANTGATE_CONFIG: file, TENANTGATE_COOKIE_KEYS };
     const { stdout } = await promisify(execFile)(join(stack.env.STACK_BIN, 'user-verifier'), {
       env: { ...env, SIGN_IN_SECRET: 'unused' },
@@ -439,12 +456,25 @@ test('user-verifier does not start with a weak or shared key, and never prints o
 test('a link or a flow is void once another claim names its endpoint’s tenants', async () => {
   const [alice, dora] = [await withLink(), await withLink('plain')];
   const [flowId, verify] = [await flowIdOf(alice), await follow(dora, '/auth/verify')];
-  await stack.configure(overlayWith({ partnerTenant: 'team_id' }));
+  await stack.configure(overlayWith({ plainTenant: 'team_id' }));
 
-  assertErrorPage(await dora.browser.open(verify), 410, 'flow_expired');
+  const page = await dora.browser.open(verify);
+  assert.deepEqual(await grantsOf(stack, dora.login), [], 'org_id 7 is not team_id 7');
+  assertErrorPage(page, 410, 'flow_expired');
   assertErrorPage(await dora.browser.open(dora.link), 410, 'link_expired');
-  assert.deepEqual(await grantsOf(stack, dora.login), []);
   assert.equal((await confirm(flowId, alice.login)).status, 200, 'other endpoints go on');
+});
+
+test('with token-broker down, the app’s page can be reloaded later', async () => {
+  const alice = await withLink();
+  const atApp = await follow(alice, VERIFY_PATH);
+  await stack.stop('token-broker');
+  const page = await alice.browser.walk(atApp, alice);
+  const reply = await status('any');
+  await stack.start('token-broker');
+  assert.match(String(page), /^503 .*Reload this page/);
+  assertRefused(reply, 503, 'temporarily_unavailable');
+  assertConnected(await alice.browser.open(atApp));
 });
 
 test('no log and no table holds a key or a flow id', async () => {
