@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "cli/table.h"
+#include "cli/terminal.h"
 #include "common/base/env.h"
 #include "common/base/percent.h"
 #include "common/base/utf8.h"
@@ -41,8 +42,9 @@ static const struct error *refusal(const struct admin *admin, struct arena *aren
     if (!kind)
         return &error_no_memory;
     *kind = (struct error)ERROR_KIND(status, "refused", "");
+    kind->kind = status_means_no_answer(status) ? &error_no_answer : NULL;
     if (status == 401)
-        return error_say(arena, kind, "%s is not the key that the service has",
+        return error_say(arena, &error_not_signed_in, "%s is not the key that the service has",
                          admin->api->key_variable);
     if (!message || text_equal(message, error_not_found.message))
         return error_say(arena, kind, "%s answered %d; %s must be the service's internal listener",
@@ -66,7 +68,7 @@ const struct error *admin_send(const struct admin *admin, struct arena *arena,
         call.media_type = "application/json";
     error = http_send(admin->http, arena, &call, &answer);
     if (error)
-        return error_say(arena, &error_unavailable, "no answer from %s", str_of(error->cause).data);
+        return error_say(arena, &error_no_answer, "no answer from %s", str_of(error->cause).data);
     is_json = !json_parse_object(arena, answer.body, reply);
     if (!is_json)
         *reply = NULL;
@@ -82,13 +84,13 @@ static const struct error *add_field(struct arena *arena, const struct flag *fla
     int64_t number;
 
     if (!utf8_is_text(str_of(value)))
-        return error_say(arena, &error_setup, "%s is not UTF-8", flag->name);
+        return error_say(arena, &error_usage, "%s is not UTF-8", flag->name);
     if ((flag->kind == FLAG_NUMBER || flag->kind == FLAG_TEXT_OR_NONE) &&
         text_equal(value, "none")) {
         json_add(arena, body, J_RAW(flag->field, "null"));
     } else if (flag->kind == FLAG_NUMBER) {
         if (!str_to_int(str_of(value), INT64_MAX, &number))
-            return error_say(arena, &error_setup, "%s needs %s", flag->name, flag->needs);
+            return error_say(arena, &error_usage, "%s needs %s", flag->name, flag->needs);
         json_add(arena, body, J_INT(flag->field, number));
     } else if (flag->kind == FLAG_LIST) {
         for (struct str rest = str_of(value); rest.len;)
@@ -113,7 +115,7 @@ static const struct error *build_call(struct arena *arena, const struct options 
                                 percent_encode(arena, str_of(options->operands[i])));
     for (size_t i = 0; command->flags[i].name; i++) {
         if (text_equal(command->flags[i].name, "--yes") && !options->values[i])
-            return error_say(arena, &error_setup, "this cannot be undone; add --yes to go ahead");
+            return error_say(arena, &error_usage, "this cannot be undone; add --yes to go ahead");
         if (command->flags[i].kind != FLAG_LOCAL && options->values[i])
             TRY(add_field(arena, &command->flags[i], options->values[i], body));
     }
@@ -158,7 +160,7 @@ const struct error *admin_run(struct arena *arena, const struct options *options
     json_add(arena, records, J_VALUE(NULL, record));
     if (option(options, "--json")) {
         cJSON_ArrayForEach(record, records)
-            (void)puts(json_print(arena, record));
+            (void)puts(terminal_json(arena, record));
     } else if (json_count(records)) {
         (void)fputs(table_of(arena, records), stdout);
     } else if (route->list) {

@@ -1,7 +1,7 @@
 /* A command is a row of a table, from which main.c gets its usage and checks its arguments. */
 #pragma once
 
-#include "common/base/error.h"
+#include "cli/exits.h"
 
 #define MAX_OPERANDS 3
 #define MAX_FLAGS 12
@@ -51,6 +51,7 @@ const struct error *command_load(struct arena *arena, const struct options *opti
 const struct error *command_migrate(struct arena *arena, const struct options *options);
 const struct error *command_probe(struct arena *arena, const struct options *options);
 
+extern const struct command client_commands[];
 extern const struct command init_commands[];
 extern const struct command lock_commands[];
 extern const struct command report_commands[];

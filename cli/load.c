@@ -103,7 +103,7 @@ static const struct error *stage(struct load *load)
         show_progress(load, "checked");
         error = arena ? send_batch(load, arena) : &error_no_memory;
         if (error)
-            error = error_say(load->arena, &error_setup, "%s", error->message);
+            error = error_say(load->arena, exit_kind_of(error), "%s", error->message);
         arena_free(arena);
     }
     if (!error && !load->rows)
@@ -135,7 +135,7 @@ static const struct error *give_up(const struct load *load, const char *file,
         /* What was staged expires by itself. */
     }
     return error_say(
-        load->arena, &error_setup, "%s: %s\n%s", file, why->message,
+        load->arena, exit_kind_of(why), "%s: %s\n%s", file, why->message,
         may_be_loaded
             ? "Either all of it was loaded or none. Load it again: nothing is added twice."
             : "Nothing was loaded.");

@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "common/base/str.h"
+#include "cli/terminal.h"
 
 #define MEMORY_LIMIT (1024 * MIB)
-#define EXIT_USAGE 2
 
 static const struct command core_commands[] = {
     {"keys", command_keys, .summary = "print new keys and database URLs for the services",
@@ -37,6 +36,8 @@ static const struct section {
     {"Setting up", init_commands, ""},
     {"Setting up", lock_commands, ""},
     {"Setting up", core_commands, ""},
+    {"Using an MCP server", client_commands,
+     "Sign-ins are kept in $XDG_STATE_HOME/tenantgate, by default ~/.local/state/tenantgate.\n"},
     {"The reporting app", report_commands,
      "It calls report-api's admin listener at REPORT_API_ADMIN_URL, with REPORT_API_ADMIN_KEY.\n"},
 };
@@ -55,9 +56,13 @@ const char *option(const struct options *options, const char *flag)
     return NULL;
 }
 
-static int help_status(const FILE *to)
+/* Help that was asked for goes to standard output, and is a success. */
+static int end_help(FILE *to)
 {
-    return to == stdout ? EXIT_SUCCESS : EXIT_USAGE;
+    if (to != stdout)
+        return EXIT_USAGE;
+    (void)fputs("\n" EXIT_CODES_HELP, to);
+    return fflush(to) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int show_usage(FILE *to, const struct command *shown)
@@ -72,7 +77,7 @@ static int show_usage(FILE *to, const struct command *shown)
     EACH_COMMAND()
     if (command == shown)
         (void)fputs(section->footnote, to);
-    return help_status(to);
+    return end_help(to);
 }
 
 static bool starts_with_word(const struct command *command, const char *word)
@@ -105,7 +110,7 @@ static int show_commands(FILE *to, const char *word)
         heading = section->heading;
         (void)fprintf(to, "  %-19s %s\n", command->name, command->summary);
     }
-    return help_status(to);
+    return end_help(to);
 }
 
 static void say_unexpected(const char *word)
@@ -123,16 +128,18 @@ static int run(const struct options *options)
 {
     struct arena *arena = arena_new(MEMORY_LIMIT);
     const struct error *error = arena ? options->command->run(arena, options) : &error_no_memory;
-    bool printed = fflush(stdout) == 0;
+    bool printed = fflush(stdout) == 0 && !ferror(stdout);
+    int status = printed || error ? exit_code_for(error) : EXIT_FAILURE;
 
     if (error)
         (void)fprintf(stderr, "tenantgate %s: %s\n", options->command->name,
-                      !arena || arena_failed(arena) ? "out of memory"
-                                                    : error_describe(arena, error));
+                      !arena || arena_failed(arena)
+                          ? "out of memory"
+                          : terminal_text(arena, error_describe(arena, error)));
     else if (!printed)
         perror("tenantgate: cannot write the output");
     arena_free(arena);
-    return error || !printed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return status;
 }
 
 /* Moves *words past the command's name. */

@@ -140,11 +140,14 @@ const struct error *command_migrate(struct arena *arena, const struct options *o
         .url_name = OWNER_URL_VARIABLE, .connections = 1, .timeout_ms = STATEMENT_TIMEOUT_MS};
     struct migration m = {
         .db.arena = arena, .logins = json_new_object(arena), .report = buf_new(arena)};
+    const struct error *error;
 
     (void)options;
     TRY(database_url_read(arena, OWNER_URL_VARIABLE, &settings.url));
     TRY(db_pool_new(arena, settings, &m.db.pool));
-    TRY(db_begin(&m.db));
+    error = db_begin(&m.db);
+    if (error)
+        return error_say(arena, &error_no_answer, "%s", error_describe(arena, error));
     TRY(db_finish(&m.db, set_up_all(&m)));
     (void)fputs(buf_text(&m.report), stdout);
     return NULL;

@@ -7,9 +7,9 @@ import { request, startDouble, startStack } from './support/index.js';
 const stack = await startStack();
 const probe = (...args) => tenantgate(['probe', ...args]);
 
-async function assertFails(args, reason) {
+async function assertFails(args, reason, expected = 1) {
   const { status, stderr } = await probe(...args);
-  assert.equal(status, 1);
+  assert.equal(status, expected);
   assert.match(stderr, reason);
 }
 
@@ -23,8 +23,8 @@ test('it passes at the front door, and through the gateway’s own address', asy
 test('it says what is wrong with the URL', async () => {
   await assertFails([`${stack.mcpUrl}/missing`], /answered 404, not 401/);
   await assertFails([`${stack.address('gateway', 'public')}/mcp`], /check its public_url/);
-  await assertFails([`http://127.0.0.1:${stack.sparePort()}/mcp`], /connect/);
-  await assertFails(['mcp.example.com'], /whole URL/);
+  await assertFails([`http://127.0.0.1:${stack.sparePort()}/mcp`], /connect/, 3);
+  await assertFails(['mcp.example.com'], /whole URL/, 2);
   for (const args of [[], [stack.mcpUrl, 'more'], [stack.mcpUrl, '--via']]) {
     assert.equal((await probe(...args)).status, 2);
   }
