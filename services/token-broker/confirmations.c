@@ -122,7 +122,7 @@ const struct error *confirmations_create(struct request *req)
 
     TRY(peer_read(req, LIST("flow_id", "source", "subject"), &body));
     error = confirm(req, body);
-    /* An error with a cause is about a flow that is still there. */
+    /* The bare constant means that no flow is there, so this may be a repeat. */
     return error == &error_flow_expired ? answer_again(req, body) : error;
 }
 

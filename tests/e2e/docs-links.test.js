@@ -1,4 +1,4 @@
-// Every relative link in the manual leads to a file, and to a heading that GitHub gives that anchor.
+// Every relative link in the manual leads to a file, and every anchor to a heading, as on GitHub.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
@@ -13,6 +13,7 @@ const LINKS = [
   /^ {0,3}\[[^\]^]+\]:\s*(?:<([^>]*)>|(\S+))/gm,
   /<(?:a|img)\s[^>]*?\b(?:href|src)=(?:"([^"]*)"|'([^']*)')/g,
 ];
+const IS_OUTSIDE = /^(\.\.|build|node_modules)(\/|$)/;
 const IS_ABSOLUTE = /^([a-z][a-z0-9+.-]*:|\/\/)/i;
 
 /** Keeps the line breaks, so that a line's number stays right. */
@@ -47,7 +48,7 @@ function faultOf(root, file, target) {
   const [path, anchor] = target.split('#').map(decodeURIComponent);
   const linked = path ? join(path.startsWith('/') ? root : dirname(file), path) : file;
   if (!target) return 'empty';
-  if (/^(\.\.|build|node_modules)(\/|$)/.test(relative(root, linked))) return 'not in the repository';
+  if (IS_OUTSIDE.test(relative(root, linked))) return 'not in the repository';
   if (!fs.existsSync(linked)) return 'no such file';
   if (anchor && linked.endsWith('.md') && !anchorsIn(linked).has(anchor)) return 'no such heading';
 }
@@ -66,7 +67,7 @@ test('the check tells good links from broken ones', (t) => {
     '## Again',
     '## Again',
     '```sh\n# In code [a](gone.md)\n```',
-    '[a](#the-lock_file-and-why) [b](a.md#again-1 "title") [c](https://example.com/x) `[d](gone.md)`',
+    '[a](#the-lock_file-and-why) [b](a.md#again-1 "t") [c](https://example.com) `[d](gone.md)`',
     '[a](gone.md) ![b](gone.png) [`c`\nd](#again-2) [e](/a.md#in-code-agonemd) [f](../a.md) [g]()',
     '[label]: A.md',
     '<img alt="" src="gone.svg">',
