@@ -146,8 +146,9 @@ const struct error *command_migrate(struct arena *arena, const struct options *o
     TRY(database_url_read(arena, OWNER_URL_VARIABLE, &settings.url));
     TRY(db_pool_new(arena, settings, &m.db.pool));
     error = db_begin(&m.db);
-    if (error)
+    if (error && !database_answers(settings.url))
         return error_say(arena, &error_no_answer, "%s", error_describe(arena, error));
+    TRY(error);
     TRY(db_finish(&m.db, set_up_all(&m)));
     (void)fputs(buf_text(&m.report), stdout);
     return NULL;

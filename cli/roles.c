@@ -51,3 +51,8 @@ const struct error *database_url_part(struct arena *arena, const char *variable,
                          variable, keyword);
     return NULL;
 }
+
+bool database_answers(const char *url)
+{
+    return PQpingParams(LIST("dbname", "connect_timeout"), LIST(url, "5"), true) == PQPING_OK;
+}

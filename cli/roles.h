@@ -24,3 +24,6 @@ const struct error *database_url_read(struct arena *arena, const char *variable,
 /* One setting of a Postgres URL, such as "user". Refuses a URL that lacks it. */
 const struct error *database_url_part(struct arena *arena, const char *variable,
                                       const char *keyword, const char **out) MUST_CHECK;
+
+/* Whether a server takes connections at the URL, whatever it thinks of the login. */
+bool database_answers(const char *url);

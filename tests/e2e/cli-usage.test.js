@@ -3,38 +3,31 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openapi, Project, tenantgate } from './support/cli.js';
 
-const group = (name, ...verbs) => verbs.map((verb) => `${name} ${verb}`);
-const MEMBERS = group('members', 'list', 'set', 'remove', 'remove-all');
-const COMMANDS = [
-  ...['keys', 'migrate', 'lock', 'probe', 'load'],
-  ...group('workspaces', 'list', 'set', 'delete'),
-  ...MEMBERS,
-  ...group('staff', 'list', 'add', 'remove'),
-  ...group('plans', 'list', 'set', 'delete'),
-  ...group('brands', 'list', 'delete'),
-  ...group('engines', 'list', 'delete'),
-];
-
 const commandsIn = (help) => help.match(/(?<=^ {2})\S+( \S+)?(?= {2})/gm);
+const { stdout: HELP } = await tenantgate(['--help']);
+const COMMANDS = commandsIn(HELP);
 
-test('help lists every command, on standard output', async () => {
+test('help lists the commands and the exit codes, on standard output', async () => {
   for (const word of ['--help', '-h', 'help']) {
-    const { status, stdout, stderr } = await tenantgate([word]);
-    assert.deepEqual([status, stderr], [0, '']);
-    assert.deepEqual(commandsIn(stdout), COMMANDS);
+    assert.deepEqual(await tenantgate([word]), { status: 0, stdout: HELP, stderr: '' });
   }
-  assert.deepEqual(commandsIn((await tenantgate(['members', '--help'])).stdout), MEMBERS);
+  for (const command of ['lock', 'tools', 'call', 'plans list']) assert.ok(COMMANDS.includes(command));
+  assert.match(HELP, /^Exit codes: 0 /m);
+  const members = ['list', 'set', 'remove', 'remove-all'].map((verb) => `members ${verb}`);
+  assert.deepEqual(commandsIn((await tenantgate(['members', '--help'])).stdout), members);
 });
 
-test("a command's help describes it, and does not run it", async () => {
+test('every command has help, refuses a stray flag, and has --json if it lists', async () => {
   for (const command of COMMANDS) {
     const words = command.split(' ');
-    for (const args of [[...words, '--help'], ['help', ...words]]) {
-      const { status, stdout, stderr } = await tenantgate(args);
-      assert.deepEqual([status, stderr], [0, '']);
-      assert.ok(stdout.startsWith(`usage: tenantgate ${command}`), `${args}: ${stdout}`);
-      assert.doesNotMatch(stdout, /_KEYS=/);
-    }
+    const [help, same, stray] = await Promise.all(
+      [[...words, '--help'], ['help', ...words], [...words, '--stray']].map((args) => tenantgate(args)),
+    );
+    assert.deepEqual([help.status, help.stderr, same], [0, '', help]);
+    assert.match(help.stdout, new RegExp(`^usage: tenantgate ${command}[^]*\\n\\n\\S[^]*\\nExit codes: `));
+    assert.doesNotMatch(help.stdout, /_KEYS=/, 'it did not run');
+    assert.deepEqual([stray.status, stray.stdout], [2, ''], command);
+    if (new RegExp(`^  ${command} +list `, 'm').test(HELP)) assert.match(help.stdout, /\[--json\]/);
   }
 });
 

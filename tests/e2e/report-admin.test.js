@@ -42,9 +42,9 @@ const records = async (...args) =>
     .filter(Boolean)
     .map((line) => JSON.parse(line));
 
-async function assertFails(args, why, env) {
+async function assertFails(args, why, env, exitCode = 1) {
   const { status, stdout, stderr } = await stack.cli(args, env);
-  assert.deepEqual([status, stdout], [1, ''], stderr);
+  assert.deepEqual([status, stdout], [exitCode, ''], stderr);
   assert.match(stderr, why);
 }
 
@@ -321,7 +321,7 @@ test('the commands take a customer from nothing to a report, and away again', as
   );
   await addAnswers(stack, 'shop', [{ engine: '-a/..' }, { engine: 'b', text: 'RedKite' }]);
   assert.equal(await tenantgate('engines', 'list', 'shop'), 'NAME\n-a/..\nb\n');
-  await assertFails(['engines', 'delete', 'shop', 'b'], /add --yes/);
+  await assertFails(['engines', 'delete', 'shop', 'b'], /add --yes/, {}, 2);
   assert.equal(
     await tenantgate('engines', 'delete', '--yes', 'shop', '--', '-a/..'),
     'DELETED\n1\n',
@@ -347,7 +347,7 @@ test('the commands take a customer from nothing to a report, and away again', as
   await tenantgate('members', 'remove-all', 'dave');
   assertRefused(await dave.me(), 403, 'USER_NOT_ENROLLED');
 
-  await assertFails(['workspaces', 'delete', 'shop'], /add --yes/);
+  await assertFails(['workspaces', 'delete', 'shop'], /add --yes/, {}, 2);
   await assertFails(['plans', 'delete', 'gold'], /Workspaces are on this plan/);
   await tenantgate('workspaces', 'delete', 'shop', '--yes');
   await tenantgate('plans', 'delete', 'gold');
@@ -362,18 +362,19 @@ test('a command that fails says why', async () => {
   await tenantgate('plans', 'list');
   const list = ['plans', 'list'];
   const closed = `http://127.0.0.1:${stack.sparePort()}`;
-  for (const [args, why, env] of [
+  for (const [args, why, env, exitCode] of [
     [list, /REPORT_API_ADMIN_URL/, { REPORT_API_ADMIN_URL: '' }],
     [list, /write REPORT_API_ADMIN_URL like/, { REPORT_API_ADMIN_URL: '127.0.0.1' }],
     [list, /must be the service's internal listener/, { REPORT_API_ADMIN_URL: alice.url }],
     [list, /must be the service's internal listener/, { REPORT_API_ADMIN_URL: stack.url }],
-    [list, /no answer from .*127\.0\.0\.1/, { REPORT_API_ADMIN_URL: closed }],
+    [list, /no answer from .*127\.0\.0\.1/, { REPORT_API_ADMIN_URL: closed }, 3],
     [
       list,
       /REPORT_API_ADMIN_KEY is not the key/,
       { REPORT_API_ADMIN_KEY: stack.env.TENANTGATE_VAULT_KEYS },
+      4,
     ],
-    [['plans', 'set', 'x', '--monthly-quota', '1,000'], /--monthly-quota needs a whole number/],
+    [['plans', 'set', 'x', '--monthly-quota', '1,000'], /--monthly-quota needs a whole number/, {}, 2],
     [['plans', 'set', 'x', '--retention-days', 'none'], /retention_days/],
     [['workspaces', 'set', 'Team Red'], /workspace_id must be .* lower-case/],
     [['members', 'set', 'team-red', 'dave', '--role', 'owner'], /role .*viewer/],
@@ -382,6 +383,6 @@ test('a command that fails says why', async () => {
     [['staff', 'remove', 'alice'], /not staff/],
     [['engines', 'delete', 'team-red', 'x', '--yes'], /no answers from this engine/],
   ]) {
-    await assertFails(args, why, env);
+    await assertFails(args, why, env, exitCode);
   }
 });

@@ -445,7 +445,7 @@ test('the CLI repeats a batch after a fault, and says when the outcome is unknow
   const env = { ...stack.env, REPORT_API_ADMIN_URL: proxy.url };
   const args = ['load', workspace, fileOf(jsonLines(numbered(1100, () => anAnswer())))];
   const unsure = await runProgram('tenantgate', args, { env });
-  assert.deepEqual([unsure.status, faults], [1, []]);
+  assert.deepEqual([unsure.status, faults], [3, []]);
   assert.match(unsure.stderr, /Either all of it was loaded or none\. Load it again/);
   const again = await runProgram('tenantgate', args, { env });
   assert.equal(again.stdout, 'answers: 0 added, 1100 there already\n');
