@@ -22,7 +22,7 @@ SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DTENANTGATE_VERSION=\"$(VERSION)\" -I. $
     $(if $(REDIS_TLS),-DHAVE_REDIS_TLS) \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES) 2>/dev/null))
 # civetweb has no pkg-config file on Debian 12, and cjose's needs a package that we do not.
-LIBS = -lcivetweb -lcjose $(shell pkg-config --libs $(PACKAGES)) -pthread
+LIBS = -lcivetweb -lcjose $(shell pkg-config --libs $(PACKAGES)) -lm -pthread
 
 # civetweb's workers have 76 KB of stack, hence the limit on frames.
 release_FLAGS := -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -Wframe-larger-than=8192

@@ -75,12 +75,16 @@ static cJSON *describe_polled(const struct mcp_message *m, const struct task_pol
 }
 
 /* An endpoint that does not declare tasks must ignore the member (2025-11-25, "Task Support"). */
-static bool asks_for_task(const struct mcp_message *m)
+bool mcp_tasks_is_demanded(const struct mcp_message *m)
 {
-    if (m->is_modern)
-        return declares_extension(m);
     return text_equal(m->revision, MCP_NEWEST_LEGACY) &&
            json_kind(json_get(m->params, "task")) > JSON_NULL && endpoint_has_tasks(m);
+}
+
+const struct error *mcp_tasks_refuse(const struct call *call)
+{
+    return error_say(call->arena, &mcp_method_not_found,
+                     "%s does not run as a task. Call it without one.", call->name);
 }
 
 const struct error *mcp_tasks_admit(struct mcp_message *m, struct call *call, bool *as_task)
@@ -89,7 +93,7 @@ const struct error *mcp_tasks_admit(struct mcp_message *m, struct call *call, bo
         catalog_find(gateway_of(m->req)->catalog, m->caller->endpoint, call->name);
 
     *as_task = false;
-    if (!tool || !asks_for_task(m))
+    if (!tool || !(m->is_modern ? declares_extension(m) : mcp_tasks_is_demanded(m)))
         return NULL;
     /* Under the extension the server chooses, so a plain reply will always do. */
     if (m->is_modern) {
@@ -99,8 +103,7 @@ const struct error *mcp_tasks_admit(struct mcp_message *m, struct call *call, bo
     if (json_kind(json_get(m->params, "task")) != JSON_OBJECT)
         return error_say(call->arena, &mcp_invalid_params, "The task must be an object.");
     if (!tool->job)
-        return error_say(call->arena, &mcp_method_not_found,
-                         "%s does not run as a task. Call it without one.", tool->name);
+        return mcp_tasks_refuse(call);
     *as_task = true;
     call->failure = task_start_admit(call);
     return call->failure ? tool_result_as_error(m, call) : NULL;

@@ -6,6 +6,7 @@
 #include "services/gateway/oauth/metadata.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/pipeline.h"
+#include "services/gateway/tools/search.h"
 
 #define LINK_REQUEST "link"
 
@@ -87,6 +88,17 @@ static const struct error *read_call(const struct mcp_message *m, struct call *c
     return NULL;
 }
 
+/* A search, or a use_tool that names no tool. */
+static const struct error *answer_without_backend(struct mcp_message *m, struct call *call)
+{
+    if (mcp_tasks_is_demanded(m))
+        return call->failure ? tool_result_as_error(m, call) : mcp_tasks_refuse(call);
+    if (!call->failure)
+        search_run(call);
+    m->result = tool_result(call->arena, call);
+    return NULL;
+}
+
 const struct error *mcp_call_tool(struct mcp_message *m)
 {
     bool is_repeat = m->is_modern && json_kind(json_get(m->params, "requestState")) > JSON_NULL;
@@ -96,6 +108,9 @@ const struct error *mcp_call_tool(struct mcp_message *m)
     bool as_task;
 
     TRY(read_call(m, &call));
+    search_unwrap(&call);
+    if (call.failure || search_is_called(&call))
+        return answer_without_backend(m, &call);
     if (is_repeat)
         TRY(read_answer_to_link(m, &call));
     TRY(mcp_tasks_admit(m, &call, &as_task));

@@ -3,17 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/file.h"
 #include "common/config/lock.h"
-
-#define MAX_LOCK_BYTES (64 * MIB)
-#define LOCK_LIMITS ((struct json_limits){.depth = 128, .values = 4000000})
+#include "services/gateway/tools/search_mode.h"
 
 struct shelf {
+    const struct endpoint *endpoint;
     struct tool *tools; /* by name */
     size_t count;
+    bool has_jobs;
+    const struct search_mode *search_mode;
     const char *list;
-    const char *marked_list; /* NULL if no tool starts a job */
+    const char *marked_list;
 };
 
 struct catalog {
@@ -28,32 +28,31 @@ const cJSON *tool_argument(const struct tool *tool, const cJSON *arguments, cons
     return given ? given : json_get(json_get(tool->binding, "defaults"), name);
 }
 
-static const cJSON *entry_of(const cJSON *lock, const char *backend, const char *name)
+static bool has_its_hash(const cJSON *entry)
 {
-    return json_get(json_get(json_get(json_get(lock, "backends"), backend), "tools"), name);
+    struct arena *scratch = arena_new(16 * LOCK_MAX_BYTES);
+    bool has = scratch && text_equal(json_get_text(entry, "hash"), lock_tool_hash(scratch, entry));
+
+    arena_free(scratch);
+    return has;
 }
 
-static const struct error *load_tool(struct arena *arena, const struct config *config,
-                                     const cJSON *lock, const char *qualified_name,
-                                     struct tool *out)
+static const struct error *load_tool(struct arena *arena, const struct backend *backend,
+                                     const cJSON *entry, struct tool *out)
 {
-    struct str name = str_of(qualified_name);
-    const char *backend = str_copy(arena, str_cut(&name, '/'));
-    const cJSON *entry = entry_of(lock, backend, name.data);
-
     *out = (struct tool){
-        .name = name.data,
-        .backend = config_backend(config, backend),
+        .name = str_of(entry->string).data,
+        .backend = backend,
+        .entry = entry,
         .definition = json_get(entry, "definition"),
         .binding = json_get(entry, "binding"),
         .writes = !text_equal(json_get_text(entry, "risk"), "read"),
     };
-    if (!out->backend || !text_equal(json_get_text(entry, "hash"), lock_tool_hash(arena, entry)) ||
-        !text_equal(json_get_text(out->definition, "name"), out->name) ||
+    if (!has_its_hash(entry) || !text_equal(json_get_text(out->definition, "name"), out->name) ||
         !json_get_text(out->binding, "method") ||
         !text_starts_with(json_get_text(out->binding, "path"), "/"))
-        return error_say(arena, &error_setup, "its entry for %s is missing or was edited",
-                         str_of(qualified_name).data);
+        return error_say(arena, &error_setup, "its entry for %s/%s is missing or was edited",
+                         backend->name, out->name);
     return schema_compile(arena, json_get(out->definition, "inputSchema"), &out->input_schema);
 }
 
@@ -112,54 +111,107 @@ static const cJSON *marked_as_task(struct arena *arena, const cJSON *definition)
 }
 
 /* A job points at other tools, so this comes once the shelf is sorted. */
-static const struct error *load_jobs(struct arena *arena, const cJSON *lock,
-                                     const cJSON *definitions, struct shelf *shelf)
+static const struct error *load_jobs(struct arena *arena, struct shelf *shelf)
 {
-    cJSON *marked = json_new_array(arena);
-    const cJSON *definition;
-    bool has_jobs = false;
-
     for (struct tool *tool = shelf->tools; tool < shelf->tools + shelf->count; tool++) {
-        const cJSON *job = json_get(entry_of(lock, tool->backend->name, tool->name), "job");
+        const cJSON *job = json_get(tool->entry, "job");
 
         if (job)
             TRY(load_job(arena, shelf, job, tool));
-        has_jobs = has_jobs || job;
+        shelf->has_jobs = shelf->has_jobs || job;
     }
-    cJSON_ArrayForEach(definition, definitions) {
-        bool starts_job = find_on(shelf, json_get_text(definition, "name"))->job;
-
-        json_add(arena, marked,
-                 J_VALUE(NULL, starts_job ? marked_as_task(arena, definition) : definition));
-    }
-    shelf->marked_list = has_jobs ? json_print(arena, marked) : NULL;
     return NULL;
 }
 
-/* No hash covers an endpoint's list, so it is compared with what the config's patterns select. */
-static bool list_fits_config(struct arena *arena, const cJSON *lock,
-                             const struct endpoint *endpoint, const cJSON *names)
+static const struct error *list_was_edited(struct arena *arena, const struct shelf *shelf)
 {
-    const cJSON *backends = json_get(lock, "backends");
-    const cJSON *backend;
-    size_t selected = 0;
+    return error_say(arena, &error_setup, "its tools for the endpoint %s were edited",
+                     shelf->endpoint->name);
+}
 
-    cJSON_ArrayForEach(backend, backends) {
-        const cJSON *tools = json_get(backend, "tools");
-        const cJSON *tool;
+/* Takes what the config selects, which must be as many tools as the lock lists. */
+static const struct error *load_tools(struct arena *arena, const struct config *config,
+                                      const cJSON *lock, size_t listed, struct shelf *shelf)
+{
+    shelf->tools = ARENA_ARRAY(arena, struct tool, listed);
+    if (!shelf->tools)
+        return &error_no_memory;
+    for (const struct backend *backend = config->backends; backend->name; backend++) {
+        const cJSON *entries =
+            json_get(json_get(json_get(lock, "backends"), backend->name), "tools");
+        const cJSON *entry;
 
-        cJSON_ArrayForEach(tool, tools) {
-            const char *owner = str_of(backend->string).data;
-            const char *name = str_of(tool->string).data;
-
-            if (!lock_lists(endpoint, lock_traits(owner, tool)))
+        cJSON_ArrayForEach(entry, entries) {
+            if (!lock_lists(shelf->endpoint, lock_traits(backend->name, entry)))
                 continue;
-            if (!json_has_text(names, text_format(arena, "%s/%s", owner, name)))
-                return false;
-            selected++;
+            if (shelf->count == listed)
+                return list_was_edited(arena, shelf);
+            TRY(load_tool(arena, backend, entry, &shelf->tools[shelf->count++]));
         }
     }
-    return selected > 0 && selected == json_count(names);
+    qsort(shelf->tools, shelf->count, sizeof(struct tool), compare_names);
+    return listed && shelf->count == listed ? NULL : list_was_edited(arena, shelf);
+}
+
+/* By "<backend>/<tool>". */
+static const struct tool *find_qualified(const struct shelf *shelf, const cJSON *qualified_name)
+{
+    struct str name = str_of(json_text(qualified_name));
+    struct str backend = str_cut(&name, '/');
+    const struct tool *tool = find_on(shelf, name.data);
+
+    return tool && str_is(backend, tool->backend->name) ? tool : NULL;
+}
+
+/* No hash covers an endpoint's list, so it must name each selected tool once. */
+static const struct error *check_list(struct arena *arena, const struct shelf *shelf,
+                                      const cJSON *names)
+{
+    bool *is_named = ARENA_ARRAY(arena, bool, shelf->count);
+    const cJSON *name;
+
+    if (!is_named)
+        return &error_no_memory;
+    cJSON_ArrayForEach(name, names) {
+        const struct tool *tool = find_qualified(shelf, name);
+
+        if (!tool || is_named[tool - shelf->tools])
+            return list_was_edited(arena, shelf);
+        is_named[tool - shelf->tools] = true;
+    }
+    return NULL;
+}
+
+static bool is_listed(const struct endpoint *endpoint, const struct tool *tool)
+{
+    for (const char *const *pin = endpoint->search.pinned; pin && *pin; pin++)
+        if (text_matches(tool->name, *pin))
+            return true;
+    return !endpoint->search.is_on;
+}
+
+/* use_tool is never marked: SDKs would then ask for a task on every call, and a call of a tool
+ * without a job would have to be refused. */
+static const char *print_list(struct arena *arena, const struct shelf *shelf, const cJSON *names,
+                              bool marks_tasks)
+{
+    cJSON *list = json_new_array(arena);
+    const cJSON *name;
+
+    if (shelf->search_mode) {
+        json_add(arena, list, J_VALUE(NULL, shelf->search_mode->search_tool.definition));
+        json_add(arena, list, J_VALUE(NULL, shelf->search_mode->use_tool.definition));
+    }
+    cJSON_ArrayForEach(name, names) {
+        const struct tool *tool = find_qualified(shelf, name);
+
+        if (tool && is_listed(shelf->endpoint, tool))
+            json_add(arena, list,
+                     J_VALUE(NULL, marks_tasks && tool->job
+                                       ? marked_as_task(arena, tool->definition)
+                                       : tool->definition));
+    }
+    return json_print(arena, list);
 }
 
 static const struct error *load_shelf(struct arena *arena, const struct config *config,
@@ -167,37 +219,25 @@ static const struct error *load_shelf(struct arena *arena, const struct config *
                                       struct shelf *shelf)
 {
     const cJSON *names = json_get(json_get(json_get(lock, "endpoints"), endpoint->name), "tools");
-    cJSON *definitions = json_new_array(arena);
-    const cJSON *name;
 
-    if (!list_fits_config(arena, lock, endpoint, names))
-        return error_say(arena, &error_setup, "its tools for the endpoint %s were edited",
-                         endpoint->name);
-    shelf->tools = ARENA_ARRAY(arena, struct tool, json_count(names));
-    if (!shelf->tools)
-        return &error_no_memory;
-    cJSON_ArrayForEach(name, names) {
-        struct tool *tool = &shelf->tools[shelf->count++];
-
-        TRY(load_tool(arena, config, lock, json_text(name), tool));
-        json_add(arena, definitions, J_VALUE(NULL, tool->definition));
-    }
-    shelf->list = json_print(arena, definitions);
-    qsort(shelf->tools, shelf->count, sizeof(struct tool), compare_names);
-    return load_jobs(arena, lock, definitions, shelf);
+    shelf->endpoint = endpoint;
+    TRY(load_tools(arena, config, lock, json_count(names), shelf));
+    TRY(check_list(arena, shelf, names));
+    TRY(load_jobs(arena, shelf));
+    if (endpoint->search.is_on)
+        TRY(search_mode_new(arena, config->name, shelf->tools, shelf->count, &shelf->search_mode));
+    shelf->list = print_list(arena, shelf, names, false);
+    shelf->marked_list = shelf->has_jobs ? print_list(arena, shelf, names, true) : shelf->list;
+    return NULL;
 }
 
 static const struct error *load(struct arena *arena, const char *path, const char *config_hash,
                                 struct catalog *catalog)
 {
     const struct config *config = catalog->config;
-    struct str text;
-    cJSON *lock;
+    const cJSON *lock;
 
-    TRY(file_read(arena, path, MAX_LOCK_BYTES, &text));
-    TRY(json_parse_within(arena, text, LOCK_LIMITS, &lock));
-    if (json_get_int_or(lock, "version", 0) != LOCK_VERSION)
-        return error_say(arena, &error_setup, "this gateway reads only version %d", LOCK_VERSION);
+    TRY(lock_read(arena, path, &lock));
     if (!text_equal(json_get_text(lock, "config_hash"), config_hash))
         return error_say(arena, &error_setup,
                          "the config's backends or endpoints have changed since it was made");
@@ -243,7 +283,13 @@ const struct tool *catalog_find(const struct catalog *catalog, const struct endp
 
 bool catalog_has_jobs(const struct catalog *catalog, const struct endpoint *endpoint)
 {
-    return shelf_of(catalog, endpoint)->marked_list != NULL;
+    return shelf_of(catalog, endpoint)->has_jobs;
+}
+
+const struct search_mode *catalog_search_mode(const struct catalog *catalog,
+                                              const struct endpoint *endpoint)
+{
+    return shelf_of(catalog, endpoint)->search_mode;
 }
 
 const char *catalog_list(const struct catalog *catalog, const struct endpoint *endpoint,
@@ -251,5 +297,5 @@ const char *catalog_list(const struct catalog *catalog, const struct endpoint *e
 {
     const struct shelf *shelf = shelf_of(catalog, endpoint);
 
-    return marks_tasks && shelf->marked_list ? shelf->marked_list : shelf->list;
+    return marks_tasks ? shelf->marked_list : shelf->list;
 }

@@ -9,6 +9,7 @@
 struct tool {
     const char *name;
     const struct backend *backend;
+    const cJSON *entry; /* in the lock */
     const cJSON *definition;
     const cJSON *binding;
     const struct schema *input_schema;
@@ -20,18 +21,23 @@ struct tool {
 const cJSON *tool_argument(const struct tool *tool, const cJSON *arguments, const char *name);
 
 struct catalog;
+struct search_mode;
 
 /* Refuses a lock that does not fit the config, and says what to run. */
 const struct error *catalog_load(struct arena *arena, const struct config *config,
                                  const struct catalog **out) MUST_CHECK;
 
-/* NULL if the endpoint does not expose it. */
+/* NULL if the endpoint does not expose it. In search mode, it need not be listed. */
 const struct tool *catalog_find(const struct catalog *catalog, const struct endpoint *endpoint,
                                 const char *name);
 
 bool catalog_has_jobs(const struct catalog *catalog, const struct endpoint *endpoint);
 
-/* The endpoint's definitions, as the text of a JSON array. Only 2025-11-25 marks those that may run
- * as tasks. */
+/* NULL unless the endpoint is in search mode. */
+const struct search_mode *catalog_search_mode(const struct catalog *catalog,
+                                              const struct endpoint *endpoint);
+
+/* The endpoint's listed definitions, as the text of a JSON array. Only 2025-11-25 marks those that
+ * may run as tasks. */
 const char *catalog_list(const struct catalog *catalog, const struct endpoint *endpoint,
                          bool marks_tasks);

@@ -22,6 +22,9 @@ static const char *counted_under(const struct call *call, const char *per)
         return call->caller->client_id;
     if (text_equal(per, "tenant"))
         return tenant_of(call);
+    /* search_tools is the gateway's own. */
+    if (!call->tool)
+        return call->name;
     return text_format(call->arena, "%s/%s", call->tool->backend->name, call->tool->name);
 }
 
