@@ -118,7 +118,7 @@ static const char *print_hits(const struct call *call, struct search_hits found,
     return print_result(call, tools, left_out);
 }
 
-/* A schema that was cut would mislead, so definitions go whole, from the worst match up. */
+/* A schema that was cut would mislead, so definitions are left out whole, the worst match first. */
 static const char *print_within_limit(const struct call *call, struct search_hits found)
 {
     size_t limit = (size_t)config_of(call->req)->limits.result_characters;

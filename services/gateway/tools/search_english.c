@@ -7,7 +7,7 @@
 #define SHORTEST_STEM 3
 
 static const char stop_words[] =
-    "a about an and are as at be been by can could did do does for from had has have here if in "
+    "a about am an and are as at be been by can could did do does for from had has have here if in "
     "into is it its of on or please s should so t that the there these this those to was were will "
     "with would";
 
@@ -28,17 +28,28 @@ static const struct {
     {"delete remove drop clear erase destroy revoke discard purge", LIST("delete", "remove"),
      ACTION_DELETE},
     {"stop abort", LIST("cancel", "stop"), ACTION_OTHER},
-    {"turn switch activate", LIST("enable", "disable"), ACTION_OTHER},
+    {"activate enable", LIST("enable", "activate"), ACTION_OTHER},
+    {"deactivate disable", LIST("disable", "deactivate"), ACTION_OTHER},
     {"i me my mine", LIST("authenticated", "current", "me", "my"), ACTION_OTHER},
     {"people person someone", LIST("user"), ACTION_OTHER},
 };
 
-/* Only if a stem is left. */
-static bool cut_suffix(char *word, const char *suffix)
+static const struct {
+    const char *verbs;
+    const char *particle;
+    const char *meaning;
+} phrasal_verbs[] = {
+    {"turn switch", "on", "enable"},
+    {"turn switch", "off", "disable"},
+    {"set", "up", "create"},
+};
+
+/* Only if `keep` letters are left. */
+static bool cut_suffix(char *word, const char *suffix, size_t keep)
 {
     size_t len = strlen(word);
 
-    if (len < SHORTEST_STEM + strlen(suffix) || !text_ends_with(word, suffix))
+    if (len < keep + strlen(suffix) || !text_ends_with(word, suffix))
         return false;
     word[len - strlen(suffix)] = '\0';
     return true;
@@ -56,10 +67,10 @@ static void undouble(char *word)
 void english_stem(char *word)
 {
     if (!text_ends_with(word, "ss") && !text_ends_with(word, "us"))
-        cut_suffix(word, "s");
-    if (cut_suffix(word, "ing") || cut_suffix(word, "ed"))
+        cut_suffix(word, "s", 2);
+    if (cut_suffix(word, "ing", SHORTEST_STEM) || cut_suffix(word, "ed", SHORTEST_STEM))
         undouble(word);
-    cut_suffix(word, "e");
+    cut_suffix(word, "e", SHORTEST_STEM);
     if (strlen(word) > SHORTEST_STEM && text_ends_with(word, "y"))
         word[strlen(word) - 1] = 'i';
 }
@@ -77,6 +88,15 @@ bool english_is_pronoun(const char *word)
 bool english_is_lead_in(const char *word)
 {
     return text_has_word("can could do how i need please to want we would you", word);
+}
+
+const char *english_phrasal_verb(const char *verb, const char *particle)
+{
+    for (size_t i = 0; i < COUNT_OF(phrasal_verbs); i++)
+        if (text_has_word(phrasal_verbs[i].verbs, verb) &&
+            text_equal(phrasal_verbs[i].particle, particle))
+            return phrasal_verbs[i].meaning;
+    return NULL;
 }
 
 const char *const *english_synonyms(const char *word)

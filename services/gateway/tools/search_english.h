@@ -26,6 +26,9 @@ bool english_is_pronoun(const char *word);
 /* Such as "please", which may come before a request's verb. */
 bool english_is_lead_in(const char *word);
 
+/* One word for the two, such as "enable" for "turn on"; or NULL. */
+const char *english_phrasal_verb(const char *verb, const char *particle);
+
 /* The words that APIs use for this one, as a list. May be NULL. */
 const char *const *english_synonyms(const char *word);
 

@@ -61,6 +61,30 @@ struct run {
     double rarity; /* BM25's IDF */
 };
 
+static struct search_word word_of(const char *text)
+{
+    struct search_word word = {0};
+
+    memcpy(word.text, text, strnlen(text, sizeof(word.text) - 1));
+    return word;
+}
+
+/* Returns the number of words that are left. */
+static size_t join_phrasal_verbs(struct search_word *words, size_t count)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const char *verb = kept ? english_phrasal_verb(words[kept - 1].text, words[i].text) : NULL;
+
+        if (verb)
+            words[kept - 1] = word_of(verb);
+        else
+            words[kept++] = words[i];
+    }
+    return kept;
+}
+
 static void measure_visible(struct ranking *r)
 {
     for (size_t i = 0; i < r->index->entry_count; i++) {
@@ -149,11 +173,10 @@ static void match_initials(struct ranking *r, const struct search_word *word)
 static void match_synonyms(struct ranking *r, const char *const *synonyms)
 {
     for (; synonyms && *synonyms; synonyms++) {
-        char term[SEARCH_WORD_BYTES] = {0};
+        struct search_word word = word_of(*synonyms);
 
-        memcpy(term, *synonyms, strnlen(*synonyms, sizeof(term) - 1));
-        english_stem(term);
-        match_run(r, run_of(r, term), SYNONYM_WEIGHT);
+        english_stem(word.text);
+        match_run(r, run_of(r, word.text), SYNONYM_WEIGHT);
     }
 }
 
@@ -255,7 +278,7 @@ const struct error *search_rank(struct arena *arena, const struct search_index *
     if (!words || !r.tallies || !out->hits)
         return &error_no_memory;
     measure_visible(&r);
-    word_count = search_words(arena, query, words, room);
+    word_count = join_phrasal_verbs(words, search_words(arena, query, words, room));
     is_answerable = match_words(&r, words, word_count);
     asked = action_asked(words, word_count);
     for (size_t i = 0; i < index->entry_count; i++) {
