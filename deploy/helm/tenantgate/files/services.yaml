@@ -3,7 +3,7 @@
 #   ports          beside ops, which all have
 #   hasAdminApi    on its internal port
 #   secrets        its keys of the Secret
-#   configSecrets  where the config names more of them: a section, and the path within each entry
+#   configSecrets  where the config names more of them: a section, then the path within each entry
 #   calls          the ports of other pods that it needs
 #   reaches        its entries of networkPolicy.to
 gateway:
@@ -14,7 +14,7 @@ gateway:
     - TENANTGATE_GATEWAY_KEYS
     - TENANTGATE_GATEWAY_TO_BROKER_KEY
     - TENANTGATE_VERIFIER_TO_GATEWAY_KEY
-  configSecrets: {backends: [auth, secret], clients: [client_secret]}
+  configSecrets: [backends.auth.secret, clients.client_secret]
   calls: {token-broker: 8081, report-api: 8080}
   reaches: [postgres, backends, clientDocuments]
 
@@ -26,7 +26,7 @@ token-broker:
     - TENANTGATE_VAULT_KEYS
     - TENANTGATE_GATEWAY_TO_BROKER_KEY
     - TENANTGATE_VERIFIER_TO_BROKER_KEY
-  configSecrets: {providers: [client_secret]}
+  configSecrets: [providers.client_secret]
   reaches: [postgres, identityProviders]
 
 user-verifier:
@@ -36,7 +36,7 @@ user-verifier:
     - TENANTGATE_COOKIE_KEYS
     - TENANTGATE_VERIFIER_TO_BROKER_KEY
     - TENANTGATE_VERIFIER_TO_GATEWAY_KEY
-  configSecrets: {user_sources: [client_secret]}
+  configSecrets: [user_sources.client_secret, user_sources.verifier.key]
   calls: {gateway: 8081, token-broker: 8081}
   reaches: [identityProviders]
 

@@ -37,9 +37,10 @@
 {{- $config := include "tenantgate.config" $root | fromYaml -}}
 {{- $secrets := dict -}}
 {{- range $service.secrets }}{{ $_ := set $secrets . . }}{{ end -}}
-{{- range $section, $path := $service.configSecrets -}}
-  {{- range $value := get $config $section | default dict -}}
-    {{- range $path -}}
+{{- range $service.configSecrets -}}
+  {{- $path := splitList "." . -}}
+  {{- range $value := get $config (first $path) | default dict -}}
+    {{- range rest $path -}}
       {{- if kindIs "map" $value }}{{ $value = get $value . }}{{ end -}}
     {{- end -}}
     {{- if and (kindIs "map" $value) $value.env }}{{ $_ := set $secrets $value.env $value.env }}{{ end -}}
