@@ -5,13 +5,14 @@
 declare -A SERVICE_VARIABLES=(
     [gateway]="TENANTGATE_GATEWAY_DATABASE_URL TENANTGATE_GATEWAY_KEYS TENANTGATE_BROKER_URL
         TENANTGATE_GATEWAY_TO_BROKER_KEY TENANTGATE_VERIFIER_TO_GATEWAY_KEY"
-    [token-broker]="TENANTGATE_BROKER_DATABASE_URL TENANTGATE_VAULT_KEYS REPORTS_OAUTH_SECRET
+    [token-broker]="TENANTGATE_BROKER_DATABASE_URL TENANTGATE_VAULT_KEYS
         TENANTGATE_GATEWAY_TO_BROKER_KEY TENANTGATE_VERIFIER_TO_BROKER_KEY"
-    [user-verifier]="TENANTGATE_COOKIE_KEYS SIGN_IN_SECRET TENANTGATE_BROKER_URL
+    [user-verifier]="TENANTGATE_COOKIE_KEYS TENANTGATE_BROKER_URL
         TENANTGATE_GATEWAY_URL TENANTGATE_VERIFIER_TO_BROKER_KEY TENANTGATE_VERIFIER_TO_GATEWAY_KEY"
     [report-api]="REPORT_API_DATABASE_URL REPORT_API_ADMIN_KEY REDIS_URL"
     [job-worker]="JOB_WORKER_DATABASE_URL REDIS_URL"
 )
+declare -A DEMO_SECRETS=([token-broker]=REPORTS_OAUTH_SECRET [user-verifier]=SIGN_IN_SECRET)
 
 # Describes one process in four arrays:
 #   COMMAND      what to run
@@ -31,9 +32,10 @@ define_process() {
 }
 
 pass_variables() {
-    local name
+    local name file=$STACK_DIR/secrets
+    [[ -z $STACK_PROJECT ]] || file=$STACK_PROJECT/.env
     for name; do
-        [[ -v $name ]] || die "$STACK_DIR/secrets lacks $name; add it, or start in a new folder"
+        [[ -v $name ]] || die "$file lacks $name; add it, or start in a new folder"
         ENVIRONMENT+=("$name=${!name}")
     done
 }
@@ -53,6 +55,11 @@ define_service() {
     case $service in
     gateway | token-broker | user-verifier)
         pass_variables "${CONFIG_VARIABLES[@]}"
+        if [[ -n $STACK_PROJECT ]]; then
+            ENVIRONMENT+=("${PROJECT_ENVIRONMENT[@]}")
+        elif [[ -v DEMO_SECRETS[$service] ]]; then
+            pass_variables "${DEMO_SECRETS[$service]}"
+        fi
         INPUTS=("$TENANTGATE_CONFIG" "$TENANTGATE_LOCK")
         ;;
     report-api)

@@ -3,7 +3,7 @@
 
 define_nginx() {
     COMMAND=(nginx -e stderr -p "$STACK_DIR/nginx/" -c nginx.conf)
-    INPUTS=("$STACK_DIR"/nginx/{nginx,listen,upstreams}.conf)
+    INPUTS=("$STACK_DIR"/nginx/{nginx,listen,upstreams,routes}.conf)
     PORTS=("$STACK_PORT" "${BALANCER_PORTS[@]}")
 }
 
@@ -28,9 +28,9 @@ print_replicas() {
 
 print_upstreams() {
     local service balanced
-    print_upstream idp "$IDP_PORT"
-    for service in gateway user-verifier report-api; do
-        print_replicas "$service" "$service" public
+    [[ -n $STACK_PROJECT ]] || print_upstream idp "$IDP_PORT"
+    for service in "${SERVICES[@]}"; do
+        [[ ${LISTENERS[$service]} != *public* ]] || print_replicas "$service" "$service" public
     done
     for balanced in "${!BALANCER_PORTS[@]}"; do
         print_replicas "${balanced/:/-}" "${balanced%:*}" "${balanced#*:}"
@@ -51,4 +51,5 @@ write_nginx_config() {
     cp "$LOCAL/nginx.conf" "$STACK_DIR/nginx/"
     print_upstreams >"$STACK_DIR/nginx/upstreams.conf"
     print_listeners >"$STACK_DIR/nginx/listen.conf"
+    { [[ -n $STACK_PROJECT ]] || cat "$LOCAL/demo-routes.conf"; } >"$STACK_DIR/nginx/routes.conf"
 }

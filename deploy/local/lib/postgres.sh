@@ -55,7 +55,7 @@ prepare_database() {
     local seeded=$STACK_DIR/run/seeded
     [[ -f $seeded ]] || quietly "creating the database" create_database
     quietly "tenantgate migrate" tenantgate migrate
-    [[ -f $seeded ]] || quietly "seeding the database" \
+    [[ -f $seeded || -n $STACK_PROJECT ]] || quietly "seeding the database" \
         run_sql tenantgate "$STACK_OWNER_PASSWORD" tenantgate -1 -f "$LOCAL/seed.sql"
     touch "$seeded"
 }

@@ -10,16 +10,22 @@ database_url() {
 }
 
 print_new_secrets() {
-    local name owner_password
-    for name in SIGN_IN_SECRET REPORTS_OAUTH_SECRET STACK_IDP_CONTROL_KEY STACK_REDIS_PASSWORD \
-        STACK_SUPERUSER_PASSWORD; do
+    local name owner_password keys
+    owner_password=$(random_secret 24)
+    echo "STACK_OWNER_PASSWORD=$owner_password"
+    echo "STACK_SUPERUSER_PASSWORD=$(random_secret 24)"
+    keys=$(TENANTGATE_DATABASE_URL=$(database_url tenantgate "$owner_password") \
+        "$STACK_BIN/tenantgate" keys) || return
+    if [[ -n $STACK_PROJECT ]]; then
+        # It brings its own keys, and has no reporting app.
+        grep '^TENANTGATE_[A-Z]*_DATABASE_URL=' <<<"$keys"
+        return
+    fi
+    echo "$keys"
+    for name in SIGN_IN_SECRET REPORTS_OAUTH_SECRET STACK_IDP_CONTROL_KEY STACK_REDIS_PASSWORD; do
         echo "$name=$(random_secret 24)"
     done
     echo "STACK_LOGIN_PASSWORD=$(random_secret 10)"
-    owner_password=$(random_secret 24)
-    echo "STACK_OWNER_PASSWORD=$owner_password"
-    TENANTGATE_DATABASE_URL=$(database_url tenantgate "$owner_password") \
-        "$STACK_BIN/tenantgate" keys
 }
 
 make_secrets() {
@@ -39,10 +45,15 @@ load_secrets() {
     . "$STACK_DIR/secrets"
     TENANTGATE_DATABASE_URL=$(database_url tenantgate "$STACK_OWNER_PASSWORD")
     STACK_SUPERUSER_URL=$(database_url postgres "$STACK_SUPERUSER_PASSWORD")
-    REDIS_URL=redis://:$STACK_REDIS_PASSWORD@127.0.0.1:$REDIS_PORT
 
     mapfile -t SECRETS < <(grep -oE '^[A-Z][A-Z0-9_]*' "$STACK_DIR/secrets")
-    SECRETS+=(TENANTGATE_DATABASE_URL STACK_SUPERUSER_URL REDIS_URL)
+    SECRETS+=(TENANTGATE_DATABASE_URL STACK_SUPERUSER_URL)
+    if [[ -n $STACK_PROJECT ]]; then
+        load_project_keys
+    else
+        REDIS_URL=redis://:$STACK_REDIS_PASSWORD@127.0.0.1:$REDIS_PORT
+        SECRETS+=(REDIS_URL)
+    fi
     # A caller who sourced `env` has exported them all, and no process may inherit another's.
     export -n "${SECRETS[@]}"
 }

@@ -1,8 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2153  # Variables are shared with the rest of `stack`.
 # The STACK_ variables, the names and addresses that follow from them, and the `env` file.
 
-SERVICES=(gateway token-broker user-verifier report-api job-worker)
-SETTINGS=(STACK_DIR STACK_PORT STACK_OVERLAY STACK_REPLICAS STACK_PUBLIC_URL STACK_BIN)
+SETTINGS=(STACK_DIR STACK_PROJECT STACK_PORT STACK_OVERLAY STACK_REPLICAS STACK_PUBLIC_URL STACK_BIN)
 
 # Each replica has eleven ports, from STACK_PORT + 7 on. This is each listener's place among them.
 declare -A LISTENERS=(
@@ -13,11 +12,8 @@ declare -A LISTENERS=(
     [job-worker]="ops:10"
 )
 
-# What the demo config refers to. None of it is secret.
-CONFIG_VARIABLES=(TENANTGATE_CONFIG TENANTGATE_LOCK STACK_URL STACK_ISSUER
-    STACK_ISSUER_INTERNAL_URL STACK_REPORT_API_URL)
-
 read_settings() {
+    [[ -z $STACK_PROJECT ]] || read_project
     : "${STACK_PORT:=8080}" "${STACK_REPLICAS:=1}" "${STACK_OVERLAY:=}" "${STACK_PUBLIC_URL:=}"
     STACK_BIN=$(realpath -m "${STACK_BIN:-$ROOT/build/bin}")
     STACK_PUBLIC_URL=${STACK_PUBLIC_URL%/}
@@ -40,8 +36,32 @@ recall_settings() {
     [[ -f $STACK_DIR/run/settings ]] || die "there is no stack in $STACK_DIR: run 'stack up'"
     # shellcheck source=/dev/null
     . "$STACK_DIR/run/settings"
+    [[ -z $STACK_PROJECT ]] || read_project
     derive_settings
     load_secrets
+}
+
+# A stack is the demo or a project (see project.sh). Each of the two sets:
+#   SERVICES          ours
+#   PROCESSES         what stands around them
+#   CONFIG_VARIABLES  what the services need for reading the config
+#   CLI_VARIABLES     what else belongs in `env`
+derive_demo() {
+    SERVICES=(gateway token-broker user-verifier report-api job-worker)
+    PROCESSES=(postgres redis idp nginx)
+    CONFIG_VARIABLES=(TENANTGATE_CONFIG TENANTGATE_LOCK STACK_URL STACK_ISSUER
+        STACK_ISSUER_INTERNAL_URL STACK_REPORT_API_URL)
+    CLI_VARIABLES=(STACK_IDP_URL REPORT_API_ADMIN_URL)
+    ((STACK_REPLICAS == 1)) || BALANCER_PORTS[report-api:public]=$((STACK_PORT + 6))
+
+    STACK_URL=${STACK_PUBLIC_URL:-http://localhost:$STACK_PORT}
+    STACK_ISSUER=$STACK_URL/idp
+    STACK_IDP_URL=http://127.0.0.1:$IDP_PORT
+    STACK_ISSUER_INTERNAL_URL=$STACK_IDP_URL/idp
+    STACK_REPORT_API_URL=$(service_url report-api public)
+    REPORT_API_ADMIN_URL=$(service_url report-api internal)
+    TENANTGATE_CONFIG=$STACK_DIR/tenantgate.yaml
+    TENANTGATE_LOCK=$STACK_DIR/tenantgate.lock
 }
 
 derive_settings() {
@@ -51,22 +71,16 @@ derive_settings() {
     declare -gA BALANCER_PORTS=(
         [token-broker:internal]=$((STACK_PORT + 4))
         [gateway:internal]=$((STACK_PORT + 5))
-        [report-api:public]=$((STACK_PORT + 6))
     )
     ((STACK_REPLICAS > 1)) || BALANCER_PORTS=()
-
-    STACK_URL=${STACK_PUBLIC_URL:-http://localhost:$STACK_PORT}
-    STACK_ISSUER=$STACK_URL/idp
-    STACK_IDP_URL=http://127.0.0.1:$IDP_PORT
-    STACK_ISSUER_INTERNAL_URL=$STACK_IDP_URL/idp
-    STACK_REPORT_API_URL=$(service_url report-api public)
-    REPORT_API_ADMIN_URL=$(service_url report-api internal)
     TENANTGATE_BROKER_URL=$(service_url token-broker internal)
     TENANTGATE_GATEWAY_URL=$(service_url gateway internal)
-    TENANTGATE_CONFIG=$STACK_DIR/tenantgate.yaml
-    TENANTGATE_LOCK=$STACK_DIR/tenantgate.lock
 
-    PROCESSES=(postgres redis idp nginx)
+    if [[ -n $STACK_PROJECT ]]; then
+        derive_project
+    else
+        derive_demo
+    fi
     local service replica
     for service in "${SERVICES[@]}"; do
         for ((replica = 1; replica <= STACK_REPLICAS; replica++)); do
@@ -124,8 +138,9 @@ print_listener_exports() {
 write_env() {
     print_exports "${SETTINGS[@]:1}" >"$STACK_DIR/run/settings"
     {
-        print_exports "${SETTINGS[@]}" "${CONFIG_VARIABLES[@]}" STACK_IDP_URL \
-            TENANTGATE_BROKER_URL TENANTGATE_GATEWAY_URL REPORT_API_ADMIN_URL "${SECRETS[@]}"
+        print_exports "${SETTINGS[@]}" "${CONFIG_VARIABLES[@]}" "${CLI_VARIABLES[@]}" \
+            TENANTGATE_BROKER_URL TENANTGATE_GATEWAY_URL "${SECRETS[@]}"
         print_listener_exports
+        [[ -z $STACK_PROJECT ]] || print_project_exports
     } >"$STACK_DIR/env"
 }
