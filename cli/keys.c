@@ -1,3 +1,5 @@
+#include "cli/keys.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -12,14 +14,14 @@
 /* Postgres cuts a role's name at 63 bytes. */
 #define MAX_ROLE_PREFIX_BYTES 48
 
-static const char *const key_variables[] = {
+const char *const key_variables[] = {
     "TENANTGATE_GATEWAY_KEYS",
     "TENANTGATE_VAULT_KEYS",
     "TENANTGATE_COOKIE_KEYS",
     "TENANTGATE_GATEWAY_TO_BROKER_KEY",
     "TENANTGATE_VERIFIER_TO_BROKER_KEY",
     "TENANTGATE_VERIFIER_TO_GATEWAY_KEY",
-    "REPORT_API_ADMIN_KEY",
+    NULL,
 };
 
 /* What follows the owner's name and password in their URL. */
@@ -61,8 +63,9 @@ const struct error *command_keys(struct arena *arena, const struct options *opti
     const char *owner_url;
 
     (void)options;
-    for (size_t i = 0; i < COUNT_OF(key_variables); i++)
+    for (size_t i = 0; key_variables[i]; i++)
         buf_format(&out, "%s=%s\n", key_variables[i], secret_new(arena, "").reveal);
+    buf_format(&out, "REPORT_API_ADMIN_KEY=%s\n", secret_new(arena, "").reveal);
     TRY(env_text(arena, OWNER_URL_VARIABLE, NULL, &owner_url));
     if (owner_url)
         TRY(add_database_urls(&out, owner_url));

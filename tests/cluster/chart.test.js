@@ -1,13 +1,20 @@
 // What the chart renders. These need helm, but no cluster.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { parse } from 'yaml';
+import { run } from '../e2e/support/deployed.js';
+import { ROOT, scratchFolder } from '../e2e/support/folders.js';
 import { SERVICES } from '../e2e/support/index.js';
+import { NOTES_OPENAPI } from '../e2e/support/notes/company.js';
 import {
+  CHART,
   chartFile,
   componentOf,
   EVALUATION,
   helm,
+  objectsIn,
   productionValues,
   render,
   renderText,
@@ -23,6 +30,14 @@ const envOf = (objects, component) =>
   Object.fromEntries(podOf(objects, component).spec.containers[0].env.map((one) => [one.name, one.value]));
 const secretsIn = ({ spec }) =>
   spec.volumes.find(({ name }) => name === 'secrets').secret.items.map(({ key }) => key);
+
+function holdersIn(objects) {
+  const holders = {};
+  for (const object of [...objects.all('Deployment'), ...objects.all('Job')]) {
+    for (const key of secretsIn(object.spec.template)) (holders[key] ??= []).push(componentOf(object));
+  }
+  return holders;
+}
 
 test('it passes helm lint, and renders the same twice, with no Secret', async () => {
   for (const values of [PRODUCTION, EVALUATION]) {
@@ -66,14 +81,11 @@ test('each pod mounts only its own secrets, including those that the config name
     withConfig((config) => {
       config.backends.docs = { auth: { secret: { env: 'DOCS_KEY' } } };
       config.backends.open = { auth: 'none' };
+      config.user_sources.main.verifier = { url: 'https://app.example.com', key: { env: 'VERIFIER_KEY' } };
       config.clients = { agent: { client_secret: { env: 'AGENT_SECRET' } }, public: {} };
     }),
   );
-  const holders = {};
-  for (const object of [...objects.all('Deployment'), ...objects.all('Job')]) {
-    for (const key of secretsIn(object.spec.template)) (holders[key] ??= []).push(componentOf(object));
-  }
-  assert.deepEqual(holders, {
+  assert.deepEqual(holdersIn(objects), {
     AGENT_SECRET: ['gateway'],
     DOCS_KEY: ['gateway'],
     JOB_WORKER_DATABASE_URL: ['job-worker', 'migrate'],
@@ -91,6 +103,7 @@ test('each pod mounts only its own secrets, including those that the config name
     TENANTGATE_VAULT_KEYS: ['token-broker'],
     TENANTGATE_VERIFIER_TO_BROKER_KEY: ['token-broker', 'user-verifier'],
     TENANTGATE_VERIFIER_TO_GATEWAY_KEY: ['gateway', 'user-verifier'],
+    VERIFIER_KEY: ['user-verifier'],
   });
 });
 
@@ -278,4 +291,53 @@ test('monitoring objects hold the shipped files, with alerts narrowed to the nam
   assert.equal(metadata.labels.release, 'prometheus');
   assert.deepEqual({ ...service.metadata.labels, ...spec.selector.matchLabels }, service.metadata.labels);
   assert.equal(spec.endpoints[0].port, service.spec.ports[0].name);
+});
+
+const CLI = ['build/asan/bin', 'build/bin'].map((bin) => join(ROOT, bin, 'tenantgate')).find(fs.existsSync);
+const needsCli = { skip: !CLI && 'it needs the CLI: run make' };
+
+/** Runs init, then the command at the top of its values.yaml, with `template` for `install`. */
+async function renderInit(t, flags, { openapi = NOTES_OPENAPI, more = '' } = {}) {
+  const folder = scratchFolder('values');
+  t.after(() => fs.rmSync(folder, { recursive: true }));
+  await run(CLI, ['init', '--dir', folder, '--openapi', openapi, '--issuer', 'https://login.example.com', ...flags]);
+  const [command] = /helm install.*?\n\n/s.exec(fs.readFileSync(join(folder, 'values.yaml'), 'utf8'));
+  const ours = command.replaceAll('#', '').replace('install', 'template').replace(/CHART|REGISTRY/g, '"$$$&"');
+  const env = { CHART, REGISTRY: 'registry.example.com', FOLDER: folder };
+  return objectsIn(await run('sh', ['-c', `cd "$FOLDER" && ${ours.trim()} ${more}`], { env }));
+}
+
+test('init’s values give three services, with their own secrets and routes', needsCli, async (t) => {
+  const objects = await renderInit(t, ['--public-url', 'https://mcp.example.com']);
+  assert.deepEqual(objects.all('Deployment').map(componentOf), SERVICES.slice(0, 3));
+  assert.deepEqual(holdersIn(objects).OIDC_CLIENT_SECRET, ['token-broker', 'user-verifier']);
+  assert.doesNotMatch(JSON.stringify(objects), /report.api|job.worker|redis/i);
+  for (const service of SERVICES.slice(0, 3)) {
+    assert.equal(envOf(objects, service).TENANTGATE_PUBLIC_URL, 'https://mcp.example.com');
+    assert.ok('OIDC_CLIENT_ID' in envOf(objects, service));
+  }
+  const paths = objects.all('Ingress')[0].spec.rules[0].http.paths.map(({ path }) => path);
+  assert.deepEqual(paths, ['/mcp', '/oauth', '/.well-known', '/', '/auth', '/account', '/v1/auth']);
+});
+
+test('init’s values let the gateway reach an API on another port, with its key', needsCli, async (t) => {
+  const flags = ['--auth', 'secret', '--tenant-claim', 'org_id', '--api-url', 'https://api.example.com:8443'];
+  const objects = await renderInit(t, flags);
+  assert.deepEqual(holdersIn(objects).API_SECRET, ['gateway']);
+  const { egress } = objects.one('NetworkPolicy', 'gateway').spec;
+  assert.ok(egress.some(({ to, ports }) => !to && ports[0].port === 8443));
+});
+
+test('init’s values ask where an API on the laptop will be', needsCli, async (t) => {
+  const flags = ['--api-url', 'http://localhost:3000'];
+  await assert.rejects(renderInit(t, flags), /Set TENANTGATE_API_URL under common.env/);
+  const more = '--set-json \'gateway.env=[{"name": "TENANTGATE_API_URL", "value": "http://api"}]\'';
+  assert.equal(envOf(await renderInit(t, flags, { more }), 'gateway').TENANTGATE_API_URL, 'http://api');
+});
+
+test('init’s values take a lock that no ConfigMap holds from a volume', needsCli, async (t) => {
+  const openapi = join(ROOT, 'node_modules/@octokit/openapi/generated/api.github.com.json');
+  const objects = await renderInit(t, ['--writes'], { openapi });
+  assert.equal(objects.one('ConfigMap', 'lock'), undefined);
+  assert.ok(podOf(objects, 'gateway').spec.volumes.at(-1).persistentVolumeClaim);
 });

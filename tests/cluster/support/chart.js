@@ -33,11 +33,13 @@ export const helm = (args, values) =>
 export const renderText = (values) => helm(['template', 'tg', '--namespace', 'apps'], values);
 
 /** The objects, with `one(kind, component)` and `all(kind)`. */
-export async function render(values) {
-  const objects = parseAllDocuments(await renderText(values)).map((one) => one.toJS()).filter(Boolean);
+export function objectsIn(text) {
+  const objects = parseAllDocuments(text).map((one) => one.toJS()).filter(Boolean);
   const all = (kind) => objects.filter((one) => one.kind === kind);
   const one = (kind, component) => all(kind).find((object) => componentOf(object) === component);
   return Object.assign(objects, { all, one });
 }
+
+export const render = async (values) => objectsIn(await renderText(values));
 
 export const componentOf = ({ metadata }) => metadata.labels['app.kubernetes.io/component'];
