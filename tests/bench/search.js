@@ -74,6 +74,13 @@ async function timeCells(act, tasks) {
   return [median(times), percentile(times, 0.99)].map((ms) => ms.toFixed(2));
 }
 
+/** 500 characters of the API's commonest beginnings, each of which also finds every longer word. */
+function longestQuery(tools) {
+  const counts = new Map();
+  for (const [start] of JSON.stringify(tools).matchAll(/\b[a-z]{3}/g)) counts.set(start, (counts.get(start) ?? 0) + 1);
+  return [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a)).slice(0, 125).join(' ');
+}
+
 /** User and system time, in the kernel's ticks of 10 ms. */
 function cpuMs(pid) {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
@@ -115,17 +122,23 @@ await onStack({ overlay }, async (stack) => {
     ...recalls,
   ]);
 
+  const longest = longestQuery(tools);
   const cpuBefore = cpuMs(pid);
   const searchTimes = await timeCells(gateway, tasks);
   const cpuEach = (cpuMs(pid) - cpuBefore) / (TIMED_ROUNDS * tasks.length);
   printTable([
     ['Round trip', 'Median, ms', '99th percentile, ms'],
     ['`search_tools`, through nginx', ...searchTimes],
+    ['`search_tools`, with the longest query', ...(await timeCells(() => gateway(longest, 5), tasks))],
     ['`tools/list`, through nginx', ...(await timeCells(() => mcp.tools(), tasks))],
     ['Postgres full-text search, names only', ...(await timeCells(postgres.search, tasks))],
   ]);
   console.log(`A search costs the gateway ${cpuEach.toFixed(2)} ms of CPU.`);
   await postgres.close();
+
+  const sizes = [];
+  for (const { query } of tasks) sizes.push((await mcp.call('search_tools', { query })).content[0].text.length);
+  console.log(`The list has ${JSON.stringify(await mcp.tools()).length} characters, and the median result ${median(sizes)}.`);
 
   for (const { query, operations, names, place } of isTuning ? await answer(gateway, tasks, tools) : []) {
     if (place > 5) console.log(`${query}\n  wanted ${operations[0]}; got ${names.slice(0, 5).join(', ')}`);

@@ -6,6 +6,8 @@
 #include "common/config/lock.h"
 #include "services/gateway/tools/search_mode.h"
 
+#define HASHING_MEMORY (8 * LOCK_MAX_BYTES)
+
 struct shelf {
     const struct endpoint *endpoint;
     struct tool *tools; /* by name */
@@ -28,18 +30,26 @@ const cJSON *tool_argument(const struct tool *tool, const cJSON *arguments, cons
     return given ? given : json_get(json_get(tool->binding, "defaults"), name);
 }
 
-static bool has_its_hash(const cJSON *entry)
+/* The text that is hashed would otherwise stay for as long as the gateway runs. */
+static const struct error *check_hash(const cJSON *entry, bool *fits)
 {
-    struct arena *scratch = arena_new(16 * LOCK_MAX_BYTES);
-    bool has = scratch && text_equal(json_get_text(entry, "hash"), lock_tool_hash(scratch, entry));
+    struct arena *scratch = arena_new(HASHING_MEMORY);
+    const struct error *error;
 
+    if (!scratch)
+        return &error_no_memory;
+    *fits = text_equal(json_get_text(entry, "hash"), lock_tool_hash(scratch, entry));
+    error = error_if_arena_failed(scratch);
     arena_free(scratch);
-    return has;
+    return error;
 }
 
 static const struct error *load_tool(struct arena *arena, const struct backend *backend,
                                      const cJSON *entry, struct tool *out)
 {
+    bool hash_fits;
+
+    TRY(check_hash(entry, &hash_fits));
     *out = (struct tool){
         .name = str_of(entry->string).data,
         .backend = backend,
@@ -48,7 +58,7 @@ static const struct error *load_tool(struct arena *arena, const struct backend *
         .binding = json_get(entry, "binding"),
         .writes = !text_equal(json_get_text(entry, "risk"), "read"),
     };
-    if (!has_its_hash(entry) || !text_equal(json_get_text(out->definition, "name"), out->name) ||
+    if (!hash_fits || !text_equal(json_get_text(out->definition, "name"), out->name) ||
         !json_get_text(out->binding, "method") ||
         !text_starts_with(json_get_text(out->binding, "path"), "/"))
         return error_say(arena, &error_setup, "its entry for %s/%s is missing or was edited",
