@@ -8,6 +8,7 @@
 #include "common/oidc/client.h"
 #include "common/oidc/jwt.h"
 #include "common/store/cache.h"
+#include "services/report-api/token_claims.h"
 
 #define CACHE_BYTES (8 * MIB)
 #define CACHE_SECONDS 30
@@ -23,10 +24,11 @@ const struct error error_unauthenticated =
     ERROR_KIND(401, "UNAUTHENTICATED", "A valid OAuth access token is required.");
 const struct error error_oauth_grant_denied =
     ERROR_KIND(403, "OAUTH_GRANT_DENIED",
-               "The token must be issued to this API's client, with the " REQUIRED_SCOPE " scope.");
+               "The token must be issued to this API's client, with the scope that it requires.");
 
 struct access_tokens {
     struct oauth_client client;
+    struct token_claims names;
     const char *audience;      /* may be NULL */
     const char *opaque_prefix; /* may be NULL */
     struct documents documents;
@@ -60,6 +62,7 @@ const struct error *access_tokens_from_env(struct arena *arena, const struct acc
     TRY(env_text(arena, "REPORT_API_CLIENT_SECRET", NULL, &tokens->client.secret.reveal));
     TRY(env_text(arena, "REPORT_API_AUDIENCE", NULL, &tokens->audience));
     TRY(env_text(arena, "REPORT_API_OPAQUE_PREFIX", NULL, &tokens->opaque_prefix));
+    TRY(token_claims_from_env(arena, tokens->client.id, &tokens->names));
     TRY(http_client_new(arena, &http));
     TRY(documents_init(arena, http, &tokens->documents));
     tokens->accepted_jwts = cache_new(arena, CACHE_BYTES);
@@ -67,35 +70,30 @@ const struct error *access_tokens_from_env(struct arena *arena, const struct acc
     return error_if_arena_failed(arena);
 }
 
+const char *access_tokens_scope(const struct access_tokens *tokens)
+{
+    return tokens->names.required_scope;
+}
+
 static const struct error *refuse(struct arena *arena, const char *why)
 {
     return error_because(arena, &error_unauthenticated, "%s", why);
-}
-
-static bool has_required_scope(const cJSON *claims)
-{
-    const cJSON *scopes = json_get(claims, json_get(claims, "scp") ? "scp" : "scope");
-
-    return json_has_text(scopes, REQUIRED_SCOPE) ||
-           text_has_word(json_text(scopes), REQUIRED_SCOPE);
 }
 
 /* For claims that the issuer is known to have made, in a JWT or an introspection reply. */
 static const struct error *check_grant(const struct access_tokens *tokens, struct arena *arena,
                                        const cJSON *claims, const char **subject)
 {
-    const char *client = json_get_text_or(claims, "client_id", json_get_text(claims, "azp"));
-
-    *subject = oauth_identifier_claim(claims, "sub");
+    *subject = oauth_identifier_claim(claims, tokens->names.subject);
     if (!*subject)
         return refuse(arena, "it names no user");
     if (tokens->audience && !jwt_has_audience(claims, tokens->audience))
         return refuse(arena, "it has another audience");
     if (json_get(claims, "cnf"))
         return refuse(arena, "it is bound to a key, so bearing it is not enough");
-    if (!text_equal(client, tokens->client.id))
+    if (!text_equal(token_claims_client(&tokens->names, claims), tokens->client.id))
         return error_because(arena, &error_oauth_grant_denied, "it is another client's");
-    if (!has_required_scope(claims))
+    if (!token_claims_have_scope(&tokens->names, claims))
         return error_because(arena, &error_oauth_grant_denied, "it lacks the scope");
     return NULL;
 }
@@ -114,13 +112,13 @@ static void remember_jwt(const struct access_tokens *tokens, struct arena *arena
 static const struct error *check_jwt(const struct access_tokens *tokens, struct arena *arena,
                                      const struct jwt *jwt, const char **subject)
 {
-    const char *type = json_get_text(jwt->header, "typ");
     struct issuer_metadata server;
     const struct error *error;
 
-    /* RFC 9068, section 4. ID and session tokens have the same issuer and keys. */
-    if (!text_equal_nocase(type, "at+jwt") && !text_equal_nocase(type, "application/at+jwt"))
-        return refuse(arena, "it is a JWT whose typ is not at+jwt");
+    if (!token_claims_mark_access(&tokens->names, jwt->header, jwt->claims))
+        return refuse(arena, tokens->names.mark.name
+                                 ? "it is a JWT without REPORT_API_ACCESS_TOKEN_CLAIM"
+                                 : "it is a JWT whose typ is not at+jwt");
     TRY(issuer_discover(&tokens->documents, arena, &tokens->client.issuer, &server));
     error = jwt_verify(arena, jwt,
                        &(struct jwt_rules){.issuer = tokens->client.issuer.url,

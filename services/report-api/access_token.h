@@ -4,8 +4,6 @@
 #include "common/base/error.h"
 #include "common/crypto/secret.h"
 
-#define REQUIRED_SCOPE "profile"
-
 extern const struct error error_unauthenticated;    /* 401 */
 extern const struct error error_oauth_grant_denied; /* 403: valid, but not for this */
 
@@ -13,6 +11,9 @@ struct access_tokens;
 
 const struct error *access_tokens_from_env(struct arena *arena,
                                            const struct access_tokens **out) MUST_CHECK;
+
+/* The one that a token must have. */
+const char *access_tokens_scope(const struct access_tokens *tokens);
 
 /* Gives the token's subject. When the issuer cannot be asked, the error is a 503 and never a 401,
  * which would make the caller throw a good token away. */

@@ -1,6 +1,8 @@
 // Which credentials report-api accepts.
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { startDouble, startStack } from './support/index.js';
@@ -199,4 +201,40 @@ test('a prefix and an audience narrow what is accepted', async (t) => {
   assertInvalid(await opaque(randomToken('oat_'), {}));
   assertAlice(await jwt({ aud: ['billing', 'reports'] }));
   assertInvalid(await jwt({ aud: 'billing' }));
+});
+
+test('settings name the claims of tokens that do not follow RFC 9068', async (t) => {
+  const { jwt } = await withHostedProvider(t, {
+    REPORT_API_ACCESS_TOKEN_CLAIM: 'aud=api://reports',
+    REPORT_API_SUBJECT_CLAIM: 'oid',
+    REPORT_API_CLIENT_CLAIM: 'appid',
+    REPORT_API_SCOPE: 'reports.use',
+  });
+  const usual = { aud: 'api://reports', sub: 'bob', oid: 'alice', appid: 'hosted' };
+  const asEntra = (claims) => jwt({ ...usual, scp: 'a reports.use', ...claims }, { typ: 'JWT' });
+  assertAlice(await asEntra());
+  assertAlice(await asEntra({ aud: ['other', 'api://reports'] }));
+  assertInvalid(await asEntra({ aud: 'hosted' }));
+  assertInvalid(await asEntra({ oid: undefined }));
+  for (const claims of [{ appid: 'another' }, { appid: undefined }, { scp: 'profile' }]) {
+    const reply = await asEntra(claims);
+    assertRefused(reply, 403, 'OAUTH_GRANT_DENIED');
+    assert.match(reply.headers['www-authenticate'], /scope="reports.use"$/);
+  }
+});
+
+test('a setting that would let ID tokens in, or spoil a header, stops report-api', () => {
+  const program = join(stack.env.STACK_BIN, 'report-api');
+  const usual = { REPORT_API_ISSUER: stack.url, REPORT_API_CLIENT_ID: 'hosted' };
+  for (const [name, value, reason] of [
+    ['REPORT_API_ACCESS_TOKEN_CLAIM', 'aud=hosted', /something that ID tokens lack/],
+    ['REPORT_API_ACCESS_TOKEN_CLAIM', `iss=${stack.url}`, /something that ID tokens lack/],
+    ['REPORT_API_ACCESS_TOKEN_CLAIM', 'token_use', /must be NAME=VALUE/],
+    ['REPORT_API_SCOPE', 'a"b', /must be one scope/],
+  ]) {
+    const env = { ...usual, LISTEN_OPS: '127.0.0.1:0', [name]: value };
+    const { status, stdout, stderr } = spawnSync(program, { env, encoding: 'utf8' });
+    assert.notEqual(status, 0);
+    assert.match(stdout + stderr, reason);
+  }
 });
