@@ -58,6 +58,30 @@ static bool has_moved_tenant(const struct vault *vault, const struct oauth_token
            !vault_fits_tenant(vault, id_token.claims);
 }
 
+/* A token that lasts for ever comes with no refresh token, as at GitHub. A tied one is kept for as
+ * long as its provider still says whose it is. */
+static bool can_be_rechecked(const struct vault *vault, const struct grant *grant)
+{
+    return vault->provider->tied_to && vault->provider->client.issuer.userinfo_url &&
+           grant->never_expires;
+}
+
+static const struct error *ask_provider(const struct oauth_session *session,
+                                        const struct grant *seen, struct oauth_tokens *out)
+{
+    const struct error *error;
+    const cJSON *claims;
+
+    if (seen->refresh_token.reveal)
+        return oauth_refresh(session, seen->refresh_token, out);
+    *out = (struct oauth_tokens){.access_token = seen->access_token};
+    error = oauth_ask_userinfo(session, seen->access_token, &claims);
+    /* Asking changes nothing there, so a lost answer puts nothing in doubt. */
+    return error_is(error, &error_answer_lost)
+               ? error_wrap(session->arena, &error_unavailable, error)
+               : error;
+}
+
 /* Does nothing if another request holds the lease. */
 static const struct error *try_refresh(struct vault *vault, const struct grant *seen)
 {
@@ -72,7 +96,7 @@ static const struct error *try_refresh(struct vault *vault, const struct grant *
     TRY(vault_lease(vault, seen, &won));
     if (!won)
         return NULL;
-    error = oauth_refresh(&session, seen->refresh_token, &tokens);
+    error = ask_provider(&session, seen, &tokens);
     if (!error && has_moved_tenant(vault, &tokens)) {
         count_refresh(vault, "other_tenant");
         return vault_drop(vault, seen, false);
@@ -129,7 +153,7 @@ static const struct error *current_grant(struct vault *vault, int64_t rejected_v
     *out = seen;
     if (!seen.access_token.reveal || (seen.usable_ms > 0 && seen.version != rejected_version))
         return NULL;
-    if (seen.refresh_token.reveal)
+    if (seen.refresh_token.reveal || can_be_rechecked(vault, &seen))
         return await_refresh(vault, &seen, out);
     TRY(vault_drop(vault, &seen, false));
     return vault_read(vault, out);

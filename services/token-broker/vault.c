@@ -44,15 +44,29 @@ static struct identity identity_in_row(const PGresult *rows, size_t row)
     };
 }
 
+/* A plain server is called whatever the config says, so it is known by where its tokens are sent.
+ */
+static const char *server_of(struct arena *arena, const struct issuer *issuer)
+{
+    return issuer_is_plain(issuer) ? text_format(arena, "%s %s", issuer->url, issuer->token_url)
+                                   : issuer->url;
+}
+
+/* Auth0 names an API by a parameter that is older than RFC 8707's. */
+static const char *api_of(const struct oauth_client *client)
+{
+    return json_get_text_or(client->authorize_params, "audience", str_of(client->resource).data);
+}
+
 static struct identity identity_in_config(const struct vault *vault)
 {
     const struct oauth_client *client = &vault->provider->client;
 
     return (struct identity){
         GRANT_KEY(vault),
-        client->issuer.url,
+        server_of(vault->db.arena, &client->issuer),
         client->id,
-        client->resource ? client->resource : "",
+        api_of(client),
         list_join(vault->db.arena, client->scopes, " "),
         vault->provider->tied_to ? vault->provider->subject_claim : "",
     };
@@ -138,6 +152,7 @@ const struct error *vault_read(struct vault *vault, struct grant *out)
     static const char sql[] =
         "SELECT " IDENTITY_COLUMNS ","
         " CASE WHEN paused_until > now() THEN NULL ELSE sealed_tokens END AS sealed_tokens,"
+        " usable_until IS NULL AS never_expires,"
         " version, " SQL_MS("failed_at") " AS failed_at, " SQL_MS("refused_at") " AS refused_at, "
         SQL_MS("least(usable_until, refreshed_at + $5 * interval '1 second',"
                " now() + interval '1 hour') - now()") " AS usable_ms"
@@ -154,6 +169,7 @@ const struct error *vault_read(struct vault *vault, struct grant *out)
         return NULL;
     out->version = row_int(rows, 0, "version");
     out->usable_ms = row_int(rows, 0, "usable_ms");
+    out->never_expires = row_bool(rows, 0, "never_expires");
     out->failed_at_ms = row_int(rows, 0, "failed_at");
     out->refused_at_ms = row_int(rows, 0, "refused_at");
     return open_tokens(vault, rows, out);

@@ -23,6 +23,7 @@ struct grant {
     int64_t usable_ms;    /* how much longer the access token may be handed out */
     int64_t failed_at_ms; /* these two are 0 for never */
     int64_t refused_at_ms;
+    bool never_expires; /* the provider gave the access token no lifetime */
 };
 
 /* From the members user_id, tenant, endpoint and provider of an internal request. */
