@@ -78,8 +78,8 @@ static void check_cognito(const struct preset_use *use)
 
 static void check_entra(const struct preset_use *use)
 {
-    if (issuer_is(use, "*/common*") || issuer_is(use, "*/organizations*") ||
-        issuer_is(use, "*/consumers*"))
+    if (issuer_is(use, "*://*/common*") || issuer_is(use, "*://*/organizations*") ||
+        issuer_is(use, "*://*/consumers*"))
         blame(use, "issuer",
               "this address stands for many directories, each with its own issuer; write "
               "https://login.microsoftonline.com/TENANT_ID/v2.0, with a user source for each");

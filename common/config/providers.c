@@ -1,6 +1,8 @@
 #include "common/config/presets.h"
 #include "common/config/sections.h"
 
+#define GITHUB_ISSUER "https://github.com/login/oauth"
+
 static const char *const no_scopes[] = {NULL};
 static const char *const sign_in_scopes[] = {"openid", "profile", "email", NULL};
 static const char *const offline_scopes[] = {"openid", "profile", "email", "offline_access", NULL};
@@ -52,6 +54,10 @@ static struct issuer read_issuer(struct reader *r, const cJSON *entry)
     if (text_matches(issuer.url, "*/.well-known/*"))
         reader_fail(r, json_get(entry, "issuer"),
                     "this is the discovery document's address; write the issuer that it names");
+    /* GitHub sends `iss`, so a wrong guess would fail only at the callback. */
+    if (text_starts_with(issuer.token_url, GITHUB_ISSUER "/") && issuer.url &&
+        !text_equal(issuer.url, GITHUB_ISSUER))
+        reader_fail(r, json_get(entry, "issuer"), "GitHub's issuer is " GITHUB_ISSUER);
     check_endpoints(r, entry);
     return issuer;
 }

@@ -39,7 +39,9 @@ static const struct error *begin(struct arena *arena, const char *discovery_chan
 
     provider = mock_new(arena);
     client = (struct oauth_client){
-        .issuer = {.url = ISSUER, .internal_url = mock_url(provider, "/idp")},
+        .issuer = {.url = ISSUER,
+                   .alias = "issuer.invalid",
+                   .internal_url = mock_url(provider, "/idp")},
         .id = "the client",
         .secret = {"s:e&cret"},
         .redirect_uri = "https://us.example/callback",
@@ -166,6 +168,22 @@ static const struct {
     {200, "{'access_token':'SECRET\\r\\nX: 1'}", &error_answer_lost},
     {200, "{'access_token':'SECRET','token_type':'DPoP'}", &error_answer_lost},
     {200, "{}", &error_answer_lost},
+    {200, "{'access_token':'SECRET','token_type':'user'}", &error_answer_lost},
+    {200, "{'error':'bad_refresh_token'}", &error_invalid_grant},
+    {200, "error=bad_refresh_token&error_description=SECRET", &error_invalid_grant},
+    {200, "{'ok':false,'error':'invalid_refresh_token'}", &error_invalid_grant},
+    {200, "{'ok':false,'error':'ratelimited'}", &error_unavailable},
+    {200, "{'ok':false,'error':'internal_error'}", &error_answer_lost},
+    {200, "{'ok':false,'access_token':'SECRET'}", &error_request_refused},
+    {200, "{'error':'incorrect_client_credentials'}", &error_client_refused},
+    {200, "access_token=SECRET&access_token=other", &error_answer_lost},
+    {401, "{'error':'invalid_grant'}", &error_invalid_grant},
+    {401, "{'error':'access_denied'}", &error_client_refused},
+    {403, "{'error':'access_denied'}", &error_request_refused},
+    {400, "{'errorCode':'invalid_client'}", &error_client_refused},
+    {400, "{'error':{'message':'SECRET'}}", &error_request_refused},
+    {400, "", &error_request_refused},
+    {400, "<p>SECRET", &error_unavailable},
 };
 
 TEST_EACH(only_invalid_grant_ends_a_grant, refresh_failures)
@@ -177,6 +195,115 @@ TEST_EACH(only_invalid_grant_ends_a_grant, refresh_failures)
     error = oauth_refresh(&session, (struct secret){"SECRET"}, &tokens);
     ASSERT_ERROR(error, *row->kind, "");
     ASSERT_LACKS(unit_said(error), "SECRET");
+}
+
+TEST(a_dialect_can_name_other_refusals_that_end_a_grant)
+{
+    ASSERT_OK(begin(arena, "{}"));
+    client.dialect.invalid_grant_errors = LIST("expired");
+    client.dialect.empty_400_is_invalid_grant = true;
+    mock_reply(provider, 400, quoted("{'error':'expired'}"));
+    mock_reply(provider, 400, "");
+    mock_reply(provider, 502, "");
+    ASSERT_ERROR(oauth_refresh(&session, (struct secret){"r"}, &tokens), error_invalid_grant, "");
+    ASSERT_ERROR(oauth_refresh(&session, (struct secret){"r"}, &tokens), error_invalid_grant, "");
+    ASSERT_ERROR(oauth_refresh(&session, (struct secret){"r"}, &tokens), error_answer_lost, "");
+}
+
+static const struct {
+    const char *body;
+    int64_t expires_in;
+} token_replies[] = {
+    {"{'access_token':'a b','token_type':'bearer'}", 0},
+    {"{'access_token':'a b','error':null,'expires_in':60}", 60},
+    {"{'access_token':'a b','error':'','ok':true,'expires_in':-1}", 0},
+    {"{'access_token':'a b','expires_in':'soon'}", 0},
+    {"{'access_token':'a b','expires_in':1e30}", 0},
+    {"access_token=a+b&scope=&token_type=bearer&expires_in=60\r\n", 60},
+};
+
+TEST_EACH(a_token_is_read_from_json_or_a_form, token_replies)
+{
+    ASSERT_OK(begin(arena, "{}"));
+    mock_reply(provider, 200, quoted(row->body));
+    ASSERT_OK(oauth_refresh(&session, (struct secret){"r"}, &tokens));
+    ASSERT_TEXT(tokens.access_token.reveal, "a b");
+    ASSERT_TEXT(tokens.refresh_token.reveal, NULL);
+    ASSERT_INT(tokens.expires_in, row->expires_in);
+}
+
+TEST(a_token_beside_the_nested_one_never_stands_in_for_it)
+{
+    ASSERT_OK(begin(arena, "{}"));
+    client.dialect.token_path = "user";
+    mock_reply(provider, 200, quoted("{'access_token':'bot','user':{'access_token':'own'}}"));
+    mock_reply(provider, 200, quoted("{'access_token':'bot','user':{'id':'U1'}}"));
+    ASSERT_OK(oauth_redeem_code(&session, &attempt, (struct secret){"c"}, &tokens));
+    ASSERT_TEXT(tokens.access_token.reveal, "own");
+    ASSERT_ERROR(oauth_redeem_code(&session, &attempt, (struct secret){"c"}, &tokens),
+                 error_answer_lost, "no usable bearer token");
+}
+
+static const struct {
+    int status;
+    const char *body;
+    const struct error *kind;
+} userinfo_replies[] = {
+    {200, "{'data':{'id':7}}", NULL},
+    {200, "{'id':7}", &error_unavailable},
+    {200, "{'ok':false,'error':'invalid_auth'}", &error_bad_jwt},
+    {200, "{'ok':false,'error':'missing_scope'}", &error_bad_jwt},
+    {401, "{'data':{'id':7}}", &error_bad_jwt},
+    {403, "{'message':'rate limit exceeded'}", &error_unavailable},
+};
+
+TEST_EACH(a_plain_server_names_the_user_in_its_userinfo, userinfo_replies)
+{
+    const cJSON *claims = NULL;
+    const struct error *error;
+
+    ASSERT_OK(begin(arena, "{}"));
+    client.issuer.token_url = ISSUER "/token";
+    client.issuer.userinfo_url = ISSUER "/me";
+    client.dialect.userinfo_path = "data";
+    ASSERT_OK(oauth_begin(&documents, arena, &client, &session));
+    mock_reply(provider, row->status, quoted(row->body));
+    error =
+        oauth_identify(&session, &attempt, &(struct oauth_tokens){.access_token = {"t"}}, &claims);
+    ASSERT_HAS(mock_request(provider, 1), "GET /idp/me ");
+    ASSERT_HAS(mock_request(provider, 1), "Authorization: Bearer t\r\n");
+    if (row->kind)
+        ASSERT_ERROR(error, *row->kind, "");
+    else
+        ASSERT_OK(error);
+    ASSERT_TEXT(oauth_identifier_claim(claims, "id"), row->kind ? NULL : "7");
+}
+
+static const struct {
+    const char *to_ours, *to_a_wrong_secret;
+    const struct error *kind;
+    bool is_proven;
+} client_checks[] = {
+    {"{'error':'invalid_grant'}", "{'error':'invalid_client'}", NULL, true},
+    {"{'error':'invalid_request'}", "{'error':'bad_client_secret'}", NULL, true},
+    {"{'error':'invalid_grant'}", "{'error':'invalid_grant'}", NULL, false},
+    {"{'error':'invalid_client'}", "{}", &error_client_refused, false},
+    {"{'error':'server_error'}", "{}", &error_unavailable, false},
+    {"{'access_token':'a'}", "{}", &error_unavailable, false},
+};
+
+TEST_EACH(a_secret_is_proven_only_if_a_wrong_one_is_refused_differently, client_checks)
+{
+    const struct error *error;
+    bool is_proven;
+
+    ASSERT_OK(begin(arena, "{}"));
+    mock_reply(provider, 200, quoted(row->to_ours));
+    mock_reply(provider, 200, quoted(row->to_a_wrong_secret));
+    error = oauth_check_client(&session, &is_proven);
+    ASSERT(row->kind ? error_is(error, row->kind) : !error);
+    ASSERT_INT(is_proven, row->is_proven);
+    ASSERT_INT(mock_requests(provider), row->kind ? 2 : 3);
 }
 
 TEST(a_refresh_token_is_never_sent_twice)
@@ -196,6 +323,9 @@ static const struct {
     {"{'aud':['the client','api']}", "another client"},
     {"{'azp':'other'}", "another client"},
     {"{'aud':'other'}", "another audience"},
+    {"{'iss':'issuer.invalid'}", NULL},
+    {"{'iss':'other.invalid'}", "another issuer"},
+    {"{'iss':null}", "another issuer"},
     {"{'nonce':'other'}", "another nonce"},
     {"{'nonce':null}", "another nonce"},
 };
