@@ -90,14 +90,6 @@ const cJSON *openapi_other_routes(const struct openapi *api, const char *path);
 
 const char *openapi_snake_case(struct arena *arena, const char *text);
 
-/* A self-contained JSON Schema 2020-12 that MCP clients accept. */
-const struct error *openapi_schema(const struct openapi *api, const cJSON *source,
-                                   cJSON **out) MUST_CHECK;
-
-/* Turns the declared schema of an Idempotency-Key into that of its argument. NULL if a UUID, which
- * is what the gateway supplies, does not fit it. */
-const cJSON *openapi_key_schema(struct arena *arena, cJSON *declared);
-
 /* The object itself, or what its $ref leads to. */
 const struct error *openapi_follow(const struct openapi *api, const cJSON *object,
                                    const cJSON **out) MUST_CHECK;

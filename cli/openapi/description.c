@@ -3,6 +3,7 @@
 
 #include "cli/openapi/bundle.h"
 #include "cli/openapi/reading.h"
+#include "cli/openapi/swagger.h"
 #include "common/http/url.h"
 
 static const char *const *list_routes(struct arena *arena, const cJSON *paths)
@@ -79,8 +80,8 @@ static const char *swagger_url(const struct openapi *api)
 {
     const cJSON *schemes = json_get(api->root, "schemes");
     const char *host = json_get_text(api->root, "host");
-    const char *base = json_get_text_or(api->root, "basePath", "");
-    const char *path = text_format(api->arena, "/%s", base + strspn(base, "/"));
+    const char *base = swagger_base_path(api);
+    const char *path = base ? base : "/";
     bool is_plain = json_has_text(schemes, "http") && !json_has_text(schemes, "https");
 
     return host ? text_format(api->arena, "%s://%s%s", is_plain ? "http" : "https", host, path)

@@ -1,5 +1,5 @@
-/* The Idempotency-Key header becomes an optional argument, which the gateway fills with a UUID. */
-#include "cli/openapi.h"
+#include "cli/openapi/key.h"
+
 #include "common/json/schema.h"
 
 static const char description[] =
@@ -25,7 +25,7 @@ static bool takes_uuids(struct arena *arena, const cJSON *declared)
     return true;
 }
 
-const cJSON *openapi_key_schema(struct arena *arena, cJSON *declared)
+cJSON *key_schema(struct arena *arena, cJSON *declared)
 {
     if (!takes_uuids(arena, declared))
         return NULL;

@@ -23,3 +23,31 @@ static inline const cJSON *object_at(const cJSON *parent, const char *key)
 
     return cJSON_IsObject(value) ? value : NULL;
 }
+
+static inline cJSON *shallow_copy(struct arena *arena, const cJSON *object)
+{
+    cJSON *copy = json_new_object(arena);
+    const cJSON *member;
+
+    cJSON_ArrayForEach(member, object)
+        json_add(arena, copy, J_VALUE(member->string, member));
+    return copy;
+}
+
+/* For an array that is a set. */
+static inline void add_once(struct arena *arena, cJSON *array, const char *text)
+{
+    if (!json_has_text(array, text))
+        json_add(arena, array, J_TEXT(NULL, text));
+}
+
+/* YAML 1.2 reads `yes` as text, like "true" in quotes. Taking either for false would be silent. */
+static inline const struct error *check_flag(struct arena *arena, const cJSON *object,
+                                             const char *key)
+{
+    enum json_kind kind = json_kind(json_get(object, key));
+
+    if (kind > JSON_NULL && kind != JSON_BOOLEAN)
+        return UNSUPPORTED(arena, "write `%s` as true or false, without quotes", key);
+    return NULL;
+}

@@ -1,170 +1,286 @@
+#include "cli/openapi/schema.h"
+
+#include <string.h>
+
+#include "cli/openapi/bundle.h"
+#include "cli/openapi/dialect.h"
+#include "cli/openapi/merge.h"
+#include "cli/openapi/names.h"
+#include "cli/openapi/reading.h"
+#include "cli/openapi/shape.h"
 #include "common/json/schema.h"
-#include "cli/openapi.h"
 
-/* These keep a tool, with the lock around it, within the JSON depth that the gateway reads. */
-#define MAX_DEPTH 24
-#define MAX_SCHEMAS 5000
+#define MAX_STEPS 100
+#define MAX_PARTS 10000
+#define MAX_INLINED_LEVEL 8
+#define MAX_REPEATED_PARTS 16
+#define DEFINITIONS "#/$defs/"
 
-struct inliner {
+/* A schema that a $ref has led to. */
+struct target {
+    struct target *next;
+    const cJSON *source;
+    int parts;        /* that inlining it last took */
+    const char *name; /* under $defs, once something refers to it there */
+    cJSON *converted;
+};
+
+struct converter {
     const struct openapi *api;
     struct arena *arena;
-    int schemas;
+    cJSON *warnings;
+    struct target *targets;
+    int parts;
 };
 
-/* The schemas being inlined, innermost first. */
-struct ancestry {
+/* A schema that is being converted, and those that it is within. */
+struct step {
     const cJSON *source;
-    const struct ancestry *parent;
-    int depth;
+    const struct step *parent;
+    int count;
+    int level;      /* of the value that it describes: 1 for a member or an item of the top */
+    bool is_merged; /* with others in an allOf, so its properties must be in sight */
 };
 
-static const struct error *inline_schema(struct inliner *in, const cJSON *source,
-                                         const struct ancestry *parent, cJSON **out);
+static const struct error *convert(struct converter *c, struct step at, cJSON **out);
 
-static const struct error *inline_children(struct inliner *in, const cJSON *children,
-                                           const struct ancestry *parent, cJSON **out)
+static struct step step_to(const struct step *from, const cJSON *source)
+{
+    return (struct step){source, from, from->count + 1, from->level, from->is_merged};
+}
+
+static const struct error *convert_whole(struct converter *c, struct step at, cJSON **out)
+{
+    at.is_merged = false;
+    TRY(convert(c, at, out));
+    *out = dialect_finish(c->arena, *out);
+    return NULL;
+}
+
+static const struct error *convert_child(struct converter *c, const struct step *at,
+                                         const char *keyword, const cJSON *child, cJSON **out)
+{
+    struct step next = step_to(at, child);
+
+    if (!shape_is_combiner(keyword) &&
+        !list_contains(LIST("not", "if", "then", "else", "dependentSchemas"), keyword))
+        next.level++;
+    return convert_whole(c, next, out);
+}
+
+static const struct error *convert_children(struct converter *c, const struct step *at,
+                                            const cJSON *keyword, bool is_list, cJSON **out)
 {
     const cJSON *child;
 
-    if (!cJSON_IsArray(children) && !cJSON_IsObject(children))
-        return error_say(in->arena, &error_unsupported, "\"%s\" does not hold schemas",
-                         children->string);
-    *out = cJSON_IsArray(children) ? json_new_array(in->arena) : json_new_object(in->arena);
-    cJSON_ArrayForEach(child, children) {
-        cJSON *inlined = NULL;
+    if (json_kind(keyword) != (is_list ? JSON_ARRAY : JSON_OBJECT))
+        return UNSUPPORTED(c->arena, "\"%s\" does not hold schemas", keyword->string);
+    *out = is_list ? json_new_array(c->arena) : json_new_object(c->arena);
+    cJSON_ArrayForEach(child, keyword) {
+        cJSON *converted = NULL;
 
-        TRY(inline_schema(in, child, parent, &inlined));
-        json_add(in->arena, *out,
-                 J_VALUE(cJSON_IsObject(children) ? child->string : NULL, inlined));
+        TRY(convert_child(c, at, keyword->string, child, &converted));
+        json_add(c->arena, *out, J_VALUE(is_list ? NULL : child->string, converted));
     }
     return NULL;
 }
 
-static const struct error *copy_keyword(struct inliner *in, const cJSON *keyword,
-                                        const struct ancestry *at, cJSON *into)
+static const struct error *convert_keyword(struct converter *c, const struct step *at,
+                                           const cJSON *keyword, cJSON *into)
 {
-    const char *name = keyword->string;
+    /* Before 2020-12, a tuple was a list under `items`. */
+    bool is_tuple = text_equal(keyword->string, "items") && cJSON_IsArray(keyword);
+    const char *name = is_tuple ? "prefixItems" : keyword->string;
     enum schema_shape shape = schema_keyword_shape(name);
-    cJSON *inlined = NULL;
+    cJSON *converted = NULL;
 
-    if (list_contains(LIST("unevaluatedProperties", "unevaluatedItems", "$dynamicRef"), name))
-        return error_say(in->arena, &error_unsupported, "a schema uses %s", name);
-    /* Whatever else is unknown, such as `example` or `x-...`, constrains nothing. */
-    if (shape == SHAPE_UNKNOWN ||
-        list_contains(LIST("$ref", "$defs", "$schema", "$comment"), name) ||
-        (json_kind(keyword) == JSON_NULL && !text_equal(name, "const")))
+    if (!dialect_keeps(c->arena, keyword, c->warnings))
         return NULL;
     if (shape > SHAPE_SCHEMA)
-        TRY(inline_children(in, keyword, at, &inlined));
+        TRY(convert_children(c, at, keyword, shape == SHAPE_SCHEMA_LIST, &converted));
     else if (shape == SHAPE_SCHEMA && json_kind(keyword) != JSON_BOOLEAN)
-        TRY(inline_schema(in, keyword, at, &inlined));
-    json_set(in->arena, into, J_VALUE(name, inlined ? inlined : keyword));
+        TRY(convert_child(c, at, name, keyword, &converted));
+    json_set(c->arena, into, J_VALUE(name, converted ? converted : keyword));
     return NULL;
 }
 
-/* OpenAPI 3.0 writes `exclusiveMinimum: true` beside `minimum`. */
-static void modernize_bound(struct arena *arena, cJSON *schema, const char *bound,
-                            const char *exclusive)
+/* NULL if the arena has failed. */
+static struct target *target_for(struct converter *c, const cJSON *source)
 {
-    const cJSON *flag = json_get(schema, exclusive);
-    const cJSON *limit = cJSON_IsTrue(flag) ? json_get(schema, bound) : NULL;
+    struct target *target = c->targets;
 
-    if (json_kind(flag) != JSON_BOOLEAN)
-        return;
-    json_set(arena, schema, J_VALUE(exclusive, limit));
-    if (limit)
-        json_set(arena, schema, J_VALUE(bound, NULL));
+    while (target && target->source != source)
+        target = target->next;
+    if (target)
+        return target;
+    target = ARENA_NEW(c->arena, struct target);
+    if (target) {
+        *target = (struct target){.next = c->targets, .source = source};
+        c->targets = target;
+    }
+    return target;
 }
 
-/* In OpenAPI, a required property that is readOnly is required only in replies. */
-static void unrequire_read_only(struct arena *arena, cJSON *schema)
+static struct target *target_named(const struct converter *c, const char *name)
 {
-    const cJSON *properties = json_get(schema, "properties");
-    const cJSON *required = json_get(schema, "required");
-    cJSON *kept = json_new_array(arena);
-    const cJSON *name;
+    struct target *target = c->targets;
 
-    if (json_kind(required) != JSON_ARRAY)
-        return;
-    cJSON_ArrayForEach(name, required)
-        if (!json_text(name) ||
-            !json_get_bool_or(json_get(properties, json_text(name)), "readOnly", false))
-            json_add(arena, kept, J_VALUE(NULL, name));
-    if (json_count(kept) < json_count(required))
-        json_set(arena, schema, J_VALUE("required", kept));
+    while (target && !text_equal(target->name, name))
+        target = target->next;
+    return target;
 }
 
-static void modernize(struct arena *arena, const cJSON *source, cJSON *schema)
+static cJSON *reference_to(struct converter *c, struct target *target, const char *reference)
 {
-    const char *type = json_get_text(schema, "type");
+    const char *slash = strrchr(reference, '/');
+    const char *wanted = name_for_argument(c->arena, slash ? slash + 1 : reference);
+    const char *name = wanted;
 
-    modernize_bound(arena, schema, "minimum", "exclusiveMinimum");
-    modernize_bound(arena, schema, "maximum", "exclusiveMaximum");
-    unrequire_read_only(arena, schema);
-    /* VS Code refuses an array without items. */
-    if ((text_equal(type, "array") || json_has_text(json_get(schema, "type"), "array")) &&
-        !json_get(schema, "items"))
-        json_add(arena, schema, J_VALUE("items", json_new_object(arena)));
-    if (type && json_get_bool_or(source, "nullable", false))
-        json_set(arena, schema, J_LIST("type", LIST(type, "null")));
+    for (int n = 2; !target->name && target_named(c, name) && !arena_failed(c->arena); n++)
+        name = text_format(c->arena, "%s%d", wanted, n);
+    target->name = target->name ? target->name : name;
+    /* The object that has it as a property must see that it is readOnly. */
+    return JSON(c->arena, J_TEXT("$ref", text_format(c->arena, DEFINITIONS "%s", target->name)),
+                J_VALUE("readOnly", json_get(target->source, "readOnly")));
 }
 
-/* Words beside a $ref replace the target's. Constraints beside it apply as well as the target's. */
-static const struct error *inline_reference(struct inliner *in, const struct ancestry *at,
-                                            cJSON *siblings, cJSON **out)
+static const struct error *convert_reference(struct converter *c, const struct step *at,
+                                             const char *reference, cJSON **out)
+{
+    const struct step *within = at;
+    int parts_before = c->parts;
+    struct target *target;
+    const cJSON *source;
+
+    TRY(bundle_resolve(c->api->bundle, reference, &source));
+    target = target_for(c, source);
+    if (!target)
+        return &error_no_memory;
+    while (within && within->source != source)
+        within = within->parent;
+    if (within && within->level == at->level) {
+        /* It applies to this very value already: a subtype's allOf names its parent, say. */
+        *out = json_new_object(c->arena);
+    } else if (within || (at->level && !at->is_merged &&
+                          (target->name || target->parts > MAX_REPEATED_PARTS ||
+                           at->level > MAX_INLINED_LEVEL))) {
+        *out = reference_to(c, target, reference);
+    } else {
+        TRY(convert(c, step_to(at, source), out));
+        target->parts = c->parts - parts_before;
+    }
+    return NULL;
+}
+
+/* What a schema inherits, through $ref and allOf. NULL if there is nothing. */
+static const struct error *convert_bases(struct converter *c, struct step *at, cJSON **out)
 {
     const char *reference = json_get_text(at->source, "$ref");
-    const cJSON *target = json_pointer(in->arena, in->api->root, reference);
-    const cJSON *sibling;
+    const cJSON *bases = json_get(at->source, "allOf");
+    const cJSON *base;
 
-    if (!target)
-        return error_say(in->arena, &error_unsupported, "the $ref %s leads to nothing in this file",
-                         reference);
-    TRY(inline_schema(in, target, at, out));
-    cJSON_ArrayForEach(sibling, siblings) {
-        if (schema_keyword_shape(sibling->string) != SHAPE_ANYTHING ||
-            text_equal(sibling->string, "const")) {
-            cJSON *both = json_array_of(in->arena, *out);
+    if (json_kind(bases) > JSON_NULL && !cJSON_IsArray(bases))
+        return UNSUPPORTED(c->arena, "\"allOf\" does not hold schemas");
+    if (json_kind(json_get(at->source, "$ref")) > JSON_ABSENT && !reference)
+        return UNSUPPORTED(c->arena, "a $ref is not text; in YAML, put it in quotes");
+    at->is_merged = at->is_merged || json_count(bases) > 1 || json_get(at->source, "properties");
+    if (reference)
+        TRY(convert_reference(c, at, reference, out));
+    cJSON_ArrayForEach(base, bases) {
+        cJSON *converted = NULL;
 
-            json_add(in->arena, both, J_VALUE(NULL, siblings));
-            *out = JSON(in->arena, J_VALUE("allOf", both));
-            return NULL;
-        }
+        TRY(convert(c, step_to(at, base), &converted));
+        TRY(merge_schemas(c->arena, *out, converted, out));
     }
-    cJSON_ArrayForEach(sibling, siblings)
-        json_set(in->arena, *out, J_VALUE(sibling->string, sibling));
     return NULL;
 }
 
-static const struct error *inline_schema(struct inliner *in, const cJSON *source,
-                                         const struct ancestry *parent, cJSON **out)
+static const struct error *convert(struct converter *c, struct step at, cJSON **out)
 {
-    const struct ancestry at = {source, parent, parent ? parent->depth + 1 : 0};
+    cJSON *inherited = NULL;
     const cJSON *keyword;
 
-    for (; parent; parent = parent->parent)
-        if (parent->source == source)
-            return error_say(in->arena, &error_unsupported, "a schema refers to itself");
-    if (at.depth > MAX_DEPTH || ++in->schemas > MAX_SCHEMAS)
-        return error_say(in->arena, &error_unsupported,
-                         "a schema is deeper than %d levels or has more than %d parts", MAX_DEPTH,
-                         MAX_SCHEMAS);
-    if (json_kind(source) != JSON_OBJECT && json_kind(source) != JSON_BOOLEAN)
-        return error_say(in->arena, &error_unsupported, "a schema is missing, or is not an object");
+    if (at.count > MAX_STEPS || ++c->parts > MAX_PARTS)
+        return UNSUPPORTED(c->arena, "its schemas are deeper than %d steps or have over %d parts",
+                           MAX_STEPS, MAX_PARTS);
+    if (json_kind(at.source) != JSON_OBJECT && json_kind(at.source) != JSON_BOOLEAN)
+        return UNSUPPORTED(c->arena, "a schema is missing, or is not an object");
 
     /* Booleans become objects, since one boolean property makes SDK 1.x refuse the whole list. */
     *out =
-        JSON(in->arena, J_VALUE("not", cJSON_IsFalse(source) ? json_new_object(in->arena) : NULL));
-    cJSON_ArrayForEach(keyword, source)
-        TRY(copy_keyword(in, keyword, &at, *out));
-    modernize(in->arena, source, *out);
-    return json_get_text(source, "$ref") ? inline_reference(in, &at, *out, out) : NULL;
+        JSON(c->arena, J_VALUE("not", cJSON_IsFalse(at.source) ? json_new_object(c->arena) : NULL));
+    TRY(convert_bases(c, &at, &inherited));
+    cJSON_ArrayForEach(keyword, at.source)
+        TRY(convert_keyword(c, &at, keyword, *out));
+    dialect_modernize(c->arena, at.source, *out);
+    if (inherited)
+        TRY(merge_schemas(c->arena, inherited, *out, out));
+    return error_if_arena_failed(c->arena);
 }
 
-const struct error *openapi_schema(const struct openapi *api, const cJSON *source, cJSON **out)
+struct converter *converter_new(const struct openapi *api, cJSON *warnings)
 {
-    struct inliner inliner = {.api = api, .arena = api->arena};
+    struct converter *c = ARENA_NEW(api->arena, struct converter);
 
-    TRY(inline_schema(&inliner, source, NULL, out));
-    return error_if_arena_failed(api->arena);
+    if (c)
+        *c = (struct converter){.api = api, .arena = api->arena, .warnings = warnings};
+    return c;
+}
+
+const struct error *convert_schema(struct converter *c, const cJSON *source, cJSON **out)
+{
+    return convert_whole(c, (struct step){.source = source}, out);
+}
+
+const struct error *convert_body_schema(struct converter *c, const cJSON *source, cJSON **out)
+{
+    TRY(convert(c, (struct step){.source = source}, out));
+    json_set(c->arena, *out, J_VALUE("nullable", NULL));
+    *out = dialect_finish(c->arena, *out);
+    return NULL;
+}
+
+const cJSON *converter_definition(const cJSON *definitions, const char *reference)
+{
+    return json_get(definitions, reference + strlen(DEFINITIONS));
+}
+
+struct needs {
+    struct arena *arena;
+    cJSON *names;
+};
+
+static bool note_need(const cJSON *schema, const void *context)
+{
+    const struct needs *needs = context;
+    const char *reference = json_get_text(schema, "$ref");
+
+    if (reference)
+        add_once(needs->arena, needs->names, reference + strlen(DEFINITIONS));
+    return false;
+}
+
+const struct error *converter_definitions(struct converter *c, const cJSON *schema,
+                                          const cJSON **out)
+{
+    const struct needs needs = {c->arena, json_new_array(c->arena)};
+    cJSON *definitions = json_new_object(c->arena);
+    const cJSON *name;
+
+    shape_any(schema, note_need, &needs);
+    /* The list grows as it is walked. */
+    cJSON_ArrayForEach(name, needs.names) {
+        struct target *target = target_named(c, json_text(name));
+        cJSON *converted = target ? target->converted : NULL;
+
+        if (!target)
+            return &error_no_memory;
+        if (!converted)
+            TRY(convert_schema(c, target->source, &converted));
+        target->converted = converted;
+        json_add(c->arena, definitions, J_VALUE(target->name, converted));
+        shape_any(converted, note_need, &needs);
+    }
+    *out = definitions;
+    return NULL;
 }

@@ -2,126 +2,99 @@
 
 #include <string.h>
 
-#include "common/base/percent.h"
-#include "common/base/utf8.h"
 #include "common/config/lock.h"
 #include "common/http/url.h"
 #include "services/gateway/tools/failures.h"
+#include "services/gateway/tools/http_request_body.h"
+#include "services/gateway/tools/http_request_style.h"
+#include "services/gateway/tools/http_request_value.h"
 
 #define MAX_URL_BYTES 8000
 #define MAX_HEADER_BYTES 4000
+#define HEADER_RULE "must be one line of 1 to " TEXT_OF(MAX_HEADER_BYTES) " ASCII characters"
+/* Accept, Cookie, the idempotency key, and the list's end. */
+#define OTHER_HEADERS 4
 
 struct builder {
     struct call *call;
     const char *path;
-    struct buf query;
+    const char *path_without_arguments; /* what is bound or fixed is filled in, and no more */
+    struct spelling query;
+    struct spelling cookies;
     size_t header_count;
 };
 
-static const cJSON *argument(const struct call *call, const char *name)
+static struct spelling new_spelling(struct arena *arena, enum spelling_place place,
+                                    size_t max_bytes)
 {
-    return tool_argument(call->tool, call->arguments, name);
+    return (struct spelling){.place = place, .max_bytes = max_bytes, .text = buf_new(arena)};
 }
 
-static const struct error *refuse(const struct builder *b, const cJSON *parameter, const char *rule)
+static const struct error *spell(const struct builder *b, const cJSON *parameter,
+                                 const cJSON *value, struct spelling *into)
 {
-    return error_say(b->call->arena, &failure_invalid_argument,
-                     "%s %s; correct this and call again.", json_get_text(parameter, "argument"),
-                     rule);
-}
+    const char *broken = spelling_add(into, json_get_text(parameter, "name"), parameter, value);
 
-/* Numbers go as they were written. */
-static const struct error *plain_value(const struct builder *b, const cJSON *parameter,
-                                       const cJSON *value, struct str *out)
-{
-    enum json_kind kind = json_kind(value);
-
-    if (kind != JSON_STRING && kind != JSON_NUMBER && kind != JSON_BOOLEAN)
-        return refuse(b, parameter, "must be a string, a number or a boolean");
-    *out = kind == JSON_STRING ? json_bytes(b->call->arena, value)
-                               : str_of(json_print(b->call->arena, value));
-    return NULL;
-}
-
-/* Escaping is not enough: proxies and frameworks decode %2F and %2E before they route, some twice.
- */
-static bool stays_one_segment(struct arena *arena, struct str value)
-{
-    const char *text = text_lower(arena, str_copy(arena, value));
-
-    text = text_replace(arena, text, "%2e", ".");
-    return utf8_is_text(value) && !strpbrk(text, "/\\") && !strstr(text, "%2f") &&
-           !strstr(text, "%5c") && text[strspn(text, ". ")] != '\0' &&
-           text[strspn(text, ". ")] != ';';
+    return broken ? request_refuse(b->call, parameter, broken) : NULL;
 }
 
 static const struct error *add_to_path(struct builder *b, const cJSON *parameter,
                                        const cJSON *value)
 {
     struct arena *arena = b->call->arena;
-    struct str text;
+    struct spelling segment = new_spelling(arena, SPELL_PATH, MAX_URL_BYTES);
+    const char *slot = text_format(arena, "{%s}", json_get_text(parameter, "name"));
 
-    TRY(plain_value(b, parameter, value, &text));
-    if (!stays_one_segment(arena, text))
-        return refuse(b, parameter,
-                      "must not be empty or only dots, or hold a slash, a backslash or a NUL");
-    b->path =
-        text_replace(arena, b->path, text_format(arena, "{%s}", json_get_text(parameter, "name")),
-                     percent_encode(arena, text));
+    TRY(spell(b, parameter, value, &segment));
+    if (!segment.count)
+        return request_refuse(b->call, parameter, "must not be empty");
+    b->path = text_replace(arena, b->path, slot, buf_text(&segment.text));
+    if (!json_get(parameter, "argument"))
+        b->path_without_arguments =
+            text_replace(arena, b->path_without_arguments, slot, buf_text(&segment.text));
     return NULL;
 }
 
-static const struct error *add_to_query(struct builder *b, const cJSON *parameter,
-                                        const cJSON *value)
+static void put_header(struct builder *b, const char *name, const char *text)
 {
-    struct arena *arena = b->call->arena;
-    const char *name = percent_encode(arena, str_of(json_get_text(parameter, "name")));
-    const cJSON *items = json_kind(value) == JSON_ARRAY ? value : json_array_of(arena, value);
-    const cJSON *item;
-
-    cJSON_ArrayForEach(item, items) {
-        struct str text;
-
-        TRY(plain_value(b, parameter, item, &text));
-        if (b->query.len + text.len > MAX_URL_BYTES)
-            return refuse(b, parameter, "is too long for a URL");
-        if (item == items->child || json_get_bool_or(parameter, "explode", true))
-            buf_format(&b->query, "%s%s=", b->query.len ? "&" : "", name);
-        else
-            buf_add(&b->query, ",");
-        buf_add(&b->query, percent_encode(arena, text));
-    }
-    return NULL;
+    if (text && *text)
+        b->call->request.headers[b->header_count++] =
+            text_format(b->call->arena, "%s: %s", name, text);
 }
 
-static const struct error *add_header(struct builder *b, const cJSON *parameter, struct str text)
+static const struct error *add_header(struct builder *b, const cJSON *parameter, const char *text)
 {
-    struct call *call = b->call;
     const char *name = json_get_text(parameter, "name");
+    size_t trimmed = str_trim(str_of(text)).len;
 
-    if (text.len > MAX_HEADER_BYTES || !utf8_is_text(text) || !text_is_printable(text.data) ||
-        !str_trim(text).len)
-        return refuse(b, parameter, "must be one line of 1 to 4000 ASCII characters");
-    if (text_equal_nocase(name, call->tool->backend->credential_header))
-        return refuse(b, parameter, "is set by the server, so leave it out");
-    call->request.headers[b->header_count++] = text_format(call->arena, "%s: %s", name, text.data);
+    if (!trimmed || strlen(text) > MAX_HEADER_BYTES || !text_is_printable(text))
+        return request_refuse(b->call, parameter, HEADER_RULE);
+    /* A server would trim it, and take it for another's. */
+    if (json_get(parameter, "bound") && trimmed != strlen(text))
+        return request_refuse(b->call, parameter, "must not start or end with a space");
+    if (text_equal_nocase(name, b->call->tool->backend->credential_header))
+        return request_refuse(b->call, parameter, "is set by the server, so leave it out");
+    put_header(b, name, text);
     return NULL;
 }
 
 static const struct error *add_parameter(struct builder *b, const cJSON *parameter)
 {
-    const cJSON *value = argument(b->call, json_get_text(parameter, "argument"));
+    struct spelling header = new_spelling(b->call->arena, SPELL_HEADER, SIZE_MAX);
     const char *place = json_get_text(parameter, "in");
-    struct str text;
+    const cJSON *value = NULL;
 
+    if (text_equal(place, "body"))
+        return NULL;
+    TRY(request_value(b->call, parameter, &value));
     if (text_equal(place, "path"))
         return add_to_path(b, parameter, value);
-    if (json_kind(value) <= JSON_NULL)
-        return NULL;
     if (text_equal(place, "query"))
-        return add_to_query(b, parameter, value);
-    TRY(plain_value(b, parameter, value, &text));
-    return add_header(b, parameter, text);
+        return spell(b, parameter, value, &b->query);
+    if (text_equal(place, "cookie"))
+        return spell(b, parameter, value, &b->cookies);
+    TRY(spell(b, parameter, value, &header));
+    return header.count ? add_header(b, parameter, buf_text(&header.text)) : NULL;
 }
 
 static const char *path_argument_names(const struct call *call)
@@ -131,66 +104,85 @@ static const char *path_argument_names(const struct call *call)
     const cJSON *parameter;
 
     cJSON_ArrayForEach(parameter, parameters)
-        if (text_equal(json_get_text(parameter, "in"), "path"))
+        if (text_equal(json_get_text(parameter, "in"), "path") && json_get(parameter, "argument"))
             buf_format(&names, "%s%s", names.len ? " or " : "",
                        json_get_text(parameter, "argument"));
     return buf_text(&names);
 }
 
-static const struct error *check_route(const struct call *call, const char *path)
+static bool reaches_other_route(const struct call *call, const char *path)
 {
     struct arena *arena = call->arena;
     const cJSON *others = json_get(call->tool->binding, "other_routes");
 
-    if (!others ||
-        !lock_path_reaches(arena, lock_fold_path(arena, path), json_text_list(arena, others)))
+    return others &&
+           lock_path_reaches(arena, lock_fold_path(arena, path), json_text_list(arena, others));
+}
+
+static const struct error *check_route(const struct builder *b)
+{
+    const struct call *call = b->call;
+
+    if (!reaches_other_route(call, b->path))
         return NULL;
-    return error_say(arena, &failure_invalid_argument,
+    if (reaches_other_route(call, b->path_without_arguments))
+        return error_because(call->arena, &failure_identity_incomplete,
+                             "a bound or fixed value spells the path of another operation");
+    return error_say(call->arena, &failure_invalid_argument,
                      "%s has a value that the API reserves for another operation, which this tool "
                      "cannot call. Give the identifier of a real item, or use another tool.",
                      path_argument_names(call));
 }
 
-static const char *build_body(const struct call *call)
+static const char *base_of(const struct call *call)
 {
-    const cJSON *binding = json_get(call->tool->binding, "body");
-    const cJSON *names = json_get(binding, "arguments");
-    cJSON *body = json_new_object(call->arena);
-    const cJSON *name;
+    const char *base_path = json_get_text(call->tool->binding, "base_path");
+    struct url url;
 
-    cJSON_ArrayForEach(name, names)
-        json_add(call->arena, body, J_VALUE(json_text(name), argument(call, json_text(name))));
-    return json_count(body) || json_get_bool_or(binding, "required", false)
-               ? json_print(call->arena, body)
-               : NULL;
+    if (base_path && url_parse(call->arena, call->bound.base_url, &url) &&
+        text_equal(url.path, "/"))
+        return text_format(call->arena, "%s%s", call->bound.base_url, base_path);
+    return call->bound.base_url;
 }
 
-const struct error *http_request_build(struct call *call)
+static const struct error *finish_url(const struct builder *b)
 {
-    const cJSON *parameters = json_get(call->tool->binding, "parameters");
-    struct builder b = {.call = call,
-                        .path = json_get_text(call->tool->binding, "path"),
-                        .query = buf_new(call->arena)};
-    const cJSON *parameter;
+    struct call *call = b->call;
 
-    call->request.headers = ARENA_ARRAY(call->arena, const char *, json_count(parameters) + 2);
-    if (!call->request.headers)
-        return &error_no_memory;
-    cJSON_ArrayForEach(parameter, parameters)
-        TRY(add_parameter(&b, parameter));
-    if (call->idempotency_key)
-        TRY(add_header(&b, json_get(call->tool->binding, "idempotency_key"),
-                       str_of(call->idempotency_key)));
     call->request.url =
-        url_with_query(call->arena, text_format(call->arena, "%s%s", call->bound.base_url, b.path),
-                       buf_text(&b.query));
+        url_with_query(call->arena, text_format(call->arena, "%s%s", base_of(call), b->path),
+                       buf_text(&b->query.text));
     if (strlen(call->request.url) > MAX_URL_BYTES)
         return error_say(
             call->arena, &failure_invalid_argument,
             "The arguments make a URL longer than the limit of %d bytes; shorten them.",
             MAX_URL_BYTES);
-    TRY(check_route(call, b.path));
-    call->request.body = build_body(call);
-    call->request.media_type = call->request.body ? "application/json" : NULL;
-    return NULL;
+    return check_route(b);
+}
+
+const struct error *http_request_build(struct call *call)
+{
+    const cJSON *binding = call->tool->binding;
+    const cJSON *parameters = json_get(binding, "parameters");
+    struct builder b = {
+        .call = call,
+        .path = json_get_text(binding, "path"),
+        .path_without_arguments = json_get_text(binding, "path"),
+        .query = new_spelling(call->arena, SPELL_QUERY, MAX_URL_BYTES),
+        .cookies = new_spelling(call->arena, SPELL_COOKIE, MAX_HEADER_BYTES),
+    };
+    const cJSON *parameter;
+
+    call->request.headers =
+        ARENA_ARRAY(call->arena, const char *, json_count(parameters) + OTHER_HEADERS);
+    if (!call->request.headers)
+        return &error_no_memory;
+    cJSON_ArrayForEach(parameter, parameters)
+        TRY(add_parameter(&b, parameter));
+    if (call->idempotency_key)
+        TRY(add_header(&b, json_get(binding, "idempotency_key"), call->idempotency_key));
+    put_header(&b, "Accept", json_get_text(binding, "accept"));
+    put_header(&b, "Cookie", buf_text(&b.cookies.text));
+    TRY(finish_url(&b));
+    return request_build_body(call);
 }

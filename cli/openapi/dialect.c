@@ -1,0 +1,247 @@
+#include "cli/openapi/dialect.h"
+
+#include "cli/openapi/reading.h"
+#include "cli/openapi/shape.h"
+#include "common/json/schema.h"
+
+/* These constrain nothing, or are read from the source by other code. */
+static const char *const unneeded[] = {
+    "$anchor",      "$comment",    "$defs",    "$dynamicAnchor",   "$id",           "$ref",
+    "$schema",      "$vocabulary", "allOf",    "definitions",      "discriminator", "example",
+    "externalDocs", "id",          "nullable", "collectionFormat", "writeOnly",     "xml",
+    NULL,
+};
+
+static bool says_something(const cJSON *keyword)
+{
+    const char *name = keyword->string;
+
+    if (list_contains(LIST("title", "description", "format"), name))
+        return str_trim(str_of(json_text(keyword))).len > 0;
+    if (list_contains(LIST("readOnly", "deprecated", "uniqueItems"), name))
+        return !cJSON_IsFalse(keyword);
+    if (list_contains(LIST("examples", "required"), name))
+        return cJSON_IsArray(keyword) && keyword->child;
+    return json_kind(keyword) != JSON_NULL || text_equal(name, "const");
+}
+
+bool dialect_keeps(struct arena *arena, const cJSON *keyword, cJSON *warnings)
+{
+    const char *name = keyword->string;
+    const struct schema *compiled;
+
+    if (list_contains(unneeded, name) || text_starts_with(name, "x-") || !says_something(keyword))
+        return false;
+    if (schema_keyword_shape(name) == SHAPE_UNKNOWN) {
+        add_once(arena, warnings,
+                 text_format(arena, "the gateway does not check the schema keyword %s", name));
+        return false;
+    }
+    if (text_equal(name, "pattern") &&
+        schema_compile(arena, JSON(arena, J_VALUE(name, keyword)), &compiled)) {
+        add_once(arena, warnings,
+                 text_format(arena, "the gateway cannot read the pattern %s, and does not check it",
+                             json_print(arena, keyword)));
+        return false;
+    }
+    return true;
+}
+
+/* OpenAPI 3.0 writes `exclusiveMinimum: true` beside `minimum`. */
+static void modernize_bound(struct arena *arena, cJSON *schema, const char *bound,
+                            const char *exclusive)
+{
+    const cJSON *flag = json_get(schema, exclusive);
+    const cJSON *limit = cJSON_IsTrue(flag) ? json_get(schema, bound) : NULL;
+
+    if (json_kind(flag) != JSON_BOOLEAN)
+        return;
+    json_set(arena, schema, J_VALUE(exclusive, limit));
+    if (limit)
+        json_set(arena, schema, J_VALUE(bound, NULL));
+}
+
+/* Many files say `required: true` on the property, as one does on a parameter. */
+static void gather_required(struct arena *arena, const cJSON *source, cJSON *schema)
+{
+    const cJSON *properties = object_at(source, "properties");
+    const cJSON *listed = json_get(schema, "required");
+    cJSON *required = json_new_array(arena);
+    const cJSON *item;
+
+    cJSON_ArrayForEach(item, listed)
+        add_once(arena, required, scalar_text(item));
+    cJSON_ArrayForEach(item, properties)
+        if (json_get_bool_or(item, "required", false))
+            add_once(arena, required, item->string);
+    if (json_count(required) != json_count(listed))
+        json_set(arena, schema, J_VALUE("required", unless_empty(required)));
+}
+
+/* YAML reads `enum: [1, 2]` as numbers even for a string, and then no value would do. */
+static void quote_numbers(struct arena *arena, cJSON *schema)
+{
+    const cJSON *values = json_get(schema, "enum");
+    const cJSON *fallback = json_get(schema, "default");
+    cJSON *quoted = json_new_array(arena);
+    const cJSON *value;
+    bool changed = false;
+
+    cJSON_ArrayForEach(value, values) {
+        bool is_bare = json_number_text(value) || cJSON_IsBool(value);
+
+        json_add(arena, quoted,
+                 is_bare ? J_TEXT(NULL, json_print(arena, value)) : J_VALUE(NULL, value));
+        changed = changed || is_bare;
+    }
+    if (changed)
+        json_set(arena, schema, J_VALUE("enum", quoted));
+    if (json_number_text(fallback))
+        json_set(arena, schema, J_TEXT("default", json_number_text(fallback)));
+}
+
+static bool has_open_branch(const cJSON *branches)
+{
+    const cJSON *branch;
+
+    cJSON_ArrayForEach(branch, branches)
+        if (!json_count(branch))
+            return true;
+    return false;
+}
+
+/* A discriminator picks the branch, so the branches may overlap, which oneOf would refuse. A branch
+ * that allows anything is what remains of a subtype's way back to itself through its parent. */
+static void loosen_choice(struct arena *arena, const cJSON *source, cJSON *schema)
+{
+    const cJSON *branches = json_get(schema, "oneOf");
+
+    if (has_open_branch(branches)) {
+        json_set(arena, schema, J_VALUE("oneOf", NULL));
+    } else if (branches && json_get(source, "discriminator") && !json_get(schema, "anyOf")) {
+        json_set(arena, schema, J_VALUE("oneOf", NULL));
+        json_add(arena, schema, J_VALUE("anyOf", branches));
+    }
+    if (has_open_branch(json_get(schema, "anyOf")))
+        json_set(arena, schema, J_VALUE("anyOf", NULL));
+}
+
+void dialect_modernize(struct arena *arena, const cJSON *source, cJSON *schema)
+{
+    const char *type = json_get_text(schema, "type");
+
+    modernize_bound(arena, schema, "minimum", "exclusiveMinimum");
+    modernize_bound(arena, schema, "maximum", "exclusiveMaximum");
+    gather_required(arena, source, schema);
+    loosen_choice(arena, source, schema);
+    if (text_equal(type, "string"))
+        quote_numbers(arena, schema);
+    if (text_equal(type, "file")) {
+        json_set(arena, schema, J_TEXT("type", "string"));
+        json_set(arena, schema, J_TEXT("format", "binary"));
+    }
+    if (json_get_bool_or(source, "nullable", false) ||
+        json_get_bool_or(source, "x-nullable", false))
+        json_add(arena, schema, J_BOOL("nullable", true));
+}
+
+/* Generators give each property its own name as a title, which only costs tokens. */
+static const cJSON *without_echo(struct arena *arena, const cJSON *property)
+{
+    const char *title = json_get_text(property, "title");
+    cJSON *copy;
+
+    if (!title ||
+        !text_equal(openapi_snake_case(arena, title), openapi_snake_case(arena, property->string)))
+        return property;
+    copy = shallow_copy(arena, property);
+    json_set(arena, copy, J_VALUE("title", NULL));
+    return copy;
+}
+
+/* A readOnly property is not for requests, and is required only in replies. */
+static void trim_properties(struct arena *arena, cJSON *schema)
+{
+    const cJSON *properties = json_get(schema, "properties");
+    const cJSON *required = json_get(schema, "required");
+    cJSON *kept = json_new_object(arena);
+    cJSON *still_required = json_new_array(arena);
+    const cJSON *item;
+
+    if (!properties)
+        return;
+    cJSON_ArrayForEach(item, properties)
+        if (!json_get_bool_or(item, "readOnly", false))
+            json_add(arena, kept, J_VALUE(item->string, without_echo(arena, item)));
+    cJSON_ArrayForEach(item, required)
+        if (!json_get_bool_or(json_get(properties, json_text(item)), "readOnly", false))
+            json_add(arena, still_required, J_VALUE(NULL, item));
+    json_set(arena, schema, J_VALUE("properties", kept));
+    json_set(arena, schema, J_VALUE("required", unless_empty(still_required)));
+}
+
+static void extend(struct arena *arena, cJSON *schema, const char *keyword, const cJSON *addition)
+{
+    const cJSON *value = json_get(schema, keyword);
+    const cJSON *list = cJSON_IsArray(value) ? value : json_array_of(arena, value);
+    const char *added = json_print(arena, addition);
+    cJSON *longer = json_new_array(arena);
+    const cJSON *item;
+
+    cJSON_ArrayForEach(item, list) {
+        if (text_equal(json_print(arena, item), added))
+            return;
+        json_add(arena, longer, J_VALUE(NULL, item));
+    }
+    json_add(arena, longer, J_VALUE(NULL, addition));
+    if (value)
+        json_set(arena, schema, J_VALUE(keyword, longer));
+}
+
+static bool judges_every_type(const cJSON *schema)
+{
+    const cJSON *keyword;
+
+    cJSON_ArrayForEach(keyword, schema)
+        if (shape_is_combiner(keyword->string) ||
+            list_contains(LIST("$ref", "const", "not", "if"), keyword->string))
+            return true;
+    return false;
+}
+
+static cJSON *allowing_null(struct arena *arena, cJSON *schema)
+{
+    cJSON *outer = json_new_object(arena);
+    cJSON *inner = json_new_object(arena);
+    const cJSON *only_null = JSON(arena, J_TEXT("type", "null"));
+    const cJSON *keyword;
+    cJSON *branches;
+
+    if (!judges_every_type(schema)) {
+        extend(arena, schema, "type", json_get(only_null, "type"));
+        extend(arena, schema, "enum", json_own(arena, cJSON_CreateNull()));
+        return schema;
+    }
+    cJSON_ArrayForEach(keyword, schema)
+        json_add(arena, shape_is_annotation(keyword->string) ? outer : inner,
+                 J_VALUE(keyword->string, keyword));
+    branches = json_array_of(arena, inner);
+    json_add(arena, branches, J_VALUE(NULL, only_null));
+    json_add(arena, outer, J_VALUE("anyOf", branches));
+    return outer;
+}
+
+cJSON *dialect_finish(struct arena *arena, cJSON *schema)
+{
+    const cJSON *types = json_get(schema, "type");
+
+    trim_properties(arena, schema);
+    /* VS Code refuses an array without items. */
+    if ((text_equal(json_text(types), "array") || json_has_text(types, "array")) &&
+        !json_get(schema, "items"))
+        json_add(arena, schema, J_VALUE("items", json_new_object(arena)));
+    if (!json_get(schema, "nullable"))
+        return schema;
+    json_set(arena, schema, J_VALUE("nullable", NULL));
+    return allowing_null(arena, schema);
+}
