@@ -110,8 +110,8 @@ static bool is_declared(const struct draft *draft, const struct bind *bind)
 static const struct error *add_undeclared(struct draft *draft, const struct bind *bind)
 {
     struct arena *arena = draft->arena;
-    bool in_path = bind->place == BIND_PATH &&
-                   strstr(draft->operation->path, text_format(arena, "{%s}", bind->name));
+    bool in_path =
+        bind->place == BIND_PATH && strstr(draft->path, text_format(arena, "{%s}", bind->name));
 
     if (bind->place == BIND_HEADER &&
         (header_is_owned(draft->api, bind->name) || text_equal_nocase(bind->name, KEY_HEADER)))

@@ -90,7 +90,7 @@ static const struct error *check_path(struct draft *draft)
 {
     struct arena *arena = draft->arena;
     const char *base = swagger_base_path(draft->api);
-    const char *path = draft->operation->path;
+    const char *path = draft->path;
 
     if (path[0] != '/')
         return UNSUPPORTED(arena, "its path does not start with a slash");
@@ -124,6 +124,7 @@ static const struct error *start_draft(const struct openapi *api, const struct o
         .api = api,
         .arena = api->arena,
         .operation = operation,
+        .path = str_copy(api->arena, (struct str){operation->path, strcspn(operation->path, "#")}),
         .successes = outline_successes(api, operation),
         .warnings = json_new_array(api->arena),
         .bound = json_new_array(api->arena),
@@ -137,20 +138,19 @@ static const struct error *start_draft(const struct openapi *api, const struct o
 static const cJSON *binding_of(const struct draft *draft)
 {
     struct arena *arena = draft->arena;
-    const struct operation *operation = draft->operation;
     const cJSON *key = JSON(arena, J_TEXT("argument", draft->key.name), J_TEXT("name", KEY_HEADER));
     const cJSON *paging = JSON(arena, J_TEXT("argument", draft->page_token.name));
 
     return JSON(
-        arena, J_TEXT("method", operation->method),
-        J_TEXT("base_path", swagger_base_path(draft->api)), J_TEXT("path", operation->path),
+        arena, J_TEXT("method", draft->operation->method),
+        J_TEXT("base_path", swagger_base_path(draft->api)), J_TEXT("path", draft->path),
         J_VALUE("parameters", unless_empty(draft->parameters)), J_VALUE("body", draft->body),
         J_TEXT("accept", draft->accept), J_VALUE("defaults", unless_empty(draft->defaults)),
         J_VALUE("bound", unless_empty(draft->bound)),
         J_VALUE("idempotency_key", draft->key.name ? key : NULL),
         J_VALUE("paging", draft->page_token.name ? paging : NULL),
         J_VALUE("result_fields", json_get(draft->settings, "result_fields")),
-        J_VALUE("other_routes", unless_empty(openapi_other_routes(draft->api, operation->path))));
+        J_VALUE("other_routes", unless_empty(openapi_other_routes(draft->api, draft->path))));
 }
 
 static bool nests_deeper(const cJSON *value, int levels)

@@ -36,6 +36,7 @@ struct draft {
     const struct openapi *api;
     struct arena *arena;
     const struct operation *operation;
+    const char *path; /* without the #fragment by which files repeat a path */
     const cJSON *settings;
     struct converter *converter;
     struct outline outline;

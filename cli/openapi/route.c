@@ -7,7 +7,7 @@
 
 const char *openapi_route(struct arena *arena, const char *path)
 {
-    struct str rest = str_of(path);
+    struct str rest = {path, strcspn(path, "#")};
     struct buf out = buf_new(arena);
 
     while (rest.len) {

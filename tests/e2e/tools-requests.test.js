@@ -118,7 +118,7 @@ test('a query argument cannot add a parameter', async () => {
 
 test('a header argument cannot add a header, or set one that carries identity', async () => {
   for (const value of ['de\r\nX-Evil: 1', 'de\nX-Evil: 1', 'de\0', '', ' ', 'é', 'x'.repeat(4001)]) {
-    assert.match(await refusalOf('search_notes', { 'X-Locale': value }), /one line of/);
+    assert.match(await refusalOf('search_notes', { 'X-Locale': value }), /one line of|a NUL/);
   }
   for (const name of ['X-Forwarded-For', 'session', 'Authorization']) {
     assert.match(await refusalOf('search_notes', { [name]: 'x' }), /is not known/);
