@@ -52,6 +52,7 @@ const struct error *command_migrate(struct arena *arena, const struct options *o
 const struct error *command_probe(struct arena *arena, const struct options *options);
 
 extern const struct command client_commands[];
+extern const struct command doctor_commands[];
 extern const struct command init_commands[];
 extern const struct command lock_commands[];
 extern const struct command report_commands[];

@@ -35,6 +35,7 @@ static const struct section {
 } sections[] = {
     {"Setting up", init_commands, ""},
     {"Setting up", lock_commands, ""},
+    {"Setting up", doctor_commands, ""},
     {"Setting up", core_commands, ""},
     {"Using an MCP server", client_commands,
      "Sign-ins are kept in $XDG_STATE_HOME/tenantgate, by default ~/.local/state/tenantgate.\n"},

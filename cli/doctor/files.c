@@ -1,0 +1,160 @@
+/* The checks of the config and the lock. */
+#include <unistd.h>
+
+#include "cli/doctor/doctor.h"
+#include "cli/lock.h"
+#include "common/base/file.h"
+
+#define CORRECT_IT "Correct that line. docs/configuration.md describes every key."
+
+static const struct {
+    const char *service;
+    enum config_reader reader;
+} readers[] = {
+    {"gateway", CONFIG_FOR_GATEWAY},
+    {"token-broker", CONFIG_FOR_BROKER},
+    {"user-verifier", CONFIG_FOR_VERIFIER},
+};
+
+/* Reports each reference that leads nowhere, and keeps its error's message in `unset`. */
+static void find_unset(struct doctor *d, const cJSON *container, cJSON *unset)
+{
+    const cJSON *value;
+
+    cJSON_ArrayForEach(value, container) {
+        const char *name = json_get_text_or(value, "env", json_get_text(value, "file"));
+        const struct error *error;
+        const char *text;
+
+        if (!name || json_count(value) != 1) {
+            find_unset(d, value, unset);
+            continue;
+        }
+        error = config_document_text(&d->config->document, value, &text);
+        if (!error || (json_get(value, "env") && doctor_has_variable(d, name)))
+            continue;
+        json_add(d->arena, unset, J_TEXT(NULL, error->message));
+        report(d, VERDICT_UNCHECKED, name, error->message,
+               "The service that reads it cannot start without it. Set it here too to check it.");
+    }
+}
+
+void check_config(struct doctor *d)
+{
+    cJSON *unset = json_new_array(d->arena);
+
+    if (!d->config) {
+        report_error(d, d->config_path, d->config_error,
+                     access(d->config_path, R_OK) == 0
+                         ? CORRECT_IT
+                         : "Name the config with --config, or make one with `tenantgate init`.");
+        return;
+    }
+    report(d, VERDICT_OK, d->config_path, "it is valid", NULL);
+    find_unset(d, d->config->document.root, unset);
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        const struct config *config;
+        const struct error *error =
+            config_load(d->arena, d->config_path, readers[i].reader, &config);
+
+        if (!error)
+            report(d, VERDICT_OK, readers[i].service, "all that it refers to is set", NULL);
+        else if (!json_has_text(unset, error->message))
+            report_error(d, readers[i].service, error, CORRECT_IT);
+    }
+}
+
+const cJSON *doctor_locked_tool(const struct doctor *d, const char *qualified)
+{
+    struct str name = str_of(qualified);
+    const char *backend = str_copy(d->arena, str_cut(&name, '/'));
+
+    return json_get(json_get(json_get(json_get(d->lock, "backends"), backend), "tools"),
+                    str_copy(d->arena, name));
+}
+
+/* What the gateway asks of the lock when it starts. */
+static const struct error *lock_fits(const struct doctor *d, const char *path)
+{
+    struct arena *arena = d->arena;
+    const cJSON *endpoints = json_get(d->lock, "endpoints");
+    const cJSON *endpoint;
+    const cJSON *unread;
+    const char *hash;
+
+    if (!d->lock)
+        TRY(lock_read(arena, path, &unread));
+    TRY(lock_config_hash(d->config, &hash));
+    if (!text_equal(hash, json_get_text(d->lock, "config_hash")))
+        return error_say(arena, &error_setup, "it was made for another config");
+    cJSON_ArrayForEach(endpoint, endpoints) {
+        for (const char *const *name = json_text_list(arena, json_get(endpoint, "tools"));
+             name && *name; name++) {
+            const cJSON *entry = doctor_locked_tool(d, *name);
+
+            if (!text_equal(json_get_text(entry, "hash"), lock_tool_hash(arena, entry)))
+                return error_say(arena, &error_setup, "its entry for %s was edited", *name);
+        }
+    }
+    return NULL;
+}
+
+/* A deployment holds the lock, but seldom what it was made from. */
+static const char *absent_description(const struct doctor *d)
+{
+    const cJSON *backends = json_get(d->config->document.root, "backends");
+    const cJSON *backend;
+
+    cJSON_ArrayForEach(backend, backends) {
+        const char *source = json_get_text(backend, "openapi");
+
+        if (!source)
+            return text_format(d->arena, "the OpenAPI file of %s", backend->string);
+        if (!text_matches(source, "http*://*") &&
+            access(file_beside(d->arena, d->config_path, source), F_OK) != 0)
+            return source;
+    }
+    return NULL;
+}
+
+static void check_lock_is_current(struct doctor *d, const char *relock)
+{
+    static const char subject[] = "OpenAPI files";
+    const char *absent = absent_description(d);
+    struct lock_comparison comparison;
+    const struct error *error;
+    struct lock lock;
+
+    if (absent) {
+        report(d, VERDICT_UNCHECKED, subject, text_format(d->arena, "%s is not here", absent),
+               "Run `tenantgate lock --check` where it is.");
+        return;
+    }
+    error = lock_build(d->config, &lock);
+    if (!error)
+        error = lock_compare(d->config, &lock, &comparison);
+    if (error)
+        report_error(d, subject, error, text_format(d->arena, "Correct that. %s", relock));
+    else if (comparison.state != LOCK_CURRENT)
+        report(d, VERDICT_FAILED, subject, "the lock is not what they give now", relock);
+    else
+        report(d, VERDICT_OK, subject, "the lock is up to date", NULL);
+}
+
+void check_lock(struct doctor *d)
+{
+    const char *relock = text_format(
+        d->arena, "Run `tenantgate lock --config %s`, read what changed, and deploy the lock.",
+        d->config_path);
+    const char *path = "the lock";
+    const struct error *error = lock_path(d->config, &path);
+
+    if (!error)
+        error = lock_fits(d, path);
+    if (error) {
+        report_error(d, path, error, relock);
+        return;
+    }
+    report(d, VERDICT_OK, path, "it fits the config", NULL);
+    check_lock_is_current(d, relock);
+}
