@@ -162,7 +162,7 @@ test('only a clear invalid_grant drops a grant', async (t) => {
     { status: 500, json: { error: 'invalid_grant' } },
     { status: 429, json: { error: 'invalid_grant' } },
     { status: 401, json: { error: 'invalid_client' } },
-    { status: 400, body: '' },
+    { status: 400, body: '<html>' },
     { body: '<html>' },
     { json: { token_type: 'Bearer' } },
     { json: { access_token: 'a\r\nX-Added: 1' } },
@@ -175,6 +175,14 @@ test('only a clear invalid_grant drops a grant', async (t) => {
   }
   notes.tokenReply = (json) => ({ json });
   assert.equal(await whoIs(mcp, NOTES_TOOL), 'dora');
+});
+
+test('an empty 400 gives a link, and keeps the grant in case a proxy sent it', async (t) => {
+  const { login, mcp } = await withNotes();
+  await expireGrant(stack, login);
+  notes.during(t, { tokenReply: () => ({ status: 400, body: '' }) });
+  await linkFrom(mcp, NOTES_TOOL);
+  assert.equal((await grantsOf(stack, login)).length, 1);
 });
 
 for (const status of [400, 401]) {
