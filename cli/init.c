@@ -136,9 +136,9 @@ const struct command init_commands[] = {
              {"--auth", "KIND", .needs = "token, assertion, secret or none"},
              {"--tenant-claim", "CLAIM", .needs = "a claim's name"},
              {"--tenant-param", "NAME", .needs = "a parameter's name"},
-             {"--writes"},
-             {"--force"},
-             {"--json"},
+             {.name = "--writes"},
+             {.name = "--force"},
+             {.name = "--json"},
          },
      .summary = "write all that it takes to serve your API",
      .details =

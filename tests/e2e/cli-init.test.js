@@ -86,7 +86,7 @@ test('nothing is replaced unasked, and keys and secrets never are', async (t) =>
   const { kept_keys, tools } = await w.init('--writes', '--force', '--public-url', 'https://mcp.example.com/');
   assert.ok(kept_keys && tools.includes('create_note'));
   const secrets = before['.env'].slice(before['.env'].indexOf('\n\n'));
-  assert.equal(w.read('.env'), `TENANTGATE_PUBLIC_URL=https://mcp.example.com\nSTACK_PORT=8080${secrets}`);
+  assert.equal(w.read('.env'), `TENANTGATE_PUBLIC_URL=https://mcp.example.com\n${before['.env'].split('\n')[1]}${secrets}`);
   assert.equal(w.read('.gitignore'), 'dist\n.env\n.stack/\n');
 
   fs.writeFileSync(w.path('.env'), 'ANOTHER_APP=1\n');

@@ -74,7 +74,7 @@ require_free_ports() {
         define_process "$name"
         for port in "${PORTS[@]}"; do
             within 1 port_is_free "$port" ||
-                die "port $port, which $name needs, is taken. Free it, or set STACK_PORT"
+                die "port $port, which $name needs, is taken. Free it, or set STACK_PORT${STACK_PROJECT:+ in .env}"
         done
     done
 }

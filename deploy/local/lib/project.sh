@@ -24,10 +24,8 @@ read_project() {
     for file in tenantgate.yaml tenantgate.lock .env; do
         [[ -f $STACK_PROJECT/$file ]] || die "$STACK_PROJECT has no $file; tenantgate init writes it"
     done
-    [[ -z ${STACK_OVERLAY:-}${STACK_PUBLIC_URL:-} ]] ||
-        die "STACK_OVERLAY and STACK_PUBLIC_URL are for the demo; edit the folder's files instead"
     read_dotenv
-    : "${STACK_PORT:=${PROJECT[STACK_PORT]:-}}"
+    STACK_PORT=${PROJECT[STACK_PORT]:-8080} STACK_OVERLAY='' STACK_PUBLIC_URL=''
 }
 
 derive_project() {
