@@ -41,7 +41,7 @@ services:
   gateway:
     <<: *service
     image: ${REGISTRY:-localhost}/tenantgate-gateway:${TAG:-dev}
-    environment:
+    environment: &gateway
       <<: *settings
       TENANTGATE_GATEWAY_DATABASE_URL: &gateway-database postgres://tenantgate_gateway:${TENANTGATE_GATEWAY_DATABASE_PASSWORD}@postgres/tenantgate
       TENANTGATE_GATEWAY_KEYS: ${TENANTGATE_GATEWAY_KEYS}
@@ -54,7 +54,7 @@ services:
   token-broker:
     <<: *service
     image: ${REGISTRY:-localhost}/tenantgate-token-broker:${TAG:-dev}
-    environment:
+    environment: &token-broker
       <<: *settings
       TENANTGATE_BROKER_DATABASE_URL: &broker-database postgres://tenantgate_broker:${TENANTGATE_BROKER_DATABASE_PASSWORD}@postgres/tenantgate
       TENANTGATE_VAULT_KEYS: ${TENANTGATE_VAULT_KEYS}
@@ -67,7 +67,7 @@ services:
   user-verifier:
     <<: *service
     image: ${REGISTRY:-localhost}/tenantgate-user-verifier:${TAG:-dev}
-    environment:
+    environment: &user-verifier
       <<: *settings
       TENANTGATE_COOKIE_KEYS: ${TENANTGATE_COOKIE_KEYS}
       TENANTGATE_VERIFIER_TO_BROKER_KEY: ${TENANTGATE_VERIFIER_TO_BROKER_KEY}
@@ -107,6 +107,18 @@ services:
       TENANTGATE_BROKER_DATABASE_URL: *broker-database
     depends_on:
       postgres: {condition: service_healthy}
+
+  # docker compose run --rm doctor
+  doctor:
+    <<: *service
+    image: ${REGISTRY:-localhost}/tenantgate-cli:${TAG:-dev}
+    entrypoint: [tenantgate, doctor, --via, "http://front:${STACK_PORT}"]
+    working_dir: /etc/tenantgate/config
+    profiles: [tools]
+    restart: "no"
+    depends_on: []
+    environment:
+      <<: [*gateway, *token-broker, *user-verifier]
 
 volumes:
   postgres:

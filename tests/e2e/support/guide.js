@@ -38,7 +38,7 @@ class Terminal {
   async type(commands, follow) {
     let visit;
     this.#output = '';
-    this.#bash.stdin.write(`failed=0; {\n${commands}\n} </dev/null; echo "[exit $failed]"\n`);
+    this.#bash.stdin.write(`failed=0; {\n${commands}\n} </dev/null; echo "[exit $((failed + $?))]"\n`);
     const [ending, status] = await eventually(() => {
       const link = /(http\S+\/oauth\/authorize\S+)\s/.exec(this.#output)?.[1];
       if (link) visit ??= follow(link).catch((error) => (this.#output += `${error}[exit 1]\n`));
@@ -115,8 +115,8 @@ export async function followGuide({ route, host, repository, env, whileUp }) {
     assert.deepEqual(output.match(/http\S+\/auth\/\S+/g), redirectUris);
   });
 
-  test('it starts, and the CLI signs in and calls a tool', async () => {
-    await type(start);
+  test('it starts, doctor is content, and the CLI signs in and calls a tool', async () => {
+    assert.match(await type(start), /^ok +\[database\].*^ok +\[credentials\].*^ok +\[public\].* 0 failed/ms);
     const output = await type(tryIt);
     assert.match(output, /get_note.*Red launches in May/s);
     assert.doesNotMatch(output, /create_note|Blue/);
