@@ -1,8 +1,10 @@
 // Sign-in, grant, call, refresh and off-boarding with each kind of provider. Glewlwyd is real, and
 // the rest are doubles. Where access tokens are JWTs, a real report-api checks them.
 import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { parse, stringify } from 'yaml';
 import { startDialect } from './support/dialect-double.js';
 import { AUDIENCE, DIALECTS, githubId } from './support/dialects.js';
 import { ROOT } from './support/folders.js';
@@ -364,6 +366,24 @@ test('the same subject at two user sources is two users, who share nothing', asy
   doubles.google.disabled.add('alice');
   await assertConnectionEnds(atGoogle);
   assert.equal(await whoIs(atMain.mcp), 'alice');
+});
+
+test('doctor tells a right secret from a wrong one in every dialect', async () => {
+  const names = [...Object.keys(DIALECTS), 'glewlwyd', 'reports'];
+  async function verdicts(env) {
+    const { stdout } = await stack.cli(['doctor', '--only', 'credentials', '--json'], env);
+    const findings = stdout.trim().split('\n').map(JSON.parse);
+    const about = (name) => findings.find(({ subject }) => subject === `provider ${name}`);
+    return Object.fromEntries(names.map((name) => [name, about(name)?.status ?? stdout]));
+  }
+  const all = (status) => Object.fromEntries(names.map((name) => [name, status]));
+  assert.deepEqual(await verdicts(), all('ok'));
+
+  const wrong = parse(readFileSync(stack.env.TENANTGATE_CONFIG, 'utf8'));
+  for (const provider of Object.values(wrong.providers)) provider.client_secret = { env: 'WRONG' };
+  const file = join(stack.dir, 'wrong-secrets.yaml');
+  writeFileSync(file, stringify(wrong));
+  assert.deepEqual(await verdicts({ TENANTGATE_CONFIG: file, WRONG: 'wrong' }), all('failed'));
 });
 
 test('a grant is not sent to a new token URL, or used for a new audience', async (t) => {
