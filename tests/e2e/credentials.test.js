@@ -149,6 +149,7 @@ const INTERNAL = {
   gateway: {
     '/internal/sign-ins': 'verifierToGateway',
     '/internal/authorizations/show': 'verifierToGateway',
+    '/internal/authorizations/tenants': 'verifierToGateway',
     '/internal/authorizations/approve': 'verifierToGateway',
     '/internal/authorizations/deny': 'verifierToGateway',
     '/internal/authorizations/complete': 'verifierToGateway',

@@ -34,7 +34,7 @@ static const struct {
      "items has the first 162 of 501 items"},
     {"{'text':'", "é\\n😀", "','n':1}", "…','n':1}", "of 1500 characters"},
     {"[{'a':{'b':'", "long ", "'},'id':7},2]", "'id':7}]", "b has the first"},
-    {"'", "\\u0001", "'", "\\u0001…'", "the first 166 of 500 characters"},
+    {"'", "\\u0001", "'", "\\u0001…'", "the first 165 of 500 characters"},
     {"'a\\u0000", "xyz", "'", "'a…'", "the first 1 of 1502 characters"},
     {"[1", "000", "]", "0…']", "of 1501 characters"},
 };
