@@ -93,6 +93,9 @@ const struct error *vault_for_request(struct request *req, const cJSON *body, st
         return error_because(req->arena, &error_unavailable,
                              "the provider or the endpoint is not in this replica's config");
     out->tenant_claim = str_of(endpoint->tenant_claim).data;
+    if (!text_equal(json_get_text_or(body, "tenant_claim", out->tenant_claim), out->tenant_claim))
+        return error_because(req->arena, &error_unavailable,
+                             "the endpoint has another tenant claim in this replica's config");
     request_note(req, LOG_TEXT("user", out->user_id));
     request_note(req, LOG_TEXT("provider", out->provider->name));
     return NULL;

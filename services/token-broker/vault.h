@@ -26,7 +26,8 @@ struct grant {
     bool never_expires; /* the provider gave the access token no lifetime */
 };
 
-/* From the members user_id, tenant, endpoint and provider of an internal request. */
+/* From the members user_id, tenant, endpoint and provider of an internal request. Its
+ * tenant_claim, if it has one, must be the endpoint's. */
 const struct error *vault_for_request(struct request *req, const cJSON *body,
                                       struct vault *out) MUST_CHECK;
 

@@ -24,6 +24,7 @@ static const struct error *ask_broker(struct request *req, const char *path,
     const cJSON *body =
         JSON(req->arena, J_TEXT("user_id", trip->session->user_id),
              J_TEXT("subject", trip->session->subject), J_TEXT("tenant", trip->tenant),
+             J_TEXT("tenant_claim", str_of(trip->endpoint->tenant_claim).data),
              J_TEXT("provider", provider->name), J_TEXT("endpoint", trip->endpoint->name),
              J_TEXT("authorization", trip->authorization));
 

@@ -1,7 +1,7 @@
 // A provider whose refreshes follow the organization that the user has open at the time.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { signIn, startStack } from './support/index.js';
+import { request, signIn, startStack } from './support/index.js';
 import { signJwt, startOidcDouble } from './support/oidc-double.js';
 import { grantsOf, linkFrom, whoIs } from './support/trips.js';
 
@@ -28,4 +28,15 @@ test('a refresh into another tenant drops the grant, and its token is never used
   await linkFrom(mcp, TOOL);
   assert.equal(crm.server.requests.at(-1).path, '/token');
   assert.deepEqual(await grantsOf(stack, 'dora'), []);
+});
+
+test('during a roll-out, a tenant from another claim finds no grant', async () => {
+  const [{ id }] = await stack.sql('SELECT id FROM gateway.users');
+  const ask = (tenant_claim) =>
+    request(`${stack.address('token-broker', 'internal')}/internal/tokens`, {
+      bearer: stack.env.TENANTGATE_GATEWAY_TO_BROKER_KEY,
+      json: { user_id: id, endpoint: 'crm', provider: 'crm', tenant: 'red', tenant_claim },
+    });
+  assert.equal((await ask('org_id')).status, 200);
+  assert.equal((await ask('team_id')).status, 503);
 });

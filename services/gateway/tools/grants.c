@@ -23,10 +23,12 @@ static const struct error *ask_broker(const struct call *call, const struct prov
                                       const cJSON **reply)
 {
     const struct caller *caller = call->caller;
-    const cJSON *body = JSON(
-        call->arena, J_TEXT("user_id", caller->user_id),
-        J_TEXT("tenant", caller_grant_tenant(caller)), J_TEXT("endpoint", caller->endpoint->name),
-        J_TEXT("provider", provider->name), J_INT("rejected_version", rejected_version));
+    const cJSON *body =
+        JSON(call->arena, J_TEXT("user_id", caller->user_id),
+             J_TEXT("tenant", caller_grant_tenant(caller)),
+             J_TEXT("tenant_claim", str_of(caller->endpoint->tenant_claim).data),
+             J_TEXT("endpoint", caller->endpoint->name), J_TEXT("provider", provider->name),
+             J_INT("rejected_version", rejected_version));
     struct peer broker = gateway_of(call->req)->broker;
     const struct error *error;
 
