@@ -98,11 +98,12 @@ static const struct error *read_result(const struct session *s, const char *meth
                          "the server refused %s: %s (%lld)", method,
                          utf8_label(s->arena, message, MAX_MESSAGE_CHARS),
                          (long long)json_get_int_or(error, "code", 0));
-    if (reply->status != 200)
+    if (reply->status >= 500 || reply->status == 429)
         return remote_wrong_status(remote, remote->url, reply->status, 200);
-    if (json_kind(*result) != JSON_OBJECT)
-        return error_say(s->arena, &error_setup, "%s sent no result for %s; is it an MCP URL?",
-                         remote->url, method);
+    if (reply->status != 200 || json_kind(*result) != JSON_OBJECT)
+        return error_say(s->arena, &error_setup,
+                         "%s answered %s with %d and no result; is it an MCP URL?", remote->url,
+                         method, reply->status);
     return NULL;
 }
 

@@ -1,24 +1,33 @@
-/* The check of backends. It sends only GETs that need no arguments, and never acts as a user. */
+/* The check of backends. It sends only the GETs of read tools and profiles, and never acts as a
+ * user: a backend that wants a user's credential should refuse it. */
 #include <string.h>
 
 #include "cli/doctor/doctor.h"
+#include "common/base/buf.h"
 
 #define START_IT "Start the API, or correct the backend's url."
 #define CHECK_PATH "Correct the backend's url. It must end with the API's base path, such as /v1."
+#define TRY_A_TOOL "Try a tool with `tenantgate call`."
 
 struct target {
     const struct backend *backend;
     const char *subject;
     const char *url;
-    const char *path; /* NULL if no route is known, and only an answer can be looked for */
+    const char *path; /* may have {parameters}; NULL if no route is known */
     const char *fix_for_404;
 };
 
-/* The path of an exposed read tool that has no path parameter, or NULL. */
-static const char *plain_read_path(const struct doctor *d, const struct backend *backend)
+struct finding {
+    enum verdict verdict;
+    const char *fix;
+};
+
+/* The path of an exposed read tool, without parameters if there is such a one. Else NULL. */
+static const char *read_path(const struct doctor *d, const struct backend *backend)
 {
     const char *prefix = text_format(d->arena, "%s/", backend->name);
     const cJSON *endpoints = json_get(d->lock, "endpoints");
+    const char *best = NULL;
     const cJSON *endpoint;
 
     cJSON_ArrayForEach(endpoint, endpoints) {
@@ -28,73 +37,93 @@ static const char *plain_read_path(const struct doctor *d, const struct backend 
             const cJSON *binding = json_get(tool, "binding");
             const char *path = json_get_text(binding, "path");
 
-            if (text_starts_with(*name, prefix) && text_starts_with(path, "/") &&
-                !strchr(path, '{') && text_equal(json_get_text(tool, "risk"), "read") &&
-                text_equal(json_get_text(binding, "method"), "GET"))
+            if (!text_starts_with(*name, prefix) || !text_starts_with(path, "/") ||
+                !text_equal(json_get_text(tool, "risk"), "read") ||
+                !text_equal(json_get_text(binding, "method"), "GET"))
+                continue;
+            if (!strchr(path, '{'))
                 return path;
+            best = best ? best : path;
         }
     }
-    return NULL;
+    return best;
 }
 
-static void judge(struct doctor *d, const struct target *t, struct secret secret, int status)
+static const char *with_made_up_ids(struct arena *arena, const char *path)
 {
-    const struct backend *backend = t->backend;
-    bool needs_user = backend->provider || backend->assertion.seconds;
+    struct buf out = buf_new(arena);
+    struct str rest = str_of(path);
+
+    while (strchr(rest.data, '{')) {
+        buf_add_str(&out, str_cut(&rest, '{'));
+        buf_add_char(&out, '0');
+        str_cut(&rest, '}');
+    }
+    buf_add_str(&out, rest);
+    return buf_text(&out);
+}
+
+static struct finding judge(const struct target *t, bool sent_secret, int status)
+{
+    bool needs_user = t->backend->provider || t->backend->assertion.seconds;
     bool is_refusal = status == 401 || status == 403;
-    const char *said =
-        text_format(d->arena, "GET %s%s answered %d%s", t->url, t->path ? t->path : "/", status,
-                    secret.reveal ? " to the secret" : " without a credential");
 
     if (status >= 500)
-        report(d, VERDICT_FAILED, t->subject, said, "See the API's log, and that of its proxy.");
-    else if (!t->path || (is_refusal && needs_user))
-        report(d, VERDICT_OK, t->subject, said, NULL);
-    else if (status / 100 == 3)
-        report(d, VERDICT_FAILED, t->subject, said,
-               "The gateway follows no redirect. Write the final address as the url.");
-    else if (status == 404)
-        report(d, needs_user ? VERDICT_WARNING : VERDICT_FAILED, t->subject, said, t->fix_for_404);
-    else if (is_refusal)
-        report(d, VERDICT_FAILED, t->subject, said,
-               secret.reveal ? "Correct the secret. It is the header's whole value, with any "
-                               "\"Bearer \" before it."
-                             : "The API wants a credential. Set the backend's auth.");
-    else if (status / 100 == 2 && needs_user)
-        report(d, VERDICT_WARNING, t->subject, said,
-               "Unless that route is public, make the API verify the user's token or assertion.");
-    else
-        report(d, VERDICT_OK, t->subject, said, NULL);
+        return (struct finding){VERDICT_FAILED, "See the API's log, and that of its proxy."};
+    if (!t->path)
+        return (struct finding){VERDICT_UNCHECKED,
+                                "It is up, but no read tool shows more than that. " TRY_A_TOOL};
+    if (status / 100 == 3)
+        return (struct finding){VERDICT_FAILED,
+                                "The gateway follows no redirect. Write the final "
+                                "address as the url, and see that it is the API's."};
+    if (status == 404 && strchr(t->path, '{'))
+        return (struct finding){VERDICT_UNCHECKED,
+                                "That may be for the made-up id, or for a wrong path. " TRY_A_TOOL};
+    /* Some APIs hide their routes from strangers. */
+    if (status == 404)
+        return (struct finding){needs_user ? VERDICT_WARNING : VERDICT_FAILED, t->fix_for_404};
+    if (needs_user && status / 100 == 2)
+        return (struct finding){VERDICT_WARNING, "Unless that route is public, make the API verify "
+                                                 "the user's token or assertion."};
+    if (status / 100 == 2 || (needs_user && is_refusal))
+        return (struct finding){VERDICT_OK, NULL};
+    if (status == 401)
+        return (struct finding){
+            VERDICT_FAILED, sent_secret ? "Correct the secret. It is the header's whole value, "
+                                          "with any \"Bearer \" before it."
+                                        : "The API wants a credential. Set the backend's auth."};
+    return (struct finding){VERDICT_UNCHECKED,
+                            "It may want arguments or bound values. " TRY_A_TOOL};
 }
 
 static void check_target(struct doctor *d, struct target t)
 {
     struct arena *arena = d->arena;
     const struct backend *backend = t.backend;
-    bool takes_secret = backend->credential_header && !backend->assertion.seconds;
-    struct secret secret = {0};
     const char *headers[2] = {0};
+    struct http_call call = {
+        .url = text_format(arena, "%s%s", t.url, t.path ? with_made_up_ids(arena, t.path) : "/"),
+        .headers = headers};
     struct http_reply reply;
+    struct finding finding;
 
-    if (takes_secret) {
-        secret = doctor_secret(d, LIST("backends", backend->name, "auth", "secret"));
-        if (!secret.reveal)
+    if (backend->credential_header && !backend->assertion.seconds) {
+        struct secret secret = doctor_secret(d, LIST("backends", backend->name, "auth", "secret"));
+
+        if (!secret.reveal) {
             report_unset(d, t.subject, "its secret");
-        else if (!t.path)
-            report(d, VERDICT_UNCHECKED, t.subject,
-                   "it has no read tool without path parameters, to try its secret on",
-                   "Try a tool with `tenantgate call`.");
-        if (secret.reveal && t.path)
-            headers[0] = text_format(arena, "%s: %s", backend->credential_header, secret.reveal);
-        else
-            t.path = secret.reveal = NULL;
+            return;
+        }
+        headers[0] = text_format(arena, "%s: %s", backend->credential_header, secret.reveal);
     }
-    if (doctor_send(
-            d, t.subject,
-            (struct http_call){.url = text_format(arena, "%s%s", t.url, t.path ? t.path : "/"),
-                               .headers = headers},
-            START_IT, &reply))
-        judge(d, &t, secret, reply.status);
+    if (!doctor_send(d, t.subject, call, START_IT, &reply))
+        return;
+    finding = judge(&t, headers[0] != NULL, reply.status);
+    report(d, finding.verdict, t.subject,
+           text_format(arena, "GET %s, with %s, answered %d", call.url,
+                       headers[0] ? "its secret" : "no credential", reply.status),
+           finding.fix);
 }
 
 /* A URL whose host varies is tried with each host that is listed in full. */
@@ -131,20 +160,16 @@ static void check_profile(struct doctor *d, const struct backend *backend)
 
     if (!t.url) {
         report_unset(d, t.subject, "its url");
-    } else if (strchr(t.path, '{')) {
-        report(d, VERDICT_UNCHECKED, t.subject, "its path depends on the user",
-               "Try a tool with `tenantgate call`.");
-    } else {
-        t.url = url_without_trailing_slash(d->arena, t.url);
-        check_hosts(d, t);
+        return;
     }
+    t.url = url_without_trailing_slash(d->arena, t.url);
+    check_hosts(d, t);
 }
 
 void check_backends(struct doctor *d)
 {
     for (const struct backend *backend = d->config->backends; backend->name; backend++) {
-        struct target t = {backend, backend->name, backend->url, plain_read_path(d, backend),
-                           CHECK_PATH};
+        struct target t = {backend, backend->name, backend->url, read_path(d, backend), CHECK_PATH};
 
         if (backend->url)
             check_hosts(d, t);

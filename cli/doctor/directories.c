@@ -118,7 +118,7 @@ static void check_link(struct doctor *d, const char *key, const char *url, const
     } else if (!url || text_starts_with(url, "mailto:")) {
         judge(d, url != NULL, subject, "it is an email address",
               text_format(d->arena, "there is none, and %s for it", who_asks),
-              "Add it to the config. The consent page shows it too.");
+              "Add it to the config before you submit a listing.");
     } else if (doctor_may_fetch(d, subject, url)) {
         error = http_send(d->documents.http, d->arena, &call, &reply);
         judge(d, reply.status >= 200 && reply.status < 400, subject, "it can be opened",

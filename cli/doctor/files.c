@@ -16,8 +16,8 @@ static const struct {
     {"user-verifier", CONFIG_FOR_VERIFIER},
 };
 
-/* Reports each reference that leads nowhere, and keeps its error's message in `unset`. */
-static void find_unset(struct doctor *d, const cJSON *container, cJSON *unset)
+/* Reports once each name that a reference cannot follow, and collects the errors' messages. */
+static void find_unset(struct doctor *d, const cJSON *container, cJSON *names, cJSON *messages)
 {
     const cJSON *value;
 
@@ -27,13 +27,16 @@ static void find_unset(struct doctor *d, const cJSON *container, cJSON *unset)
         const char *text;
 
         if (!name || json_count(value) != 1) {
-            find_unset(d, value, unset);
+            find_unset(d, value, names, messages);
             continue;
         }
         error = config_document_text(&d->config->document, value, &text);
         if (!error || (json_get(value, "env") && doctor_has_variable(d, name)))
             continue;
-        json_add(d->arena, unset, J_TEXT(NULL, error->message));
+        json_add(d->arena, messages, J_TEXT(NULL, error->message));
+        if (json_has_text(names, name))
+            continue;
+        json_add(d->arena, names, J_TEXT(NULL, name));
         report(d, VERDICT_UNCHECKED, name, error->message,
                "The service that reads it cannot start without it. Set it here too to check it.");
     }
@@ -51,7 +54,7 @@ void check_config(struct doctor *d)
         return;
     }
     report(d, VERDICT_OK, d->config_path, "it is valid", NULL);
-    find_unset(d, d->config->document.root, unset);
+    find_unset(d, d->config->document.root, json_new_array(d->arena), unset);
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
         const struct config *config;
         const struct error *error =
@@ -134,7 +137,7 @@ static void check_lock_is_current(struct doctor *d, const char *relock)
     if (!error)
         error = lock_compare(d->config, &lock, &comparison);
     if (error)
-        report_error(d, subject, error, text_format(d->arena, "Correct that. %s", relock));
+        report_error(d, subject, error, "Correct that, and run `tenantgate lock`.");
     else if (comparison.state != LOCK_CURRENT)
         report(d, VERDICT_FAILED, subject, "the lock is not what they give now", relock);
     else

@@ -180,7 +180,7 @@ void check_public(struct doctor *d)
     if (!config->public_url)
         report_unset(d, "public_url", "it");
     else if ((error = probe_open(d->arena, config->public_url, d->via, &site)))
-        report_error(d, "public_url", error, "Correct that.");
+        report_error(d, "public_url", error, "See docs/configuration.md.");
     else if (check_connection(d, &site))
         check_site(d, &site);
     for (const struct user_source *source = config->sources; source->name; source++)

@@ -52,7 +52,8 @@ test('it signs in once, keeps the tokens to itself, then lists and calls', async
   const whole = await pc.fails(5, /failed/, ['call', MCP, 'start_report', '{}', '--json']);
   assert.equal(JSON.parse(whole.stdout).isError, true);
   await pc.fails(1, /refused tools\/call.*-32602/, ['call', MCP, 'no_such_tool', '{}']);
-  await pc.fails(1, /404|refused/, ['tools', `${MCP}/missing`]);
+  await pc.fails(1, /no MCP endpoint/, ['tools', `${MCP}/missing`]);
+  await pc.fails(1, /is it an MCP URL/, ['tools', stack.url]);
 });
 
 test('it refreshes once for runs side by side, and asks again if that is refused', async (t) => {
@@ -100,6 +101,15 @@ test('accounts stay apart, and login and logout revoke what they replace', async
   assert.deepEqual(pc.files(), []);
   await eventually(async () => (await statusWith(carols)) === 401);
   assert.match((await pc.ok(['logout', MCP])).stdout, /^nobody/);
+});
+
+test('a sign-in that may only read asks for more when a tool writes', async (t) => {
+  const pc = new Computer(t);
+  const readOnly = (link) => newBrowser().walk(link.href.replace('%20tools%3Awrite', ''), { login: 'bob' });
+  await pc.ok(WHO, { visit: readOnly });
+  const start = ['call', MCP, 'start_report', '{"workspace_id": "team-red", "topic": "more"}'];
+  await pc.fails(4, /refuses the new token: insufficient_scope/, start, { visit: readOnly });
+  assert.ok((await pc.ok(start, as('bob'))).link);
 });
 
 test('it takes a client id and a port, and starts $BROWSER without a shell', async (t) => {

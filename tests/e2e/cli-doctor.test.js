@@ -14,8 +14,9 @@ const INTERNAL = 'x'.repeat(64);
 const api = await startDouble(({ path, headers }) => {
   if (path === '/policy' || path === '/open/notes') return { json: {} };
   if (path.startsWith('/moved/')) return { status: 301, headers: { location: '/' } };
+  if (path.startsWith('/picky/')) return { status: 400 };
   if (path.startsWith('/broken/')) return { status: 502 };
-  if (!['/v1/notes', '/v1/me'].includes(path)) return { status: 404 };
+  if (!['/v1/notes', '/v1/me', '/v1/orgs/0/me'].includes(path)) return { status: 404 };
   return headers['x-key'] === API_SECRET ? { json: {} } : { status: 401 };
 });
 const NOTES = openapi({
@@ -227,6 +228,7 @@ test('discovery and credentials: another issuer, no keys, a wrong secret, a vagu
 
 test('backends: down, misplaced, open, refusing the secret, or on hosts that vary', async () => {
   const set = (name, settings) => ({ change: (config) => Object.assign(config.backends[name], settings) });
+  const byTenant = (path) => set('signed', { profile: { path }, bind: { path: { org: 'claims.org' } } });
   const regional = {
     url: `http://{region}:${api.port}/v1`,
     bind: { host: { region: 'claims.region' } },
@@ -236,12 +238,15 @@ test('backends: down, misplaced, open, refusing the secret, or on hosts that var
     [set('signed', { url: `http://${CLOSED}` }), /^failed .* signed: .*connect/m],
     [set('signed', { url: `${api.url}/broken` }), /^failed .* signed: .*502/m],
     [set('signed', { url: `${api.url}/moved` }), /^failed .* signed: .*follows no redirect/m],
-    [set('signed', { url: `${api.url}/open` }), /^warning .* signed: .*200 without a credential/m],
+    [set('signed', { url: `${api.url}/open` }), /^warning .* signed: .*no credential, answered 200/m],
     [set('signed', { profile: { path: '/who' } }), /^warning .* profile of signed: .*404/m],
+    [byTenant('/{org}/me'), /^unchecked .* profile of signed: GET \S+\/v1\/0\/me.*made-up id/m],
+    [byTenant('/orgs/{org}/me'), /^ok .* profile of signed: .*401/m],
     [set('signed', regional), /^ok .* signed: GET http:\/\/127\.0\.0\.1:\d+\/v1\/notes.*\nunchecked .*\*\.api/m],
+    [set('keyed', { url: `${api.url}/picky` }), /^unchecked .* keyed: .*400/m],
     [set('keyed', { url: api.url }), /^failed .* keyed: .*404.*base path/m],
     [set('keyed', { auth: 'none' }), /^failed .* keyed: .*wants a credential/m],
-    [{ env: { API_SECRET: 'other' } }, /^failed .* keyed: .*401 to the secret/m],
+    [{ env: { API_SECRET: 'other' } }, /^failed .* keyed: .*its secret, answered 401/m],
   ]);
   assert.deepEqual([...new Set(api.requests.map((one) => one.method))], ['GET']);
 });
