@@ -45,7 +45,7 @@ const struct error *probe_run(const struct remote *remote, struct discovery *out
 
 const struct error *command_probe(struct arena *arena, const struct options *options)
 {
-    struct discovery found;
+    struct discovery found = {0};
     struct remote remote;
 
     TRY(probe_open(arena, options->operands[0], option(options, "--via"), &remote));

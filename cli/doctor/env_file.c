@@ -60,6 +60,7 @@ const struct error *env_file_load(struct arena *arena, const char *path)
     rest = utf8_without_bom(rest);
     if (!utf8_is_text(rest))
         return error_say(arena, &error_setup, "%s is not UTF-8 text", path);
+    rest = str_of(text_replace(arena, text_replace(arena, rest.data, "\r\n", "\n"), "\r", "\n"));
     names = ARENA_ARRAY(arena, const char *, rest.len + 1);
     for (int number = 1; names && rest.len; number++) {
         struct str line = str_trim(str_cut(&rest, '\n'));

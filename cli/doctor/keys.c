@@ -1,17 +1,9 @@
 /* The checks of the keys, and of the services that hold them. */
+#include "cli/keys.h"
 #include "cli/doctor/doctor.h"
 #include "common/crypto/keyring.h"
 
 #define MAKE_KEYS "`tenantgate keys` prints new ones. For one in use, see docs/operations.md."
-
-static const char *const variables[] = {
-    "TENANTGATE_GATEWAY_KEYS",
-    "TENANTGATE_VAULT_KEYS",
-    "TENANTGATE_COOKIE_KEYS",
-    "TENANTGATE_GATEWAY_TO_BROKER_KEY",
-    "TENANTGATE_VERIFIER_TO_BROKER_KEY",
-    "TENANTGATE_VERIFIER_TO_GATEWAY_KEY",
-};
 
 /* Each route refuses an empty object with a 400, but only once it has accepted the key. */
 static const struct link {
@@ -43,17 +35,17 @@ void check_keys(struct doctor *d)
 {
     cJSON *holders = json_new_object(d->arena); /* by the key's id */
 
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const struct keyring *ring = read_ring(d, variables[i], variables[i]);
+    for (const char *const *name = key_variables; *name; name++) {
+        const struct keyring *ring = read_ring(d, *name, *name);
         const char *twin = ring ? json_get_text(holders, keyring_current_id(ring)) : NULL;
 
         if (twin) {
-            report(d, VERDICT_FAILED, variables[i],
+            report(d, VERDICT_FAILED, *name,
                    text_format(d->arena, "it is the same as %s, and each needs its own", twin),
                    MAKE_KEYS);
         } else if (ring) {
-            json_add(d->arena, holders, J_TEXT(keyring_current_id(ring), variables[i]));
-            report(d, VERDICT_OK, variables[i], "it is well formed", NULL);
+            json_add(d->arena, holders, J_TEXT(keyring_current_id(ring), *name));
+            report(d, VERDICT_OK, *name, "it is well formed", NULL);
         }
     }
 }

@@ -147,6 +147,8 @@ test('it reads the env file beside the config, or the one that is named', async 
   assert.equal(passes(await run([])), 0);
   project.write({ '.env': lines.join('\r\n'), 'bad.env': `${API_SECRET}\n${lines[3]}`, 'vague.env': 'A=b$c' });
   assert.equal(passes(await run([])), 3);
+  project.write({ 'cr.env': lines.join('\r') });
+  assert.equal(passes(await run(['--env-file', 'cr.env'])), 3);
   assert.equal(passes(await run([], { TENANTGATE_VAULT_KEYS: 'short' })), 2, 'the environment wins');
   const bad = await run(['--env-file', 'bad.env']);
   assert.deepEqual([passes(bad), /^failed .*bad\.env:1: /.test(bad[0])], [1, true]);
