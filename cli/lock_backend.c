@@ -2,13 +2,11 @@
 
 #include <string.h>
 
+#include "cli/lock_binds.h"
 #include "cli/lock_job.h"
 #include "cli/lock_risk.h"
 #include "cli/lock_settings.h"
 #include "common/base/file.h"
-
-/* Clients add a prefix of their own, and some models take only 64 characters in all. */
-#define MAX_TOOL_NAME_CHARS 40
 
 void lock_warn(const struct locker *l, const char *about, const char *format, ...)
 {
@@ -51,14 +49,15 @@ static const struct error *load_api(const struct locker *l, struct locked_backen
     const char *location;
 
     TRY(config_document_text(document, written, &location));
-    if (!strstr(location, "://"))
+    if (!openapi_is_url(location))
         location = file_beside(l->arena, document->path, location);
     error = openapi_load(l->arena, location, &backend->api);
     if (error)
         return LOCK_FAIL(l, written, "%s", error_describe(l->arena, error));
     backend->api.binds = backend->config->binds;
     backend->api.secret_header = backend->config->credential_header;
-    backend->api.has_user_token = json_get(json_get(backend->written, "auth"), "provider") != NULL;
+    backend->api.has_user_token = backend->config->provider || backend->config->assertion.seconds;
+    backend->api.max_name_chars = OPENAPI_MAX_NAME_CHARS - strlen(prefix_of(backend));
     return NULL;
 }
 
@@ -66,11 +65,15 @@ static struct candidate candidate_for(struct arena *arena, const struct locked_b
                                       const struct operation *operation)
 {
     const char *name = text_format(arena, "%s%s", prefix_of(backend), operation->name);
-    const cJSON *settings = lock_settings_for(arena, json_get(backend->written, "tools"), name);
+    const char *full_name =
+        text_format(arena, "%s%s", prefix_of(backend), str_of(operation->full_name).data);
+    const cJSON *settings =
+        lock_settings_for(arena, json_get(backend->written, "tools"), name, full_name);
 
     return (struct candidate){
         .operation = operation,
         .original_name = name,
+        .full_name = full_name,
         .settings = settings,
         .traits.backend = backend->config->name,
         .traits.name = json_get_text_or(settings, "name", name),
@@ -115,19 +118,12 @@ static cJSON *entry_for(struct arena *arena, const struct candidate *tool,
 static const struct error *compile(const struct locker *l, const struct locked_backend *backend,
                                    struct candidate *tool)
 {
-    const char *name = tool->traits.name;
     struct compiled_operation compiled;
 
     TRY(tool->operation->problem);
-    if (text_equal(name, prefix_of(backend)) || strlen(name) > MAX_TOOL_NAME_CHARS)
-        return error_say(l->arena, &error_unsupported,
-                         "its name must have 1 to %d letters, digits and underscores",
-                         MAX_TOOL_NAME_CHARS);
-    if (lock_find_tool(backend, name) != tool)
-        return error_say(l->arena, &error_unsupported, "an earlier operation has the same name");
     TRY(openapi_compile(&backend->api, tool->operation, tool->settings, &compiled));
     for (size_t i = 0; i < list_length(compiled.warnings); i++)
-        lock_warn(l, text_format(l->arena, "%s/%s", tool->traits.backend, name), "%s",
+        lock_warn(l, text_format(l->arena, "%s/%s", tool->traits.backend, tool->traits.name), "%s",
                   compiled.warnings[i]);
     tool->entry = entry_for(l->arena, tool, &compiled);
     return NULL;
@@ -187,11 +183,13 @@ const struct error *lock_backend(const struct locker *l, const struct backend *b
     TRY(load_api(l, out));
     TRY(list_candidates(l->arena, out));
     TRY(lock_settings_check(l, out));
+    TRY(lock_binds_check(l, out));
     for (struct candidate *tool = out->tools; tool->operation; tool++)
         if (is_wanted(l, tool))
             TRY(compile_or_skip(l, out, tool));
     for (const struct candidate *tool = out->tools; tool->operation; tool++)
         if (tool->entry)
             TRY(finish(l, out, tool));
+    lock_binds_warn(l, out);
     return NULL;
 }

@@ -8,6 +8,7 @@
 struct candidate {
     const struct operation *operation;
     const char *original_name; /* what the keys of the backend's `tools` call it */
+    const char *full_name;     /* the same before it was shortened, which patterns match too */
     struct tool_traits traits; /* with the name that clients, endpoints and jobs use */
     const cJSON *settings;     /* all that applies to it of the backend's `tools` */
     const char *skipped;       /* the reason; else NULL */

@@ -7,6 +7,13 @@ static bool is_pattern(const cJSON *entry)
     return strchr(entry->string, '*') != NULL;
 }
 
+/* A rule such as "*_archive" must not miss a tool whose name had to lose that word. */
+static bool applies(const cJSON *entry, const char *name, const char *full_name)
+{
+    return text_matches(name, entry->string) ||
+           (is_pattern(entry) && text_matches(full_name, entry->string));
+}
+
 static const cJSON *marked_optional(struct arena *arena, const cJSON *argument)
 {
     /* The schema allows an argument just one setting. */
@@ -27,14 +34,15 @@ static void merge(struct arena *arena, const cJSON *entry, cJSON *settings, cJSO
             J_VALUE(member->string, is_pattern(entry) ? marked_optional(arena, member) : member));
 }
 
-const cJSON *lock_settings_for(struct arena *arena, const cJSON *written, const char *name)
+const cJSON *lock_settings_for(struct arena *arena, const cJSON *written, const char *name,
+                               const char *full_name)
 {
     cJSON *settings = json_new_object(arena);
     cJSON *arguments = json_new_object(arena);
     const cJSON *entry;
 
     cJSON_ArrayForEach(entry, written)
-        if (is_pattern(entry) && text_matches(name, entry->string))
+        if (is_pattern(entry) && applies(entry, name, full_name))
             merge(arena, entry, settings, arguments);
     merge(arena, json_get(written, name), settings, arguments);
     if (json_count(arguments))
@@ -53,7 +61,7 @@ const cJSON *lock_settings_origin(const struct locked_backend *backend,
         bool is_for_compiler = json_get(entry, "arguments") || json_get(entry, "result_fields") ||
                                json_get(entry, "paging");
 
-        if (!is_for_compiler || !text_matches(tool->original_name, entry->string))
+        if (!is_for_compiler || !applies(entry, tool->original_name, tool->full_name))
             continue;
         if (!is_pattern(entry))
             return entry;
@@ -65,7 +73,7 @@ const cJSON *lock_settings_origin(const struct locked_backend *backend,
 static const struct candidate *first_match(const struct locked_backend *backend, const cJSON *entry)
 {
     for (const struct candidate *tool = backend->tools; tool->operation; tool++)
-        if (text_matches(tool->original_name, entry->string))
+        if (applies(entry, tool->original_name, tool->full_name))
             return tool;
     return NULL;
 }

@@ -5,8 +5,11 @@
 
 struct regex;
 
-/* NULL if the pattern is malformed or the arena fails. */
+/* NULL if the pattern is malformed or too large, or the arena fails. */
 const struct regex *regex_compile(struct arena *arena, const char *pattern);
+
+/* The memory that it holds, which the arena's limit does not count. */
+size_t regex_size(const struct regex *regex);
 
 /* Whether the pattern occurs in `subject`, which is well-formed UTF-8. The work done is taken off
  * *budget; if that ends up negative, the answer means nothing. */

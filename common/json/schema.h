@@ -1,6 +1,5 @@
-/* JSON Schema, draft 2020-12: all of its assertions and applicators except unevaluated*, with
- * $ref inside the same document. `format` is an annotation, as the draft says. Time and stack are
- * bounded on any input. */
+/* JSON Schema, draft 2020-12, within one document and without $dynamicRef. Time and stack are
+ * bounded on any schema and input. docs/json-schema.md lists the keywords and the limits. */
 #pragma once
 
 #include "common/json/json.h"
@@ -40,6 +39,7 @@ enum schema_shape {
     SHAPE_TYPES,
     SHAPE_PATTERN,
     SHAPE_REFERENCE,
+    SHAPE_IDENTIFIER,
     SHAPE_ARRAY,
     SHAPE_NAMES,
     SHAPE_NAMES_BY_NAME,
@@ -49,4 +49,5 @@ enum schema_shape {
     SHAPE_SCHEMA_BY_PATTERN,
 };
 
+/* $id and $anchor are SHAPE_UNKNOWN here, since a copy of a schema must not keep its name. */
 enum schema_shape schema_keyword_shape(const char *keyword);

@@ -1,17 +1,64 @@
+#include <string.h>
+
+#include "common/json/number.h"
 #include "common/json/schema_tree.h"
+
+#define MAX_SCHEMAS 20000
+#define MAX_DEPTH 100
+#define MAX_URI_BYTES 1000
+#define MAX_PATTERNS_MIB 16
 
 struct compiler {
     struct arena *arena;
     struct schema *newest;
+    size_t schemas;
+    size_t depth;
+    size_t pattern_bytes;
 };
 
-static const struct error *compile(struct compiler *c, const cJSON *source, struct schema *schema);
+/* These check nothing. */
+static const struct schema_keyword passive_keywords[] = {
+    {"$id", SHAPE_IDENTIFIER, JSON_ABSENT, NULL},
+    {"$anchor", SHAPE_IDENTIFIER, JSON_ABSENT, NULL},
+    {"$defs", SHAPE_SCHEMA_BY_NAME, JSON_ABSENT, NULL},
+    {"$schema", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"$comment", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"title", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"description", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"default", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"examples", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"format", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"deprecated", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"readOnly", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"writeOnly", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"contentEncoding", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"contentMediaType", SHAPE_ANYTHING, JSON_ABSENT, NULL},
+    {"contentSchema", SHAPE_SCHEMA, JSON_ABSENT, NULL},
+    {0},
+};
+
+static const struct error *compile(struct compiler *c, const cJSON *source, const char *base,
+                                   struct schema *schema);
+
+static const struct schema_keyword *find_keyword(const char *name)
+{
+    static const struct schema_keyword *const tables[] = {
+        schema_value_keywords, schema_object_keywords, passive_keywords,
+        schema_array_keywords, schema_logic_keywords,
+    };
+
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const struct schema_keyword *keyword = tables[i]; keyword->name; keyword++)
+            if (text_equal(keyword->name, name))
+                return keyword;
+    return NULL;
+}
 
 enum schema_shape schema_keyword_shape(const char *keyword)
 {
-    const struct schema_keyword *found = schema_keyword_find(keyword);
+    const struct schema_keyword *found = find_keyword(keyword);
 
-    return found ? found->shape : SHAPE_UNKNOWN;
+    return found && found->shape != SHAPE_IDENTIFIER ? found->shape : SHAPE_UNKNOWN;
 }
 
 static bool is_type_name(const cJSON *value)
@@ -55,6 +102,7 @@ static bool has_shape(const cJSON *argument, enum schema_shape shape)
         return is_type_name(argument) || holds_only(argument, JSON_ARRAY, is_type_name);
     case SHAPE_PATTERN:
     case SHAPE_REFERENCE:
+    case SHAPE_IDENTIFIER:
         return is_name(argument);
     case SHAPE_ARRAY:
     case SHAPE_SCHEMA_LIST:
@@ -76,8 +124,13 @@ static const struct error *compile_pattern(struct compiler *c, const char *patte
 {
     *out = regex_compile(c->arena, pattern);
     if (!*out)
-        return error_say(c->arena, &error_setup, "the pattern %s is not a regular expression",
+        return error_say(c->arena, &error_setup,
+                         "the pattern %.200s is not a regular expression, or is too large",
                          pattern);
+    c->pattern_bytes += regex_size(*out);
+    if (c->pattern_bytes > MAX_PATTERNS_MIB * MIB)
+        return error_say(c->arena, &error_setup, "the schema's patterns need more than %d MiB",
+                         MAX_PATTERNS_MIB);
     return NULL;
 }
 
@@ -91,7 +144,7 @@ static const struct error *compile_children(struct compiler *c, struct schema_ru
     if (!children)
         return &error_no_memory;
     for (size_t i = 0; i < count && source; i++, source = source->next) {
-        TRY(compile(c, source, &children[i]));
+        TRY(compile(c, source, rule->owner->base, &children[i]));
         if (shape == SHAPE_SCHEMA_BY_PATTERN)
             TRY(compile_pattern(c, source->string, &children[i].name_pattern));
     }
@@ -100,59 +153,90 @@ static const struct error *compile_children(struct compiler *c, struct schema_ru
     return NULL;
 }
 
-static const struct error *compile_rule(struct compiler *c, struct schema_rule *rule)
+static bool is_usable_divisor(const char *number)
 {
-    const char *name = rule->argument->string;
+    return number_compare(number, "0") > 0 && number_is_multiple("0", number);
+}
 
-    rule->keyword = schema_keyword_find(name);
+static const struct error *compile_rule(struct compiler *c, struct schema *schema,
+                                        const cJSON *argument)
+{
+    const char *name = argument->string;
+    struct schema_rule *rule = &schema->rules[schema->rule_count++];
+
+    *rule =
+        (struct schema_rule){.keyword = find_keyword(name), .owner = schema, .argument = argument};
     if (!rule->keyword)
         return error_say(c->arena, &error_setup, "the schema keyword \"%s\" is not supported",
                          name);
-    if (!has_shape(rule->argument, rule->keyword->shape))
+    if (!has_shape(argument, rule->keyword->shape))
         return error_say(c->arena, &error_setup,
                          "the schema keyword \"%s\" has a value of the wrong kind", name);
+    if (text_equal(name, "multipleOf") && !is_usable_divisor(json_number_text(argument)))
+        return error_say(c->arena, &error_setup,
+                         "multipleOf must be above 0, with at most 18 significant digits");
+    if (rule->keyword->shape == SHAPE_COUNT)
+        rule->count = json_get_int_or(schema->source, name, 0);
     if (rule->keyword->shape == SHAPE_PATTERN)
-        return compile_pattern(c, json_text(rule->argument), &rule->pattern);
+        return compile_pattern(c, json_text(argument), &rule->pattern);
     return rule->keyword->shape >= SHAPE_SCHEMA ? compile_children(c, rule) : NULL;
 }
 
-static const struct error *compile(struct compiler *c, const cJSON *source, struct schema *schema)
+static bool runs_last(const cJSON *argument)
+{
+    return text_starts_with(argument->string, "unevaluated");
+}
+
+static const struct error *compile_rules(struct compiler *c, struct schema *schema)
 {
     const cJSON *argument;
+
+    schema->rules = ARENA_ARRAY(c->arena, struct schema_rule, json_count(schema->source));
+    if (!schema->rules)
+        return &error_no_memory;
+    cJSON_ArrayForEach(argument, schema->source) {
+        if (runs_last(argument))
+            schema->has_unevaluated = true;
+        else
+            TRY(compile_rule(c, schema, argument));
+    }
+    cJSON_ArrayForEach(argument, schema->source)
+        if (runs_last(argument))
+            TRY(compile_rule(c, schema, argument));
+    return NULL;
+}
+
+static const struct error *check_limits(const struct compiler *c, const struct schema *schema)
+{
+    if (c->schemas > MAX_SCHEMAS)
+        return error_say(c->arena, &error_setup, "the schema has more than %d parts", MAX_SCHEMAS);
+    if (c->depth > MAX_DEPTH)
+        return error_say(c->arena, &error_setup, "the schema has more than %d levels", MAX_DEPTH);
+    if (strlen(schema->base) + strlen(json_get_text_or(schema->source, "$ref", "")) +
+            strlen(json_get_text_or(schema->source, "$anchor", "")) >
+        MAX_URI_BYTES)
+        return error_say(c->arena, &error_setup, "a URI in the schema has more than %d bytes",
+                         MAX_URI_BYTES);
+    return NULL;
+}
+
+static const struct error *compile(struct compiler *c, const cJSON *source, const char *base,
+                                   struct schema *schema)
+{
+    const char *id = json_get_text(source, "$id");
 
     if (json_kind(source) != JSON_OBJECT && json_kind(source) != JSON_BOOLEAN)
         return error_say(c->arena, &error_setup, "a schema must be an object or a boolean");
     schema->source = source;
+    schema->base = id ? schema_resolve_uri(c->arena, base, id) : base;
     schema->compiled_before = c->newest;
     c->newest = schema;
-    schema->rules = ARENA_ARRAY(c->arena, struct schema_rule, json_count(source));
-    if (!schema->rules)
-        return &error_no_memory;
-    cJSON_ArrayForEach(argument, source) {
-        struct schema_rule *rule = &schema->rules[schema->rule_count];
-
-        *rule = (struct schema_rule){.owner = schema, .argument = argument};
-        TRY(compile_rule(c, rule));
-        schema->rule_count++;
-    }
+    c->schemas++;
+    c->depth++;
+    TRY(check_limits(c, schema));
+    TRY(compile_rules(c, schema));
+    c->depth--;
     return NULL;
-}
-
-static const struct error *link_reference(struct compiler *c, const cJSON *root,
-                                          struct schema_rule *rule)
-{
-    const char *reference = json_text(rule->argument);
-    const cJSON *target = json_pointer(c->arena, root, reference);
-
-    for (const struct schema *schema = c->newest; schema; schema = schema->compiled_before) {
-        if (schema->source == target) {
-            rule->children = schema;
-            rule->child_count = 1;
-            return NULL;
-        }
-    }
-    return error_say(c->arena, &error_setup, "the $ref %s names no schema in this document",
-                     reference);
 }
 
 const struct error *schema_compile(struct arena *arena, const cJSON *root,
@@ -163,11 +247,8 @@ const struct error *schema_compile(struct arena *arena, const cJSON *root,
 
     if (!top)
         return &error_no_memory;
-    TRY(compile(&compiler, root, top));
-    for (struct schema *schema = compiler.newest; schema; schema = schema->compiled_before)
-        for (size_t i = 0; i < schema->rule_count; i++)
-            if (schema->rules[i].keyword->shape == SHAPE_REFERENCE)
-                TRY(link_reference(&compiler, root, &schema->rules[i]));
+    TRY(compile(&compiler, root, "", top));
+    TRY(schema_link(arena, compiler.newest));
     *out = top;
     return NULL;
 }
