@@ -77,14 +77,13 @@ static void read_base_url(struct reader *r, const cJSON *value, struct backend *
 static bool profile_knows_who_asks(const struct backend *backend)
 {
     for (const struct bind *bind = backend->binds; bind && bind->name; bind++) {
-        enum field_kind kind = field_parse(bind->field).kind;
+        bool is_in_path = bind->place == BIND_PATH && backend_profile_needs(backend, bind);
 
-        if ((kind == FIELD_SUBJECT || kind == FIELD_CLAIM) &&
-            (bind->place == BIND_HEADER ||
-             (bind->place == BIND_PATH && backend_profile_needs(backend, bind))))
+        if (list_contains(LIST("subject", "claims.sub", "claims.email"), bind->field) &&
+            (is_in_path || bind->place == BIND_HEADER))
             return true;
     }
-    return backend->provider || backend->assertion.seconds;
+    return backend_knows_caller(backend);
 }
 
 static void check_profile(struct reader *r, const struct backend *backend, const cJSON *at)
@@ -128,6 +127,19 @@ static void read_auth(struct reader *r, const struct config *config, const cJSON
         reader_fail(r, auth, "header goes with a secret or an assertion");
     if (backend->secret.reveal && !text_is_printable(backend->secret.reveal))
         reader_fail(r, secret, "this secret goes in a header, so it must be one line of ASCII");
+}
+
+bool backend_knows_caller(const struct backend *backend)
+{
+    return backend->provider || backend->assertion.seconds;
+}
+
+bool backend_binds(const struct backend *backend, enum field_kind kind)
+{
+    for (const struct bind *bind = backend->binds; bind && bind->name; bind++)
+        if (field_parse(bind->field).kind == kind)
+            return true;
+    return false;
 }
 
 bool backend_profile_needs(const struct backend *backend, const struct bind *bind)

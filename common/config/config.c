@@ -183,5 +183,8 @@ const struct error *config_load(struct arena *arena, const char *path, enum conf
     config->rate_limits =
         read_section(&r, config, "rate_limits", sizeof(struct rate_limit), read_rate_limit);
     *out = config;
+    TRY(r.error ? r.error : error_if_arena_failed(arena));
+    for (const struct backend *backend = config->backends; backend->name; backend++)
+        check_shared_backend(&r, config, backend);
     return r.error ? r.error : error_if_arena_failed(arena);
 }

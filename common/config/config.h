@@ -79,7 +79,8 @@ struct endpoint {
         bool is_on;
         const char *const *pinned; /* patterns for the names of tools that stay listed */
     } search;
-    const struct provider **providers; /* of its backends, and the one it ties; ends with NULL */
+    const struct provider *tie;        /* its tied_provider; may be NULL */
+    const struct provider **providers; /* that, and those of its backends; ends with NULL */
     const cJSON *written;
 };
 
@@ -158,6 +159,10 @@ const struct provider *config_provider(const struct config *config, const char *
 const struct backend *config_backend(const struct config *config, const char *name);
 const struct endpoint *config_endpoint(const struct config *config, const char *name);
 const struct listed_client *config_client(const struct config *config, const char *id);
+
+/* Whether its credential says who is calling. */
+bool backend_knows_caller(const struct backend *backend);
+bool backend_binds(const struct backend *backend, enum field_kind kind);
 
 /* Whether the address of the backend's profile is made with this bind. */
 bool backend_profile_needs(const struct backend *backend, const struct bind *bind);

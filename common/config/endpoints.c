@@ -120,6 +120,7 @@ static void read_tie(struct reader *r, const struct config *config, const cJSON 
     if (provider && !provider->tied_to)
         reader_fail(r, value, "the provider \"%s\" is not tied; give it a user_source",
                     provider->name);
+    endpoint->tie = provider;
     add_provider(r, endpoint, provider, value);
 }
 
@@ -147,4 +148,39 @@ void read_endpoint(struct reader *r, const struct config *config, const cJSON *e
     read_tenant(r, config, json_get(entry, "tenant"), endpoint);
     read_tools(r, config, tools, endpoint);
     read_tie(r, config, json_get(entry, "tied_provider"), endpoint);
+}
+
+static bool uses(const struct endpoint *endpoint, const struct backend *backend)
+{
+    for (const struct tool_selector *tools = endpoint->tools; tools && tools->backend; tools++)
+        if (tools->backend == backend)
+            return true;
+    return endpoint->picker.backend == backend;
+}
+
+static bool cannot_tell_sources_apart(const struct backend *backend)
+{
+    return !backend_knows_caller(backend) && !backend_binds(backend, FIELD_IDP) &&
+           (backend_binds(backend, FIELD_SUBJECT) || backend_binds(backend, FIELD_TENANT) ||
+            backend_binds(backend, FIELD_CLAIM));
+}
+
+/* One issuer could otherwise name another's user or tenant, and the backend would believe it. */
+void check_shared_backend(struct reader *r, const struct config *config,
+                          const struct backend *backend)
+{
+    const struct user_source *first = NULL;
+
+    for (const struct endpoint *endpoint = config->endpoints; endpoint->name; endpoint++) {
+        if (!endpoint->source || !uses(endpoint, backend) || !cannot_tell_sources_apart(backend))
+            continue;
+        first = first ? first : endpoint->source;
+        if (first->client.issuer.url && endpoint->source->client.issuer.url &&
+            !text_equal(first->client.issuer.url, endpoint->source->client.issuer.url))
+            reader_fail(
+                r, endpoint->written,
+                "the backend %s cannot tell the users of %s from those of %s; bind idp to a "
+                "header that it checks, or give it an assertion",
+                backend->name, first->name, endpoint->source->name);
+    }
 }

@@ -6,8 +6,9 @@ static const struct {
     const char *spelling; /* with a final dot if a name follows */
     enum field_kind kind;
 } kinds[] = {
-    {"subject", FIELD_SUBJECT}, {"tenant", FIELD_TENANT}, {"tenant.", FIELD_TENANT_DETAIL},
-    {"client", FIELD_CLIENT},   {"claims.", FIELD_CLAIM}, {"profile.", FIELD_PROFILE},
+    {"subject", FIELD_SUBJECT},  {"tenant", FIELD_TENANT}, {"tenant.", FIELD_TENANT_DETAIL},
+    {"idp", FIELD_IDP},          {"client", FIELD_CLIENT}, {"claims.", FIELD_CLAIM},
+    {"profile.", FIELD_PROFILE},
 };
 
 struct field field_parse(const char *text)

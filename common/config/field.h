@@ -1,6 +1,7 @@
 /* A field names one fact about the verified caller:
  *
  *     subject            who they are at their user source
+ *     idp                the issuer of that source
  *     tenant             the connection's tenant
  *     tenant.<path>      a member of the picked tenant's entry in the profile
  *     client             the MCP client's id
@@ -13,6 +14,7 @@
 enum field_kind {
     FIELD_UNKNOWN,
     FIELD_SUBJECT,
+    FIELD_IDP,
     FIELD_TENANT,
     FIELD_TENANT_DETAIL,
     FIELD_CLIENT,

@@ -8,3 +8,7 @@ void read_source(struct reader *r, const struct config *config, const cJSON *ent
 void read_provider(struct reader *r, const struct config *config, const cJSON *entry, void *out);
 void read_backend(struct reader *r, const struct config *config, const cJSON *entry, void *out);
 void read_endpoint(struct reader *r, const struct config *config, const cJSON *entry, void *out);
+
+/* Once all of them are read. */
+void check_shared_backend(struct reader *r, const struct config *config,
+                          const struct backend *backend);

@@ -112,7 +112,8 @@ const struct error *oauth_identify(const struct oauth_session *session,
                                    const struct oauth_tokens *tokens,
                                    const cJSON **claims) MUST_CHECK;
 
-/* A claim that identifies someone or something: text or a number, of 1 to 255 bytes. Else NULL. */
+/* A claim that identifies someone or something: text or a number, of 1 to 255 bytes, that no
+ * <name>_verified denies. Else NULL. */
 const char *oauth_identifier_claim(const cJSON *claims, const char *name);
 
 /* An error code from a server or a callback, if it is plain enough to log; otherwise "unreadable".

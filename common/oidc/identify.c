@@ -69,10 +69,24 @@ const struct error *oauth_identify(const struct oauth_session *session,
     return error;
 }
 
+/* Anyone can type another's email address or phone number. Cognito spells the flag as text. */
+static bool is_unverified(const cJSON *claims, const char *name)
+{
+    const cJSON *flag;
+
+    cJSON_ArrayForEach(flag, claims)
+        if (text_starts_with(flag->string, name) &&
+            text_equal(flag->string + strlen(name), "_verified"))
+            return cJSON_IsFalse(flag) || text_equal(json_text(flag), "false");
+    return false;
+}
+
 const char *oauth_identifier_claim(const cJSON *claims, const char *name)
 {
     const cJSON *claim = json_get(claims, name);
     const char *text = json_text(claim) ? json_text(claim) : json_number_text(claim);
 
-    return text && *text && strlen(text) <= MAX_IDENTIFIER_BYTES ? text : NULL;
+    return text && *text && strlen(text) <= MAX_IDENTIFIER_BYTES && !is_unverified(claims, name)
+               ? text
+               : NULL;
 }

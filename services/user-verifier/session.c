@@ -47,18 +47,9 @@ static const cJSON *labels_of(struct arena *arena, const cJSON *claims)
         J_TEXT("email", label(arena, claims, "email", MAX_EMAIL_CHARS)));
 }
 
-/* Anyone can type another's address, and a backend may take it for proof of who is calling. */
-static bool is_unverified(struct arena *arena, const cJSON *claims, const char *name)
-{
-    const cJSON *verified = json_get(claims, text_format(arena, "%s_verified", name));
-
-    return cJSON_IsFalse(verified) || text_equal(json_text(verified), "false");
-}
-
 static void keep_claim(struct arena *arena, const cJSON *claims, const char *name, cJSON *kept)
 {
-    if (name && (cJSON_IsBool(json_get(claims, name)) || oauth_identifier_claim(claims, name)) &&
-        !is_unverified(arena, claims, name))
+    if (name && (cJSON_IsBool(json_get(claims, name)) || oauth_identifier_claim(claims, name)))
         json_set(arena, kept, J_VALUE(name, json_get(claims, name)));
 }
 
@@ -98,9 +89,10 @@ const struct error *session_begin(struct request *req, const struct user_source 
     const cJSON *user;
 
     if (!subject)
-        return error_because(arena, &error_setup,
-                             "the ID token has no claim \"%s\" of 1 to 255 bytes",
-                             source->subject_claim);
+        return error_because(
+            arena, &error_setup,
+            "the ID token has no claim \"%s\" of 1 to 255 bytes, or it is not verified",
+            source->subject_claim);
     TRY(peer_ask(&verifier_of(req)->gateway, arena, "/internal/sign-ins",
                  JSON(arena, J_TEXT("issuer", source->client.issuer.url),
                       J_TEXT("subject_claim", source->subject_claim), J_TEXT("subject", subject),

@@ -17,12 +17,14 @@ import {
   startDouble,
   startStack,
 } from './support/index.js';
+import { startOidcDouble } from './support/oidc-double.js';
 import { denyAtProvider, grantsOf, isAtProvider } from './support/trips.js';
 
 const AUDIENCE = 'https://api.example.com';
 const HOSTILE = '<img src=x onerror=alert(1)> "Co"';
 
 const api = await startDouble();
+const [crm, wiki] = [await startOidcDouble(), await startOidcDouble()];
 let workspaces;
 let profileStatus;
 
@@ -56,6 +58,13 @@ const backend = (settings) => ({
 });
 const endpoint = (name, settings) => ({ user_source: 'main', tools: [`${name}/*`], ...settings });
 const pick = (name) => ({ tenant: { pick: { backend: name, list: 'workspaces' } } });
+const tiedToCrm = (server) => ({
+  ...server.asSource(),
+  client_secret: { env: 'REPORTS_OAUTH_SECRET' },
+  scopes: ['openid'],
+  user_source: 'crm',
+  recheck_seconds: 1,
+});
 const byClaim = { tenant: { claim: 'org_id' } };
 const inPath = { path: { org_id: 'tenant' } };
 
@@ -63,14 +72,15 @@ const stack = await startStack({
   env: { API_KEY: 'a-shared-service-key' },
   overlay: {
     well_known: { 'openai-apps-challenge': 'token <1>', 'glama.json': '{"a":1}' },
-    providers: { reports: { recheck_seconds: 1 } },
+    user_sources: { crm: crm.asSource() },
+    providers: { reports: { recheck_seconds: 1 }, crm: tiedToCrm(crm), wiki: tiedToCrm(wiki) },
     backends: {
       keyed: backend({
         auth: { secret: { env: 'API_KEY' }, header: 'X-Api-Key' },
         profile: { path: '/me' },
         bind: {
           ...inPath,
-          header: { 'X-User': 'subject' },
+          header: { 'X-User': 'subject', 'X-Issuer': 'idp' },
           query: { viewer: 'claims.email' },
           body: { author_id: 'profile.id' },
         },
@@ -85,15 +95,17 @@ const stack = await startStack({
         url: `http://{region}.localhost:${api.port}`,
         hosts: ['eu.localhost', 'us.localhost'],
         auth: { assertion: { audience: AUDIENCE } },
-        profile: { path: '/me', url: api.url, cache_seconds: 0 },
+        profile: { path: '/me', url: api.url, cache_seconds: 1 },
         bind: { ...inPath, host: { region: 'tenant.region' } },
       }),
+      wiki: backend({ auth: { provider: 'wiki' } }),
       delegated: backend({ auth: { provider: 'reports' }, profile: { path: '/me' }, bind: inPath }),
     },
     endpoints: {
       keyed: endpoint('keyed', byClaim),
       signed: endpoint('signed', { ...byClaim, tools: ['signed/*', 'other/*'] }),
       tied: endpoint('signed', { ...byClaim, tied_provider: 'reports' }),
+      wiki: endpoint('wiki', { user_source: 'crm', tied_provider: 'crm' }),
       regional: endpoint('regional', pick('regional')),
       delegated: endpoint('delegated', pick('delegated')),
     },
@@ -123,7 +135,8 @@ async function atPicker(login, name, atProvider = () => 'allow') {
     const { json } = await client.exchange({ ...attempt, code });
     return new McpCaller(resource, { token: json.access_token });
   };
-  return { page: attempt.page, choose, finish };
+  const reload = () => attempt.browser.open(attempt.page.url);
+  return { page: attempt.page, choose, finish, reload };
 }
 
 test('bound values come from the caller, and the model neither sees nor sets them', async () => {
@@ -136,6 +149,7 @@ test('bound values come from the caller, and the model neither sees nor sets the
     const read = await sentBy(mcp);
     assert.equal(read.url, `/orgs/${tenant}/projects?viewer=${login}%40example.com`);
     assert.equal(read.headers['x-user'], login);
+    assert.equal(read.headers['x-issuer'], stack.env.STACK_ISSUER);
     const written = await sentBy(mcp, 'create_project', { title: 't' });
     assert.deepEqual(written.json, { title: 't', author_id: 41 });
 
@@ -188,11 +202,12 @@ test("the docs' example accepts an assertion, and none that is for another API",
   const { mcp, client, tokens } = await signIn(stack, 'carol', { endpoint: 'signed' });
 
   const sent = await sentBy(mcp);
-  const caller = { user: 'carol', tenant: 'team-blue', client: client.clientId };
+  const idp = stack.env.STACK_ISSUER;
+  const caller = { user: 'carol', idp, tenant: 'team-blue', client: client.clientId };
   assert.deepEqual(await whoIsCalling(sent), caller);
   const assertion = sent.headers.authorization.replace('Bearer ', '');
   const claims = decodeJwt(assertion);
-  assert.deepEqual([claims.exp - claims.iat, claims.idp], [60, stack.env.STACK_ISSUER]);
+  assert.equal(claims.exp - claims.iat, 60);
   assert.notEqual(decodeJwt((await sentBy(mcp)).headers.authorization.slice(7)).jti, claims.jti);
 
   const { headers } = await sentBy(mcp, 'other_list_projects');
@@ -220,6 +235,14 @@ test('off-boarding at a tied provider ends a connection that sends assertions', 
   assert.equal((await mcp.send('tools/list')).status, 401);
 });
 
+test("another provider's live grant does not stand in for the tied one", async () => {
+  const mcp = await connect('dora', 'wiki', { browser: stack.browser(crm.url, wiki.url) });
+  const call = { name: 'list_projects', arguments: { org_id: 'a' } };
+  await mcp.value(call.name, call.arguments);
+  crm.tokenReply = () => ({ status: 400, json: { error: 'invalid_grant' } });
+  await eventually(async () => (await mcp.send('tools/call', call)).status === 401);
+});
+
 test('a picked tenant fills the path, and its region chooses among the listed hosts', async () => {
   for (const [tenant, region] of [
     ['w1', 'eu'],
@@ -244,8 +267,10 @@ test("only one of the person's own tenants can be picked, and leaving it ends ac
   const mcp = await picker.finish('w9');
   await mcp.value('list_projects');
   workspaces.carol = [{ id: 'w1', region: 'eu' }];
+  await eventually(async () => (await mcp.call('list_projects')).isError);
+  const sent = toolRequests().length;
   assert.match((await mcp.error('list_projects')).message, /no longer belongs/);
-  assert.equal(toolRequests().length, 1);
+  assert.equal(toolRequests().length, sent);
 });
 
 test('with no tenant to offer, or no profile, the page says so', async () => {
@@ -254,6 +279,20 @@ test('with no tenant to offer, or no profile, the page says so', async () => {
   assert.match((await atPicker('nobody', 'regional')).page.text, /You need an organization/);
   profileStatus = 500;
   assert.equal((await atPicker('carol', 'regional')).page.status, 503);
+});
+
+test('one person waiting for a slow profile holds only a few threads', async () => {
+  const { page, reload } = await atPicker('carol', 'regional');
+  const answer = api.handler;
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  api.handler = (sent) => held.then(() => answer(sent));
+  api.requests.length = 0;
+  const waiting = Array.from({ length: 8 }, reload);
+  await eventually(() => profileReads().length === 8);
+  assert.equal((await reload()).status, 503);
+  release();
+  for (const { status } of [page, ...(await Promise.all(waiting))]) assert.equal(status, 200);
 });
 
 test("a picker that needs the user's token collects one grant, before consent", async () => {

@@ -53,7 +53,18 @@ test('a link changes neither the route nor a bound value', async () => {
   assert.equal(backend.requests.at(-1).url, '/v1/orgs/a/projects?after=x%20y&viewer=alice');
 });
 
-test('a page token works only for its connection, tool and path', async () => {
+test('a value that is bound inside an object stays on later pages', async () => {
+  const args = { ...ORG, filter: { state: 'open' } };
+  for (const link of ['<?page=2>; rel=next', '<?page=2&filter[viewer]=bob>; rel=next']) {
+    linking(link);
+    const { page_token } = (await mcp.value('list_tasks', args))._next_page;
+    await mcp.value('list_tasks', { ...args, page_token });
+    const { query } = backend.requests.at(-1);
+    assert.deepEqual([query.get('page'), query.getAll('filter[viewer]')], ['2', ['alice']]);
+  }
+});
+
+test('a page token works only for its connection, tool and arguments', async () => {
   linking('<?page=2>; rel=next');
   const { page_token } = (await list())._next_page;
   await list({ page_token });
@@ -63,6 +74,7 @@ test('a page token works only for its connection, tool and path', async () => {
     [other, 'list_projects', { ...ORG, page_token }],
     [mcp, 'slim_list_projects', { ...ORG, page_token }],
     [mcp, 'list_projects', { org_id: 'b', page_token }],
+    [mcp, 'list_projects', { ...ORG, state: 'closed', page_token }],
     [mcp, 'list_projects', { ...ORG, page_token: 'page=2' }],
   ]) {
     assert.match((await caller.error(tool, args)).message, /page_token is not one/);

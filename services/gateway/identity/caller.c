@@ -95,6 +95,8 @@ const cJSON *caller_field(const struct caller *caller, struct arena *arena, stru
     switch (field.kind) {
     case FIELD_SUBJECT:
         return unless_empty(arena, caller->subject);
+    case FIELD_IDP:
+        return unless_empty(arena, caller->endpoint->source->client.issuer.url);
     case FIELD_TENANT:
         return unless_empty(arena, caller->tenant);
     case FIELD_CLIENT:

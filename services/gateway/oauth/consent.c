@@ -1,12 +1,16 @@
 #include "services/gateway/oauth/consent.h"
 
+#include <stdatomic.h>
+
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/oauth/authorize.h"
 #include "services/gateway/oauth/clients.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/tenants.h"
+#include "services/gateway/tools/waiting.h"
 
 #define PROFILE_MS 10000 /* a person is waiting, and so is the verifier */
+#define MAX_PROFILES_AT_ONCE 24
 #define IS_PENDING "id = $1 AND expires_at > now()"
 
 static const struct error error_request_expired = ERROR_KIND(
@@ -93,12 +97,27 @@ static const struct error *read_caller(struct request *req, const cJSON *body, s
     return NULL;
 }
 
+/* Every sign-in needs a thread of this listener, so a slow backend must not hold them all. */
+static const struct error *list_if_room(struct call *call, const cJSON **out)
+{
+    static atomic_int under_way;
+    struct waiting_place *place = waiting_enter(call->caller);
+    bool has_room = atomic_fetch_add(&under_way, 1) < MAX_PROFILES_AT_ONCE && place;
+    const struct error *error = has_room ? tenants_list(call, out)
+                                         : error_because(call->arena, &error_unavailable,
+                                                         "too many profiles are being fetched");
+
+    atomic_fetch_sub(&under_way, 1);
+    waiting_leave(place);
+    return error;
+}
+
 static const struct error *offer_tenants(struct request *req, const struct caller *caller,
                                          const cJSON **out)
 {
     struct call call = {
         .req = req, .arena = req->arena, .caller = caller, .deadline_ms = clock_ms() + PROFILE_MS};
-    const struct error *error = tenants_list(&call, out);
+    const struct error *error = list_if_room(&call, out);
 
     if (!error)
         return NULL;

@@ -26,7 +26,8 @@ struct call {
     } bound;
     struct {
         const char *url;
-        const char **headers; /* ends with NULL */
+        const char *first_page_url; /* what the arguments spell, before any page token */
+        const char **headers;       /* ends with NULL */
         const char *body;
         const char *media_type; /* of the body */
     } request;

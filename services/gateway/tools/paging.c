@@ -3,14 +3,16 @@
 #include <string.h>
 
 #include "common/base/percent.h"
+#include "common/config/bound_name.h"
 #include "common/http/link.h"
 #include "common/http/url.h"
 #include "services/gateway/tools/failures.h"
 
 #define MAX_QUERY_BYTES 4000
 
-#define TOKEN_BINDING(call) \
-    BOUND_TO("page", (call)->caller->connection_id, (call)->tool->name, without_query(call))
+#define TOKEN_BINDING(call)                                             \
+    BOUND_TO("page", (call)->caller->connection_id, (call)->tool->name, \
+             (call)->request.first_page_url)
 
 static const char *argument_name(const struct call *call)
 {
@@ -33,7 +35,7 @@ static struct str query_of(const char *url)
     return rest;
 }
 
-/* Whether the pair belongs to a parameter that is bound or fixed, and so no argument. */
+/* Whether the pair holds anything that is bound or fixed. */
 static bool is_the_gateways(const struct call *call, struct str pair)
 {
     const cJSON *parameters = json_get(call->tool->binding, "parameters");
@@ -41,15 +43,15 @@ static bool is_the_gateways(const struct call *call, struct str pair)
     const char *name;
 
     if (!percent_decode_form(call->arena, str_cut(&pair, '='), &name))
-        return false;
-    cJSON_ArrayForEach(parameter, parameters) {
-        const char *own = json_get_text_or(parameter, "name", "");
-
-        if (!json_get(parameter, "argument") &&
-            text_equal(json_get_text(parameter, "in"), "query") &&
-            strncasecmp(name, own, strlen(own)) == 0 && strchr("[", name[strlen(own)]))
+        return true;
+    for (const struct bind *bind = call->tool->backend->binds; bind->name; bind++)
+        if (bind->place != BIND_HOST && bound_name_match(name, bind->name) != NAME_DIFFERS)
             return true;
-    }
+    cJSON_ArrayForEach(parameter, parameters)
+        if (text_equal(json_get_text(parameter, "in"), "query") &&
+            (!json_get(parameter, "argument") || json_get(parameter, "fills")) &&
+            bound_name_match(name, json_get_text_or(parameter, "name", "")) != NAME_DIFFERS)
+            return true;
     return false;
 }
 
@@ -63,7 +65,7 @@ static void add_pairs(const struct call *call, struct buf *out, struct str query
     }
 }
 
-/* A link may leave out a bound parameter, or a profile may have changed since. */
+/* A link may leave out a bound parameter, or spell it in its own way. */
 static const char *url_for(const struct call *call, struct str linked_query)
 {
     struct buf query = buf_new(call->arena);
@@ -79,14 +81,16 @@ const struct error *paging_follow(struct call *call)
     const char *token = name ? json_get_text_or(call->arguments, name, "") : "";
     const char *query;
 
+    call->request.first_page_url = call->request.url;
     if (!*token)
         return NULL;
     query = keyring_open(gateway_of(call->req)->keys, call->arena, TOKEN_BINDING(call), token);
     if (!query)
-        return error_say(call->arena, &failure_invalid_argument,
-                         "%s is not one that this tool gave for these arguments. Copy it exactly, "
-                         "or leave it out to start at the first page.",
-                         name);
+        return error_say(
+            call->arena, &failure_invalid_argument,
+            "%s is not one that this tool gave for these arguments. Copy it exactly and "
+            "repeat the other arguments, or leave it out to start at the first page.",
+            name);
     call->request.url = url_for(call, str_of(query));
     return NULL;
 }

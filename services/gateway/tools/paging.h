@@ -1,6 +1,7 @@
 /* A reply's next-page link becomes a token that the model can pass back. Only the link's query is
  * used, on the tool's own URL, so no link leads to another host, route or tenant. The token is
- * sealed to the connection and that URL, so the model can neither read nor write one. */
+ * sealed to the connection and the first page's URL, so the model can neither read nor write one.
+ */
 #pragma once
 
 #include "services/gateway/tools/call.h"

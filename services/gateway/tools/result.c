@@ -56,7 +56,7 @@ static const struct error *keep_fields(const struct call *call, const char **jso
     return NULL;
 }
 
-static const char *cut(const struct call *call, size_t room, bool has_next_page, const char **json)
+static const char *cut(const struct call *call, size_t room, const char **json)
 {
     struct arena *arena = call->arena;
     struct buf places = buf_new(arena);
@@ -66,12 +66,12 @@ static const char *cut(const struct call *call, size_t room, bool has_next_page,
     whole = parse(call, *json, &tree) ? tree : json_get(JSON(arena, J_TEXT("text", *json)), "text");
     *json = json_print(arena, trim_to_size(arena, whole, room, &places));
     return text_format(
-        arena, "This result was cut to fit the limit of %d characters: %s. %s%s",
+        arena, "This result was cut to fit the limit of %d characters: %s. %s",
         config_of(call->req)->limits.result_characters, buf_text(&places),
-        has_next_page ? "The next page does not hold what was cut. " : "",
         call->tool->writes
             ? "The call did take effect, so do not send it again."
-            : "To see the rest, ask for less at a time, with a filter or a smaller page.");
+            : "A next page or cursor would skip what was cut, so start again and ask for less, "
+              "with a filter or a smaller page.");
 }
 
 /* Ours come first, where a client that cuts further leaves them. The reply is not parsed for this.
@@ -103,8 +103,7 @@ const struct error *result_shape(struct call *call)
     TRY(keep_fields(call, &json));
     text = str_of(json);
     if (text.len > limit && utf8_length(text) > limit)
-        cut_note = cut(call, limit - (reserved < limit / 2 ? reserved : limit / 2),
-                       next_page != NULL, &json);
+        cut_note = cut(call, limit - (reserved < limit / 2 ? reserved : limit / 2), &json);
     call->result = with_notes(
         call, JSON(call->arena, J_TEXT(CUT_MEMBER, cut_note), J_VALUE(PAGING_MEMBER, next_page)),
         json);

@@ -166,6 +166,8 @@ static const struct {
      "c.yaml:25:", "where the profile is"},
     {SEARCH_URL, SEARCH_URL "\n    profile: {path: /me}", "c.yaml:25:", "whose profile is wanted"},
     {SEARCH_URL, SEARCH_URL "\n    profile: {path: '/u/{id}'}", "c.yaml:25:", "under bind.path"},
+    {SEARCH_URL, SEARCH_URL "\n    profile: {path: /me}\n    bind: {header: {A: claims.locale}}",
+     "c.yaml:25:", "whose profile is wanted"},
     {SEARCH_URL, "url: http://{r}.search", "c.yaml:24:", "under bind.host"},
     {SEARCH_URL, "url: http://{r}.search\n    bind: {host: {r: subject}}",
      "c.yaml:25:", "list the hosts"},
@@ -197,6 +199,23 @@ TEST_EACH(a_mistake_names_the_file_the_line_and_the_fix_but_no_secret, mistakes)
     ASSERT_ERROR(error, error_setup, row->place);
     ASSERT_HAS(error->message, row->fix);
     ASSERT_LACKS(unit_said(error), "hush");
+}
+
+TEST(a_backend_with_a_secret_must_be_told_which_issuer_named_the_user)
+{
+    const char *text = asset_text("tests/unit/assets/tenantgate.yaml");
+
+    set_secrets(arena);
+    text = text_replace(
+        arena, text, "providers:",
+        "  other: {issuer: 'https://b.example', client_id: a, client_secret: {env: SIGN_IN_SECRET}}\nproviders:");
+    text = text_replace(arena, text,
+                        "clients:", "  second: {user_source: other, tools: [search/*]}\nclients:");
+    text = text_replace(arena, text, SEARCH_URL,
+                        SEARCH_URL "\n    bind: {header: {A: subject, B: idp}}");
+    ASSERT_OK(load_text(arena, CONFIG_FOR_GATEWAY, text));
+    ASSERT_ERROR(load_text(arena, CONFIG_FOR_GATEWAY, text_replace(arena, text, ", B: idp", "")),
+                 error_setup, "cannot tell the users of main from those of other");
 }
 
 TEST(an_endpoint_cannot_use_a_provider_that_is_tied_to_another_source)

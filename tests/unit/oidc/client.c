@@ -364,3 +364,17 @@ TEST_EACH(an_identifier_is_exact_or_missing, identifiers)
     ASSERT_TEXT(oauth_identifier_claim(JSON(arena, J_VALUE("sub", json_from(row->claim))), "sub"),
                 row->identifier);
 }
+
+static const struct {
+    const char *claims, *email;
+} addresses[] = {
+    {"{'email':'a@b','email_verified':true,'phone_verified':false}", "a@b"},
+    {"{'email':'a@b'}", "a@b"},
+    {"{'email':'a@b','email_verified':false}", NULL},
+    {"{'email':'a@b','email_verified':'false'}", NULL},
+};
+
+TEST_EACH(an_unverified_claim_identifies_nobody, addresses)
+{
+    ASSERT_TEXT(oauth_identifier_claim(json_from(row->claims), "email"), row->email);
+}
