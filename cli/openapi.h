@@ -6,6 +6,7 @@
 struct openapi {
     struct arena *arena;
     const cJSON *root;
+    const cJSON *paths; /* an object; may be NULL */
     bool is_swagger;
     struct bundle *bundle;     /* the root, and what its references have led to */
     const char *const *routes; /* every path, as openapi_route gives it */
@@ -59,13 +60,9 @@ const char *openapi_title(const struct openapi *api);
 const char *openapi_server_url(const struct openapi *api);
 
 /* In the order of the file. A path whose $ref cannot be followed comes as one nameless operation,
- * with a `problem`. */
+ * with a `problem`; a named one may have a problem too. */
 const struct error *openapi_operations(const struct openapi *api,
                                        struct operation **out) MUST_CHECK;
-
-/* The first operation whose tool has this name, or NULL. */
-const struct operation *openapi_find(const struct operation *operations, const char *prefix,
-                                     const char *tool);
 
 /* False only if the schemas of its 2xx replies list their fields, and this dotted path is none. */
 bool openapi_may_reply_with(const struct openapi *api, const struct operation *operation,

@@ -6,6 +6,7 @@
 #include "cli/openapi/key.h"
 #include "cli/openapi/reading.h"
 #include "cli/openapi/shape.h"
+#include "common/base/buf.h"
 #include "common/config/bound_name.h"
 
 static const char *const place_names[] = {
@@ -62,21 +63,73 @@ const struct error *bind_describe(struct draft *draft, const struct bind *bind, 
     return NULL;
 }
 
-/* Leaving out a filter must not leave out the tenant in it. But an object in a body is not made up,
- * since sending one may create or replace something. */
-static void cover_absence(struct draft *draft, struct input *input, const cJSON *fills)
+static const char *dotted(struct arena *arena, const struct input *input, const cJSON *at)
+{
+    struct buf path = buf_new(arena);
+    const cJSON *step;
+
+    buf_add(&path, input->name ? input->name : "body");
+    cJSON_ArrayForEach(step, at)
+        buf_format(&path, ".%s", json_text(step));
+    return buf_text(&path);
+}
+
+/* Whether the model can leave out the object that holds a bound member. In a list there is no such
+ * choice: each item is filled. */
+static bool can_be_left_out(const struct input *input, const cJSON *at)
+{
+    const cJSON *schema = input->schema;
+    bool is_optional = !input->is_required && !json_get(input->binding, "always");
+    const cJSON *step;
+
+    cJSON_ArrayForEach(step, at) {
+        if (!json_text(step))
+            return false;
+        is_optional = is_optional || shape_has(schema, "null") ||
+                      (step->next && !json_has_text(json_get(schema, "required"), json_text(step)));
+        schema = json_get(json_get(schema, "properties"), json_text(step));
+    }
+    return is_optional;
+}
+
+/* Leaving out a filter must not leave out the tenant in it. But an object within a body is not made
+ * up, since sending one may create or replace something. */
+static void cover_absence(struct draft *draft, struct input *input, const cJSON *at)
 {
     bool is_member = input->name && text_equal(input->place, "body");
-    const cJSON *fill;
 
-    cJSON_ArrayForEach(fill, fills) {
-        const cJSON *at = json_get(fill, "at");
-
-        if (is_member || json_count(at) > 1)
-            continue;
+    if (!is_member && json_count(at) == 1) {
         if (json_get(input->schema, "required") || !json_get(input->schema, "properties"))
             input->is_required = true;
         json_set(draft->arena, input->binding, J_BOOL("always", true));
+    } else if (can_be_left_out(input, at)) {
+        add_once(draft->arena, draft->warnings,
+                 text_format(draft->arena,
+                             "the bound %s is not sent if the model leaves out its object",
+                             dotted(draft->arena, input, at)));
+    }
+}
+
+/* Beside /orgs/{org_id}, the path /orgs/{id} lets the model choose what the bind was to decide. */
+static void warn_of_alias(struct draft *draft, const struct input *input)
+{
+    struct arena *arena = draft->arena;
+    const char *slot = strstr(draft->path, text_format(arena, "{%s}", input->name));
+    const cJSON *path;
+
+    for (const struct bind *bind = draft->api->binds; slot && bind->name; bind++) {
+        const char *start =
+            text_format(arena, "%.*s{%s}", (int)(slot - draft->path), draft->path, bind->name);
+
+        cJSON_ArrayForEach(path, draft->api->paths) {
+            if (bind->place != BIND_PATH || !text_starts_with(path->string, start))
+                continue;
+            add_once(arena, draft->warnings,
+                     text_format(arena,
+                                 "the model chooses {%s}, where other paths have the bound {%s}",
+                                 input->name, bind->name));
+            break;
+        }
     }
 }
 
@@ -84,6 +137,7 @@ static const struct error *bind_input(struct draft *draft, struct input *input)
 {
     const struct bind *bind = input->name ? bind_for(draft->api, input->name, input->place) : NULL;
     cJSON *fills = json_new_array(draft->arena);
+    const cJSON *fill;
 
     if (bind) {
         input->role = INPUT_BOUND;
@@ -91,7 +145,10 @@ static const struct error *bind_input(struct draft *draft, struct input *input)
     }
     TRY(bind_members(draft, input, fills));
     json_add(draft->arena, input->binding, J_VALUE("fills", unless_empty(fills)));
-    cover_absence(draft, input, fills);
+    cJSON_ArrayForEach(fill, fills)
+        cover_absence(draft, input, json_get(fill, "at"));
+    if (text_equal(input->place, "path"))
+        warn_of_alias(draft, input);
     return NULL;
 }
 

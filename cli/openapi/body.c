@@ -191,8 +191,8 @@ const struct error *draft_read_body(struct draft *draft)
 
     TRY(check_flag(arena, body, "required"));
     if (!media)
-        return json_get_bool_or(body, "required", false)
-                   ? UNSUPPORTED(arena, "it needs a body, and names no media type for it")
+        return json_get_bool_or(body, "required", false) || json_get(body, "schema")
+                   ? UNSUPPORTED(arena, "it needs a body, and names no media type under `content`")
                    : NULL;
     if (text_equal(draft->operation->method, "GET"))
         return UNSUPPORTED(arena, "its body belongs to a GET");

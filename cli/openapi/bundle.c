@@ -6,7 +6,6 @@
 
 #include <curl/curl.h>
 
-#include "cli/openapi/reading.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/percent.h"
@@ -20,7 +19,6 @@
 #define MAX_VALUES 4000000
 #define FETCH_SECONDS 60 /* for all of a description's documents together */
 #define CONNECT_SECONDS 10
-#define MAX_REFERENCE_HOPS 16
 #define REFERENCE_BUCKETS 4093
 
 struct document {
@@ -274,44 +272,19 @@ static const struct error *locate_file(const struct bundle *bundle, const struct
     return NULL;
 }
 
-static const struct error *reach(struct bundle *bundle, const char *relative,
-                                 const struct document **document)
-{
-    const char *location = NULL;
-
-    TRY((bundle->http ? locate_url : locate_file)(bundle, *document, relative, &location));
-    return find_or_read(bundle, location, document);
-}
-
-const struct error *bundle_resolve(struct bundle *bundle, const char *reference, const cJSON **out)
+const struct error *bundle_document_for(struct bundle *bundle, const char *reference,
+                                        const cJSON **root, const char **label)
 {
     const struct document *document = document_of(bundle, reference);
-    struct str file = {reference, strcspn(reference, "#")};
-    const char *fragment = reference + file.len;
-    const struct error *error =
-        file.len ? reach(bundle, str_copy(bundle->arena, file), &document) : NULL;
+    const char *relative =
+        str_copy(bundle->arena, (struct str){reference, strcspn(reference, "#")});
+    const char *location = NULL;
 
-    TRY(error_if_arena_failed(bundle->arena));
-    if (error)
-        return UNSUPPORTED(bundle->arena, "the $ref %s cannot be followed: %s", reference,
-                           error->message);
-    *out = json_pointer(bundle->arena, document->root, *fragment ? fragment : "#");
-    if (!*out)
-        return UNSUPPORTED(bundle->arena, "the $ref %s leads to nothing in %s", reference,
-                           document == bundle->root ? "this file" : document->label);
-    return NULL;
-}
-
-const struct error *openapi_follow(const struct openapi *api, const cJSON *object,
-                                   const cJSON **out)
-{
-    for (int hops = 0; json_get_text(object, "$ref"); hops++) {
-        const char *reference = json_get_text(object, "$ref");
-
-        if (hops == MAX_REFERENCE_HOPS)
-            return UNSUPPORTED(api->arena, "the $ref %s leads only to other references", reference);
-        TRY(bundle_resolve(api->bundle, reference, &object));
+    if (*relative) {
+        TRY((bundle->http ? locate_url : locate_file)(bundle, document, relative, &location));
+        TRY(find_or_read(bundle, location, &document));
     }
-    *out = object;
+    *root = document->root;
+    *label = document->label;
     return NULL;
 }

@@ -26,7 +26,10 @@ static bool is_version(const cJSON *declared, const char *version)
 
 const struct error *openapi_load(struct arena *arena, const char *location, struct openapi *out)
 {
+    const char *label = str_copy(arena, (struct str){location, strcspn(location, "?")});
+    const struct error *error;
     const cJSON *declared;
+    const cJSON *paths;
 
     *out = (struct openapi){.arena = arena};
     TRY(bundle_open(arena, location, &out->bundle, &out->root));
@@ -36,9 +39,13 @@ const struct error *openapi_load(struct arena *arena, const char *location, stru
         !text_equal(scalar_text(declared), "3"))
         return error_say(
             arena, &error_setup,
-            "%.*s is not OpenAPI 3.0, 3.1 or Swagger 2.0: it needs `openapi: 3.1.0` or the like",
-            (int)strcspn(location, "?"), location);
-    out->routes = list_routes(arena, object_at(out->root, "paths"));
+            "%s is not OpenAPI 3.0, 3.1 or Swagger 2.0: it needs `openapi: 3.1.0` or the like",
+            label);
+    error = openapi_follow(out, json_get(out->root, "paths"), &paths);
+    if (error)
+        return error_say(arena, &error_setup, "%s: %s", label, error->message);
+    out->paths = cJSON_IsObject(paths) ? paths : NULL;
+    out->routes = list_routes(arena, out->paths);
     return NULL;
 }
 

@@ -119,7 +119,7 @@ const struct error *name_operations(const struct openapi *api, struct operation 
         return &error_no_memory;
     count = 0;
     for (struct operation *operation = operations; operation; operation = operation->next)
-        if (!operation->problem)
+        if (operation->source)
             candidates[count++] = nominate(arena, operation, max_chars);
     qsort(candidates, count, sizeof(*candidates), by_name_then_claim);
     for (size_t i = 0; i < count; i++) {

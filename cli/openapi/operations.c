@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "cli/openapi/names.h"
 #include "cli/openapi/reading.h"
 
@@ -40,48 +38,69 @@ static const cJSON *tags_of(struct arena *arena, const cJSON *source)
     return unless_empty(tags);
 }
 
+/* Even `yes` or "true" in quotes, since the other reading would expose the operation. */
+static bool is_ignored(const cJSON *source)
+{
+    const cJSON *flag = json_get(source, "x-tenantgate-ignore");
+
+    return flag && !cJSON_IsFalse(flag);
+}
+
+/* Members beside a $ref add to those of its target, or replace them. */
+static const struct error *follow_and_extend(const struct openapi *api, const cJSON *object,
+                                             const cJSON **out)
+{
+    const cJSON *target;
+    const cJSON *member;
+    cJSON *both;
+
+    *out = object;
+    TRY(openapi_follow(api, object, &target));
+    if (!cJSON_IsObject(target))
+        return UNSUPPORTED(api->arena, "it is not an object");
+    if (target == object)
+        return NULL;
+    both = shallow_copy(api->arena, target);
+    cJSON_ArrayForEach(member, object)
+        if (!text_equal(member->string, "$ref"))
+            json_set(api->arena, both, J_VALUE(member->string, member));
+    *out = both;
+    return NULL;
+}
+
 static const struct error *append_path(const struct openapi *api, const cJSON *entry,
                                        struct operation ***end)
 {
     struct operation operation = {
         .name = "", .full_name = "", .method = "*", .path = entry->string};
 
-    operation.problem = openapi_follow(api, entry, &operation.path_item);
+    operation.problem = follow_and_extend(api, entry, &operation.path_item);
     if (operation.problem)
         return append(api->arena, end, operation);
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
-        operation.source = json_get(operation.path_item, methods[i].key);
-        if (json_kind(operation.source) != JSON_OBJECT ||
-            json_get_bool_or(operation.source, "x-tenantgate-ignore", false))
+        const cJSON *written = json_get(operation.path_item, methods[i].key);
+
+        if (!written)
+            written = json_get(operation.path_item, methods[i].name);
+        if (!written)
             continue;
         operation.method = methods[i].name;
+        operation.problem = follow_and_extend(api, written, &operation.source);
         operation.tags = tags_of(api->arena, operation.source);
-        TRY(append(api->arena, end, operation));
+        if (!is_ignored(operation.source))
+            TRY(append(api->arena, end, operation));
     }
     return NULL;
 }
 
 const struct error *openapi_operations(const struct openapi *api, struct operation **out)
 {
-    const cJSON *paths = json_get(api->root, "paths");
     struct operation **end = out;
     const cJSON *entry;
 
     *out = NULL;
-    if (json_kind(paths) != JSON_OBJECT)
-        return NULL;
-    cJSON_ArrayForEach(entry, paths)
+    cJSON_ArrayForEach(entry, api->paths)
         if (!text_starts_with(entry->string, "x-"))
             TRY(append_path(api, entry, &end));
     return name_operations(api, *out);
-}
-
-const struct operation *openapi_find(const struct operation *operations, const char *prefix,
-                                     const char *tool)
-{
-    if (!text_starts_with(tool, prefix))
-        return NULL;
-    while (operations && !text_equal(operations->name, tool + strlen(prefix)))
-        operations = operations->next;
-    return operations;
 }

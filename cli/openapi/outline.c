@@ -8,10 +8,11 @@
 /* An operation's parameter replaces its path's parameter of the same name and place. */
 static const struct error *gather(const struct openapi *api, const cJSON *owner, cJSON *by_key)
 {
-    const cJSON *list = json_get(owner, "parameters");
     struct arena *arena = api->arena;
     const cJSON *entry;
+    const cJSON *list;
 
+    TRY(openapi_follow(api, json_get(owner, "parameters"), &list));
     if ((json_kind(list) > JSON_NULL && !cJSON_IsArray(list)) || json_count(list) > MAX_PARAMETERS)
         return UNSUPPORTED(arena, "`parameters` is not a list of at most %d", MAX_PARAMETERS);
     cJSON_ArrayForEach(entry, list) {
@@ -40,6 +41,8 @@ const struct error *outline_request(const struct openapi *api, const struct oper
 
     TRY(gather(api, operation->path_item, parameters));
     TRY(gather(api, operation->source, parameters));
+    if (api->is_swagger && json_get(operation->source, "requestBody"))
+        return UNSUPPORTED(api->arena, "it has a requestBody, which Swagger 2.0 does not");
     if (api->is_swagger)
         return swagger_request(api, operation, parameters, out);
     out->parameters = parameters;
@@ -51,10 +54,13 @@ const struct error *outline_request(const struct openapi *api, const struct oper
 
 const cJSON *outline_successes(const struct openapi *api, const struct operation *operation)
 {
-    const cJSON *responses = object_at(operation->source, "responses");
     cJSON *successes = json_new_object(api->arena);
+    const cJSON *responses;
     const cJSON *entry;
 
+    if (openapi_follow(api, json_get(operation->source, "responses"), &responses) ||
+        !cJSON_IsObject(responses))
+        return successes;
     cJSON_ArrayForEach(entry, responses) {
         const cJSON *response;
 

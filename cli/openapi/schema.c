@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "cli/openapi/bundle.h"
 #include "cli/openapi/dialect.h"
 #include "cli/openapi/merge.h"
 #include "cli/openapi/names.h"
 #include "cli/openapi/reading.h"
+#include "cli/openapi/reference.h"
 #include "cli/openapi/shape.h"
 #include "common/json/schema.h"
 
@@ -71,12 +71,15 @@ static const struct error *convert_child(struct converter *c, const struct step 
 static const struct error *convert_children(struct converter *c, const struct step *at,
                                             const cJSON *keyword, bool is_list, cJSON **out)
 {
+    const cJSON *children = keyword;
     const cJSON *child;
 
-    if (json_kind(keyword) != (is_list ? JSON_ARRAY : JSON_OBJECT))
+    if (json_get_text(keyword, "$ref"))
+        TRY(openapi_follow(c->api, keyword, &children));
+    if (json_kind(children) != (is_list ? JSON_ARRAY : JSON_OBJECT))
         return UNSUPPORTED(c->arena, "\"%s\" does not hold schemas", keyword->string);
     *out = is_list ? json_new_array(c->arena) : json_new_object(c->arena);
-    cJSON_ArrayForEach(child, keyword) {
+    cJSON_ArrayForEach(child, children) {
         cJSON *converted = NULL;
 
         TRY(convert_child(c, at, keyword->string, child, &converted));
@@ -152,7 +155,7 @@ static const struct error *convert_reference(struct converter *c, const struct s
     struct target *target;
     const cJSON *source;
 
-    TRY(bundle_resolve(c->api->bundle, reference, &source));
+    TRY(reference_resolve(c->api, reference, &source));
     target = target_for(c, source);
     if (!target)
         return &error_no_memory;
