@@ -34,6 +34,21 @@ static const struct error *add_endpoints(const struct locker *l, cJSON *endpoint
     return NULL;
 }
 
+/* Better said here than by a gateway that will not start. */
+static const struct error *check_readable(struct arena *arena, struct str text)
+{
+    const struct error *error;
+    cJSON *parsed;
+
+    if (text.len > LOCK_MAX_BYTES)
+        return error_say(arena, &error_setup, "the lock would be over %zu MiB; expose fewer tools",
+                         (size_t)(LOCK_MAX_BYTES / MIB));
+    error = json_parse_within(arena, text, LOCK_JSON_LIMITS, &parsed);
+    return error ? error_say(arena, &error_setup, "the gateway could not read this lock. %s",
+                             error->message)
+                 : NULL;
+}
+
 const struct error *lock_build(const struct config *config, struct lock *out)
 {
     struct arena *arena = config->document.arena;
@@ -61,7 +76,8 @@ const struct error *lock_build(const struct config *config, struct lock *out)
         .warnings = l.warnings,
     };
     out->text = json_print_pretty(arena, out->root);
-    return error_if_arena_failed(arena);
+    TRY(error_if_arena_failed(arena));
+    return check_readable(arena, str_of(out->text));
 }
 
 const struct error *lock_write(const struct config *config, const struct lock *lock)

@@ -1,50 +1,63 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
-#include "cli/lock.h"
+#include "cli/lock_report.h"
+#include "cli/terminal.h"
 
-static void print_summary(const char *path, const struct lock *lock)
+const struct error error_stale_lock = ERROR_KIND(409, "stale_lock", "the lock is out of date");
+
+static const struct error *check_verdict(const struct config *config,
+                                         const struct lock_comparison *comparison)
 {
-    const cJSON *endpoints = json_get(lock->root, "endpoints");
-    const cJSON *item;
-
-    cJSON_ArrayForEach(item, lock->skipped)
-        (void)fprintf(stderr, "skipped %s/%s (%s %s): %s\n", json_get_text(item, "backend"),
-                      json_get_text(item, "tool"), json_get_text(item, "method"),
-                      json_get_text(item, "path"), json_get_text(item, "reason"));
-    cJSON_ArrayForEach(item, lock->warnings)
-        (void)fprintf(stderr, "warning: %s: %s\n", json_get_text(item, "about"),
-                      json_get_text(item, "message"));
-    printf("wrote %s\n", path);
-    cJSON_ArrayForEach(item, endpoints) {
-        const cJSON *tools = json_get(item, "tools");
-        const cJSON *tool;
-
-        printf("endpoint %s:\n", item->string);
-        cJSON_ArrayForEach(tool, tools)
-            printf("  %s\n", json_text(tool));
-    }
+    if (comparison->state == LOCK_CURRENT)
+        return NULL;
+    return error_say(config->document.arena, &error_stale_lock,
+                     "%s is %s. Run: tenantgate lock --config %s", comparison->path,
+                     comparison->state == LOCK_MISSING ? "missing" : "out of date",
+                     config->document.path);
 }
 
 static const struct error *command_lock(struct arena *arena, const struct options *options)
 {
+    bool only_checks = option(options, "--check");
+    struct lock_comparison comparison;
     const struct config *config;
+    const cJSON *report;
     struct lock lock;
-    const char *path;
 
     TRY(config_load(arena, option(options, "--config"), CONFIG_FOR_LOCK, &config));
     TRY(lock_build(config, &lock));
-    TRY(lock_write(config, &lock));
-    TRY(lock_path(config, &path));
-    print_summary(path, &lock);
-    return NULL;
+    TRY(lock_compare(config, &lock, &comparison));
+    report = lock_report(config, &lock, &comparison);
+    TRY(error_if_arena_failed(arena));
+    if (!only_checks && comparison.state != LOCK_CURRENT)
+        TRY(lock_write(config, &lock));
+
+    if (option(options, "--json")) {
+        puts(terminal_json(arena, report));
+    } else {
+        lock_report_print(arena, report, option(options, "--all"));
+        if (comparison.state == LOCK_CURRENT)
+            printf("%s is up to date\n", terminal_text(arena, comparison.path));
+        else if (!only_checks)
+            printf("wrote %s\n", terminal_text(arena, comparison.path));
+    }
+    return only_checks ? check_verdict(config, &comparison) : error_if_arena_failed(arena);
 }
 
 const struct command lock_commands[] = {
-    {"lock", command_lock, .flags = {{"--config", "FILE", .needs = "a file"}},
+    {"lock", command_lock,
+     .flags = {{"--config", "FILE", .needs = "a file"},
+               {.name = "--check"},
+               {.name = "--all"},
+               {.name = "--json"}},
      .summary = "compile the backends' tools into tenantgate.lock",
      .details =
          "Reads the config (by default TENANTGATE_CONFIG, or tenantgate.yaml) and its OpenAPI files.\n"
-         "Writes TENANTGATE_LOCK, or tenantgate.lock beside the config.\n"},
+         "Writes TENANTGATE_LOCK, or tenantgate.lock beside the config. Prints what changed, what would\n"
+         "break callers, and about how many tokens each endpoint's tools take.\n\n"
+         "  --check  write nothing, and fail unless the lock is up to date\n"
+         "  --all    cut no list short\n"
+         "  --json   print the whole report as one JSON object\n"},
     {0},
 };

@@ -29,6 +29,14 @@ const struct error *lock_read(struct arena *arena, const char *path, const cJSON
     return NULL;
 }
 
+const cJSON *lock_entry(struct arena *arena, const cJSON *lock, const char *qualified_name)
+{
+    struct str name = str_of(qualified_name);
+    const char *backend = str_copy(arena, str_cut(&name, '/'));
+
+    return json_get(json_get(json_get(json_get(lock, "backends"), backend), "tools"), name.data);
+}
+
 static const char *hash_of(struct arena *arena, const cJSON *value)
 {
     return text_format(arena, "sha256:%s",

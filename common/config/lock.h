@@ -24,6 +24,9 @@ const struct error *lock_path(const struct config *config, const char **out) MUS
 /* The file as JSON, if it is of this version. Its entries are not checked. */
 const struct error *lock_read(struct arena *arena, const char *path, const cJSON **out) MUST_CHECK;
 
+/* The entry of "<backend>/<tool>", or NULL. */
+const cJSON *lock_entry(struct arena *arena, const cJSON *lock, const char *qualified_name);
+
 /* Covers the parts of the config that decide what the lock holds, and no others. */
 const struct error *lock_config_hash(const struct config *config, const char **out) MUST_CHECK;
 
