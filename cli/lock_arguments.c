@@ -53,7 +53,7 @@ static struct pair under(struct pair p, const char *keyword)
     return (struct pair){json_get(p.old, keyword), json_get(p.new, keyword), p.path};
 }
 
-/* In the functions that take a keyword, the pair is of that keyword's values. */
+/* From here to compare_keyword, a pair is of one keyword's values. */
 static void say_went(struct walk *w, enum effect effect, const char *keyword, struct pair p)
 {
     details_add(w->details, effect, "%s: %s went from %s to %s", subject_of(w, p.path), keyword,
@@ -125,18 +125,25 @@ static void compare_choices(struct walk *w, struct pair p)
                     quote(w, gained));
 }
 
-static void compare_required(struct walk *w, struct pair p)
+/* This one takes the schemas, to say nothing more of an argument that was removed. */
+static void compare_required(struct walk *w, struct pair schemas)
 {
-    const cJSON *name;
+    struct pair names = under(schemas, "required");
+    struct pair properties = under(schemas, "properties");
+    const cJSON *item;
 
-    cJSON_ArrayForEach(name, p.new)
-        if (!json_has_text(p.old, json_text(name)))
+    cJSON_ArrayForEach(item, names.new)
+        if (!json_has_text(names.old, json_text(item)))
             details_add(w->details, BREAKING, "argument %s is now required",
-                        member_path(w, p.path, json_text(name)));
-    cJSON_ArrayForEach(name, p.old)
-        if (!json_has_text(p.new, json_text(name)))
+                        member_path(w, names.path, json_text(item)));
+    cJSON_ArrayForEach(item, names.old) {
+        const char *name = str_of(json_text(item)).data;
+        bool was_removed = json_get(properties.old, name) && !json_get(properties.new, name);
+
+        if (!was_removed && !json_has_text(names.new, name))
             details_add(w->details, HARMLESS, "argument %s is no longer required",
-                        member_path(w, p.path, json_text(name)));
+                        member_path(w, names.path, name));
+    }
 }
 
 static void compare_properties(struct walk *w, struct pair p)
@@ -225,14 +232,15 @@ static void compare_whole(struct walk *w, const char *keyword, struct pair p)
     }
 }
 
-static void compare_keyword(struct walk *w, const char *keyword, struct pair p)
+static void compare_keyword(struct walk *w, const char *keyword, struct pair schemas)
 {
+    struct pair p = under(schemas, keyword);
     bool in_both = p.old && p.new;
 
     if (text_equal(keyword, "properties"))
         compare_properties(w, p);
     else if (text_equal(keyword, "required"))
-        compare_required(w, p);
+        compare_required(w, schemas);
     else if (text_equal(keyword, "items"))
         compare(w, (struct pair){p.old, p.new, text_format(w->arena, "%s[]", p.path)});
     else if (text_equal(keyword, "additionalProperties"))
@@ -282,10 +290,10 @@ static void compare_keywords(struct walk *w, struct pair p)
 
     cJSON_ArrayForEach(keyword, p.old)
         if (keyword->string)
-            compare_keyword(w, keyword->string, under(p, keyword->string));
+            compare_keyword(w, keyword->string, p);
     cJSON_ArrayForEach(keyword, p.new)
         if (!json_get(p.old, keyword->string))
-            compare_keyword(w, keyword->string, under(p, keyword->string));
+            compare_keyword(w, keyword->string, p);
 }
 
 static void compare(struct walk *w, struct pair p)

@@ -8,6 +8,7 @@
 
 #define SHOWN_CHANGES 20
 #define SHOWN_DETAILS 8
+#define SHOWN_BESIDE_BREAKING 2
 #define SHOWN_ALIKE 10
 #define TOKENS_WORTH_TRIMMING 10000
 
@@ -137,6 +138,8 @@ static void print_details(const struct printer *p, const cJSON *details, const c
 static void print_change(const struct printer *p, const cJSON *change)
 {
     const cJSON *details = json_get(change, "details");
+    const cJSON *breaking = those(p->arena, details, true, NULL);
+    const cJSON *harmless = those(p->arena, details, false, NULL);
     const char *about = json_get_text(change, "about");
 
     if (json_count(details) == 1) {
@@ -144,8 +147,12 @@ static void print_change(const struct printer *p, const cJSON *change)
         return;
     }
     say(p, stdout, "  %s", about);
-    print_details(p, those(p->arena, details, true, NULL), "breaking: ");
-    print_details(p, those(p->arena, details, false, NULL), "");
+    print_details(p, breaking, "");
+    if (json_count(breaking) && !is_shown(p, json_count(harmless), SHOWN_BESIDE_BREAKING))
+        say(p, stdout, "    also: %zu changes that break nothing (see --all)",
+            json_count(harmless));
+    else
+        print_details(p, harmless, json_count(breaking) ? "also: " : "");
 }
 
 static void print_changes(const struct printer *p, const char *heading, const cJSON *changes)

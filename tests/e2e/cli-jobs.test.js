@@ -55,6 +55,16 @@ test('the defaults find the argument for the id, and carry those that the API re
   assert.deepEqual([states.succeeded, states.error, states.canceled], ['completed', 'failed', 'cancelled']);
 });
 
+test('a job names its tools as clients see them, after any rename', async (t) => {
+  const configNaming = (status) => configWith({
+    tools: { start: { name: 'begin', job: { ...JOB, status } }, status: { name: 'poll' } },
+  });
+  const project = new Project(t, { 'api.yaml': API, 'tenantgate.yaml': configNaming('poll') });
+  assert.equal((await project.lock()).tools.begin.job.status.tool, 'poll');
+  project.write({ 'tenantgate.yaml': configNaming('status') });
+  assert.match((await project.tryLock()).stderr, /yaml:\d+: status was renamed, so write poll/);
+});
+
 test('written states replace the usual ones of their ending, and win over the others', async (t) => {
   const { states } = (await lockWith(t, { states: { completed: ['Stopped'], failed: [] } })).tools.start.job;
   const usual = { cancelled: 'cancelled', canceled: 'cancelled', aborted: 'cancelled' };

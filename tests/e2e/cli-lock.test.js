@@ -39,7 +39,15 @@ test('it needs no variable, and lists what each endpoint exposes', async (t) => 
   const auth = { secret: { env: 'API_KEY' } };
   const config = configWith({ auth }, ['api/list_*', 'api/delete_item']);
   const { stdout, stderr, tools } = await newProject(t, { 'tenantgate.yaml': config }).lock();
-  assert.equal(stdout, 'wrote tenantgate.lock\nendpoint default:\n  api/list_items\n  api/delete_item\n');
+  assert.deepEqual(stdout.replace(/\d+ tokens/, 'N tokens').split('\n'), [
+    'added (3):',
+    '  endpoint default',
+    '  api/list_items: GET /items, read',
+    '  api/delete_item: DELETE /items/{id}, destructive',
+    'endpoint default: 2 tools, about N tokens',
+    'wrote tenantgate.lock',
+    '',
+  ]);
   assert.deepEqual([stderr, Object.keys(tools)], ['', ['list_items', 'delete_item']]);
 });
 
@@ -100,6 +108,149 @@ test("an operator's risk decides the hints: a name first, then the last pattern"
   });
 });
 
+test('a delete-like word raises the risk, unless it is only what a GET reads', async (t) => {
+  const cases = [
+    ['post', '/a', 'deleteItem', 'destructive'],
+    ['post', '/b', 'tokens/bulk-revoke', 'destructive'],
+    ['post', '/c', 'getAndRemove', 'destructive'],
+    ['post', '/files.purge', undefined, 'destructive'],
+    ['post', '/d/{id}:destroy', 'finish', 'destructive'],
+    ['put', '/e/remove/{id}', 'change', 'destructive'],
+    ['post', '/f', 'aVeryLongNameThatLosesItsLastWordsSuchAsThisDelete', 'destructive'],
+    ['get', '/delete', undefined, 'destructive'],
+    ['get', '/g/delete', 'getGDelete', 'destructive'],
+    ['get', '/deleteUser', undefined, 'destructive'],
+    ['get', '/h', 'usersRemove', 'destructive'],
+    ['get', '/deleted', 'listDeletedItems', 'read'],
+    ['get', '/purge-status', 'getPurgeStatus', 'read'],
+    ['get', '/delete/i/status', 'status', 'read'],
+    ['post', '/j', 'undeleteItem', 'write'],
+    ['post', '/k', 'createDropbox', 'write'],
+  ];
+  const paths = cases.map(([method, path, operationId]) =>
+    [path, { [method]: { operationId, parameters: path.includes('{') ? [ID] : [] } }]);
+  const { tools } = await new Project(t, { 'api.yaml': openapi(Object.fromEntries(paths)) }).lock();
+  assert.deepEqual(
+    Object.values(tools).map(({ binding, risk }) => [binding.path, risk]),
+    cases.map(([, path, , risk]) => [path, risk]),
+  );
+});
+
+test('a pattern of settings still finds a name that had to be shortened', async (t) => {
+  const api = openapi({ '/a': { post: { operationId: 'aVeryLongNameThatLosesItsLastWordsSuchAsThisArchive' } } });
+  const config = configWith({ prefix: 'shop_', tools: { '*_archive': { risk: 'destructive' } } });
+  const { tools } = await new Project(t, { 'api.yaml': api, 'tenantgate.yaml': config }).lock();
+  const [[name, { risk }]] = Object.entries(tools);
+  assert.match(name, /^shop_(?!.*archive).{1,35}$/);
+  assert.equal(risk, 'destructive');
+});
+
+const query = (name, schema = { type: 'string' }) => ({ name, in: 'query', schema });
+const SHOP = openapi({
+  '/orgs/{org}/orders': {
+    parameters: [{ ...ID, name: 'org' }],
+    get: { operationId: 'listOrders', tags: ['Orders'], parameters: [query('debug'), query('state')] },
+    post: { operationId: 'createOrder', tags: ['Orders', 'Billing'], parameters: [query('debug')] },
+  },
+  '/plans': { get: { operationId: 'listPlans', tags: ['Billing'] } },
+  '/cache': { post: { operationId: 'purgeCache' } },
+  '/files': { get: { operationId: 'getFile', tags: ['Files'], parameters: [{ $ref: '#/nowhere' }] } },
+});
+const shopWith = (t, config) => new Project(t, { 'api.yaml': SHOP, 'tenantgate.yaml': config });
+const searching = (config, search) => ({ ...config, endpoints: { default: { ...config.endpoints.default, search } } });
+
+test("a selector's keys must all fit, and any of the selectors may", async (t) => {
+  for (const [selectors, names] of [
+    [[{ tag: 'Billing' }], ['create_order', 'list_plans']],
+    [[{ tag: 'Billing', method: 'get' }], ['list_plans']],
+    [[{ risk: 'destructive' }, { name: 'list_*', tag: 'Orders' }], ['purge_cache', 'list_orders']],
+    [[{ method: 'POST', risk: 'write' }, { name: 'create_*' }], ['create_order']],
+  ]) {
+    const project = shopWith(t, configWith({}, selectors.map((keys) => ({ backend: 'api', ...keys }))));
+    const { json, stderr } = await project.lock();
+    assert.deepEqual([json.endpoints.default.tools, stderr], [names.map((name) => `api/${name}`), '']);
+    await assertAccepted(project);
+  }
+});
+
+test('settings merge: a name beats a pattern, and a later pattern an earlier one', async (t) => {
+  const config = configWith({
+    tools: {
+      list_orders: { name: 'orders', title: 'Orders', arguments: { debug: { value: 'off' } } },
+      '*': { description: 'Any.', title: 'Any', arguments: { debug: { hide: true }, state: { description: 'First.' } } },
+      'list_*': { description: 'Lists.', arguments: { state: { description: 'Second.' } } },
+      '*_nothing': { risk: 'read' },
+    },
+  }, ['api/orders', 'api/create_order']);
+  const project = shopWith(t, config);
+  const { tools: { orders, create_order: create }, stderr } = await project.lock();
+  const { name, title, description, annotations, inputSchema } = orders.definition;
+  assert.deepEqual([name, title, annotations.title, description], ['orders', 'Orders', 'Orders', 'Lists.']);
+  assert.deepEqual(mapValues(inputSchema.properties, (schema) => schema.description), { org: undefined, state: 'Second.' });
+  assert.equal(orders.binding.parameters.find((parameter) => parameter.name === 'debug').value, 'off');
+  assert.deepEqual(orders.tags, ['Orders']);
+  assert.deepEqual([create.definition.description, Object.keys(create.definition.inputSchema.properties)], ['Any.', ['org']]);
+  assert.equal(stderr, 'warning: backend api: the settings for *_nothing apply to no tool\n');
+  await assertAccepted(project);
+});
+
+test('a selector, pin, name or bind that cannot work is an error that says why', async (t) => {
+  const renaming = { tools: { list_plans: { name: 'plans' } } };
+  const reserving = configWith({ tools: { list_plans: { name: 'use_tool' } } });
+  const project = shopWith(t, reserving);
+  await project.lock();
+  const selecting = (keys) => configWith({}, [{ backend: 'api', ...keys }]);
+  for (const [config, expected] of [
+    [configWith({}, ['api/get_file']), /get_file matches no tool; get_file was skipped: .*nowhere/],
+    [selecting({ tag: 'Files' }), /"tag":"Files"} matches no tool; get_file was skipped/],
+    [selecting({ tag: 'orders' }), /no operation has the tag orders/],
+    [selecting({ tag: 'Orders', method: 'DELETE' }), /no operation fits all of its keys/],
+    [configWith(renaming, ['api/list_plans']), /list_plans was renamed, so write plans/],
+    [searching(configWith(renaming), { pinned: ['list_plans'] }), /pinned list_plans .* so write plans/],
+    [searching(configWith({}, ['api/list_*']), { pinned: ['purge_*'] }), /add api\/purge_cache to the endpoint/],
+    [searching(reserving, true), /search mode has its own use_tool/],
+    [configWith({ tools: { ...renaming.tools, plans: { risk: 'write' } } }), /move these under list_plans/],
+    [configWith({ tools: { list_plans: { name: 'list_orders' } } }), /already the name of GET \/orgs/],
+    [configWith({ tools: { 'list_*': { name: 'all' } } }), /a name belongs to one tool/],
+    [configWith({ tools: { list_plans: { arguments: { debug: { hide: true } } } } }), /list_plans: .*debug/],
+    [configWith({ tools: { '*': { arguments: { debug: { value: { env: 'DEBUG' } } } } } }), /DEBUG/],
+    [configWith({ bind: { path: { org_id: 'subject' } } }), /no operation has the path parameter org_id/],
+    [configWith({ bind: { query: { team: 'subject' } } }), /no operation has the query parameter team/],
+    [configWith({ bind: { body: { owner: 'subject' } } }), /no operation has the body field owner/],
+  ]) {
+    const message = await refusalOf(project, { 'tenantgate.yaml': config });
+    assert.match(message, /^tenantgate lock: tenantgate\.yaml:[1-9]\d: /);
+    assert.match(message, expected);
+  }
+});
+
+test('tools that escape the binds of a backend with no credential of the user get a warning', async (t) => {
+  const path = { org: 'claims.org' };
+  const warningFor = async (backend, tools = ['api/list_*', 'api/purge_cache']) =>
+    (await shopWith(t, configWith(backend, tools)).lock()).stderr;
+  for (const auth of ['none', { secret: { env: 'API_KEY' } }]) {
+    assert.match(await warningFor({ auth, bind: { path } }), /^warning: .* who is calling list_plans, purge_cache, so .*\n$/);
+  }
+  assert.match(await warningFor({ bind: { path, header: { 'X-App': 'client' } } }), /list_plans/);
+  assert.equal(await warningFor({ bind: { path } }, ['api/list_orders']), '');
+  assert.equal(await warningFor({ bind: { path, header: { 'X-User': 'subject' } } }), '');
+  assert.equal(await warningFor({ bind: { path }, auth: { assertion: { audience: 'shop' } } }), '');
+});
+
+test('anchors and merge keys give the same lock as the config written out', async (t) => {
+  const careful = { risk: 'destructive', title: 'Careful' };
+  const project = newProject(t, {
+    'tenantgate.yaml': configWith({ tools: { create_item: careful, update_item: { ...careful, title: 'Update' } } }),
+  });
+  const { text } = await project.lock();
+  const tools = '{create_item: *careful, update_item: {<<: *careful, title: Update}}';
+  project.write({
+    'tenantgate.yaml': `x-careful: &careful {risk: destructive, title: Careful}\n${
+      CONFIG.replace('auth: none', `auth: none\n    tools: ${tools}`)}`,
+  });
+  assert.equal((await project.lock()).text, text);
+});
+
 test('two backends with a tool of the same name need a prefix', async (t) => {
   const config = configWith({}, ['api/*', 'more/*']);
   config.backends.more = { ...config.backends.api, prefix: 'more_' };
@@ -138,11 +289,12 @@ test('a mistake in the config is named with its file and line', async (t) => {
   }
 });
 
-test('a file that is not OpenAPI 3 is named, with the line where there is one', async (t) => {
+test('a file that is not OpenAPI is named, with the line where there is one', async (t) => {
   const project = newProject(t, { 'api.json': JSON.stringify(API) });
   await project.lock();
   for (const [name, text, expected] of [
-    ['api.yaml', 'swagger: "2.0"\npaths: {}\n', /api\.yaml is not OpenAPI 3\.0 or 3\.1/],
+    ['api.yaml', 'asyncapi: 3.0.0\n', /api\.yaml is not OpenAPI/],
+    ['api.yaml', 'swagger: "2.0"\npaths: {}\n', /OpenAPI file has no operations/],
     ['api.yaml', 'openapi: 3.1.0\npaths:\n\t/a: {}\n', /api\.yaml:3: .*indented with a tab/],
     ['api.json', '{\n"openapi": "3.1.0",\n"paths": nope\n}', /api\.json: .* at line 3,/],
     ['api.json', '\n', /api\.json: the file is empty/],
@@ -189,7 +341,13 @@ test('the gateway refuses a lock that the config has left behind', async (t) => 
   const project = newProject(t);
   await project.lock();
   const secret = { env: 'API_KEY' };
-  const harmless = configWith({ openapi: 'gone.yaml', auth: { secret }, error_fields: ['code'] });
+  const harmless = configWith({
+    openapi: 'gone.yaml',
+    error_fields: ['code'],
+    url: 'https://{region}.example.com',
+    hosts: ['*.example.com'],
+    bind: { host: { region: 'claims.region' } },
+  });
   project.write({ 'tenantgate.yaml': { ...harmless, name: 'Renamed' } });
   await assertAccepted(project);
   for (const config of [
@@ -197,6 +355,11 @@ test('the gateway refuses a lock that the config has left behind', async (t) => 
     configWith({ tools: { list_items: { risk: 'write' } } }),
     configWith({}, ['api/list_items']),
     configWith({ auth: { secret, header: 'X-Pass' } }),
+    configWith({ auth: { secret } }),
+    configWith({ auth: { assertion: { audience: 'api' } } }),
+    configWith({ bind: { path: { id: 'subject' } } }),
+    configWith({ bind: { header: { 'X-User': 'subject' } } }),
+    searching(configWith(), true),
     WITH_PROVIDER,
   ]) {
     project.write({ 'tenantgate.yaml': config });
@@ -229,13 +392,15 @@ test('the gateway refuses a lock that was edited, cut short or removed', async (
 });
 
 test('an endpoint with more tools than VS Code takes gets a warning', async (t) => {
-  const warningFor = async (count) => {
+  const warningFor = async (count, search = false) => {
     const paths = Array.from({ length: count }, (_, i) => [`/p${i}`, { get: {} }]);
     const project = new Project(t, { 'api.yaml': openapi(Object.fromEntries(paths)) });
+    project.write({ 'tenantgate.yaml': searching(configWith(), search) });
     return (await project.lock()).stderr;
   };
   assert.equal(await warningFor(128), '');
-  assert.match(await warningFor(129), /default has 129 tools, and VS Code takes 128/);
+  assert.match(await warningFor(129), /default: it has 129 tools, and VS Code takes 128/);
+  assert.equal(await warningFor(129, true), '');
 });
 
 test('the lock that compose and the chart ship is up to date', async (t) => {
