@@ -25,9 +25,6 @@ struct lock_comparison {
     const char *problem;   /* why it is unreadable */
 };
 
-/* What `lock --check` fails with, when nothing else is wrong. */
-extern const struct error error_stale_lock;
-
 /* Reads the backends' OpenAPI files. The config must be loaded with CONFIG_FOR_LOCK. */
 const struct error *lock_build(const struct config *config, struct lock *out) MUST_CHECK;
 

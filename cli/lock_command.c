@@ -4,14 +4,12 @@
 #include "cli/lock_report.h"
 #include "cli/terminal.h"
 
-const struct error error_stale_lock = ERROR_KIND(409, "stale_lock", "the lock is out of date");
-
 static const struct error *check_verdict(const struct config *config,
                                          const struct lock_comparison *comparison)
 {
     if (comparison->state == LOCK_CURRENT)
         return NULL;
-    return error_say(config->document.arena, &error_stale_lock,
+    return error_say(config->document.arena, &error_setup,
                      "%s is %s. Run: tenantgate lock --config %s", comparison->path,
                      comparison->state == LOCK_MISSING ? "missing" : "out of date",
                      config->document.path);

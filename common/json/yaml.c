@@ -10,6 +10,7 @@
 
 #define MAX_ANCHORS 10000
 #define MAX_TEXT_MIB 64
+#define MAX_LOOKUPS 100000000
 
 struct anchor {
     struct anchor *next;
@@ -29,6 +30,7 @@ struct reader {
     yaml_event_t event;
     struct anchor *anchors;
     size_t anchor_count;
+    size_t lookups;
     size_t values;
     size_t text_bytes;
     size_t depth;
@@ -127,6 +129,15 @@ static const struct error *count_text(struct reader *r, size_t bytes)
     return NULL;
 }
 
+/* An alias is compared with each anchor, and a merged key with each of its mapping's. */
+static const struct error *count_lookups(struct reader *r, size_t comparisons)
+{
+    r->lookups += comparisons;
+    if (r->lookups > MAX_LOOKUPS)
+        return problem_at(r, event_line(r), "the file has too many aliases and merged keys");
+    return NULL;
+}
+
 static const struct error *scalar_text(struct reader *r, const char **out)
 {
     struct str bytes = {(const char *)r->event.data.scalar.value, r->event.data.scalar.length};
@@ -165,6 +176,7 @@ static const struct error *read_alias(struct reader *r, cJSON **out)
     const char *name = (const char *)r->event.data.alias.anchor;
     const struct anchor *anchor = r->anchors;
 
+    TRY(count_lookups(r, r->anchor_count));
     while (anchor && !text_equal(anchor->name, name))
         anchor = anchor->next;
     if (!anchor)
@@ -190,19 +202,36 @@ static const struct error *read_sequence(struct reader *r, cJSON *array)
 }
 
 /* A mapping's own keys win over merged ones, and earlier merges over later. */
-static const struct error *merge(struct reader *r, cJSON *object, const cJSON *from)
+static const struct error *merge(struct reader *r, const cJSON *own, const cJSON *from, cJSON *into)
 {
     const cJSON *item;
 
     if (!cJSON_IsObject(from) && !cJSON_IsArray(from))
         return problem_at(r, yaml_line(from), "<< takes a mapping or a list of mappings");
     cJSON_ArrayForEach(item, from) {
+        TRY(count_lookups(r, json_count(own) + json_count(into)));
         if (cJSON_IsArray(from))
-            TRY(merge(r, object, item));
-        else if (!json_get(object, item->string))
-            json_add(r->arena, object, J_VALUE(item->string, item));
+            TRY(merge(r, own, item, into));
+        else if (!json_get(own, item->string) && !json_get(into, item->string))
+            json_add(r->arena, into, J_VALUE(item->string, item));
     }
     return NULL;
+}
+
+/* Merged keys stand where their << does, as if written out, since order can matter. */
+static const struct error *apply_merges(struct reader *r, const cJSON *merges, size_t position,
+                                        cJSON **object)
+{
+    const cJSON *own = *object;
+    const cJSON *item = own->child;
+
+    *object = json_new_object(r->arena);
+    for (; item && position; item = item->next, position--)
+        json_add(r->arena, *object, J_VALUE(item->string, item));
+    TRY(merge(r, own, merges, *object));
+    for (; item; item = item->next)
+        json_add(r->arena, *object, J_VALUE(item->string, item));
+    return *object ? NULL : &error_no_memory;
 }
 
 static const struct error *check_keys_differ(struct reader *r, const cJSON *object)
@@ -223,9 +252,10 @@ static const struct error *check_keys_differ(struct reader *r, const cJSON *obje
     return NULL;
 }
 
-static const struct error *read_mapping(struct reader *r, cJSON *object)
+static const struct error *read_mapping(struct reader *r, cJSON **object)
 {
-    cJSON *merges = json_new_array(r->arena);
+    cJSON *merges = NULL;
+    size_t merge_position = 0;
 
     for (;;) {
         const char *key;
@@ -250,10 +280,14 @@ static const struct error *read_mapping(struct reader *r, cJSON *object)
         TRY(next_event(r));
         TRY(read_value(r, &value));
         value->valueint = line;
-        json_add(r->arena, is_merge ? merges : object, J_VALUE(is_merge ? NULL : key, value));
+        if (is_merge && !merges) {
+            merges = json_new_array(r->arena);
+            merge_position = json_count(*object);
+        }
+        json_add(r->arena, is_merge ? merges : *object, J_VALUE(is_merge ? NULL : key, value));
     }
-    TRY(check_keys_differ(r, object));
-    return merge(r, object, merges);
+    TRY(check_keys_differ(r, *object));
+    return merges ? apply_merges(r, merges, merge_position, object) : NULL;
 }
 
 static const struct error *read_container(struct reader *r, cJSON **out)
@@ -265,7 +299,7 @@ static const struct error *read_container(struct reader *r, cJSON **out)
     if (!*out)
         return &error_no_memory;
     r->depth++;
-    TRY(is_mapping ? read_mapping(r, *out) : read_sequence(r, *out));
+    TRY(is_mapping ? read_mapping(r, out) : read_sequence(r, *out));
     r->depth--;
     return NULL;
 }

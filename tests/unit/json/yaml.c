@@ -20,7 +20,8 @@ static const struct {
     {"[9007199254740993, 0.10, 1e999]", "[9007199254740993,0.10,1e999]"},
     {"a: &x {k: [1]}\nb: *x\nc: &x 2\nd: *x", "{'a':{'k':[1]},'b':{'k':[1]},'c':2,'d':2}"},
     {"- &a {x: 1, y: 1}\n- &b {y: 2, z: 2}\n- {<<: [*a, *b], x: 3}",
-     "[{'x':1,'y':1},{'y':2,'z':2},{'x':3,'y':1,'z':2}]"},
+     "[{'x':1,'y':1},{'y':2,'z':2},{'y':1,'z':2,'x':3}]"},
+    {"{a: 1, <<: {c: 2, b: 2}, c: 3}", "{'a':1,'b':2,'c':3}"},
     {"'<<': {a: 1}", "{'<<':{'a':1}}"},
     {"'\u00A0a': 1", "{'\u00A0a':1}"},
     {"--- # comment\na: 1\n...\n", "{'a':1}"},
@@ -100,6 +101,23 @@ TEST_EACH(aliases_cannot_multiply_text_without_limit, long_texts)
     ASSERT_OK(parse(arena, alias_ladder(arena, seed, 1)));
     ASSERT_ERROR(parse(arena, alias_ladder(arena, seed, 3)), error_setup,
                  "f.yaml:4: the file has more than 64 MiB of text");
+}
+
+static const char *merging_keys(struct arena *arena, int count)
+{
+    struct buf text = buf_new(arena);
+
+    buf_add(&text, "<<:\n");
+    for (int i = 0; i < count; i++)
+        buf_format(&text, "  %d: 1\n", i);
+    return buf_text(&text);
+}
+
+TEST(merging_takes_bounded_time)
+{
+    ASSERT_OK(parse(arena, merging_keys(arena, 1000)));
+    ASSERT_ERROR(parse(arena, merging_keys(arena, 20000)), error_setup,
+                 "too many aliases and merged keys");
 }
 
 TEST(depth_is_limited_through_aliases_too)
