@@ -114,6 +114,15 @@ static const struct error *add_members(struct draft *draft, const cJSON *schema,
     return NULL;
 }
 
+static bool takes_only_objects(const cJSON *schema)
+{
+    for (const char *const *type = LIST("array", "string", "number", "integer", "boolean", "null");
+         *type; type++)
+        if (shape_has(schema, *type))
+            return false;
+    return shape_has(schema, "object");
+}
+
 static const struct error *add_whole(struct draft *draft, struct input whole, const cJSON *declared,
                                      cJSON *encodings)
 {
@@ -128,8 +137,7 @@ static const struct error *add_whole(struct draft *draft, struct input whole, co
     if (*description)
         json_set(draft->arena, whole.schema, J_TEXT("description", description));
     /* Clients and models need a type to tell JSON from text that spells it. */
-    if (!json_get(whole.schema, "type") && shape_has(whole.schema, "object") &&
-        !shape_has(whole.schema, "array") && !shape_has(whole.schema, "string"))
+    if (!json_get(whole.schema, "type") && takes_only_objects(whole.schema))
         json_add(draft->arena, whole.schema, J_TEXT("type", "object"));
     whole.place = "body";
     whole.spreads = true;

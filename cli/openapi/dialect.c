@@ -1,5 +1,6 @@
 #include "cli/openapi/dialect.h"
 
+#include "cli/openapi/choice.h"
 #include "cli/openapi/reading.h"
 #include "cli/openapi/shape.h"
 #include "common/json/schema.h"
@@ -74,8 +75,7 @@ static void gather_required(struct arena *arena, const cJSON *source, cJSON *sch
     cJSON_ArrayForEach(item, properties)
         if (json_get_bool_or(item, "required", false))
             add_once(arena, required, item->string);
-    if (json_count(required) != json_count(listed))
-        json_set(arena, schema, J_VALUE("required", unless_empty(required)));
+    json_set(arena, schema, J_VALUE("required", unless_empty(required)));
 }
 
 /* YAML reads `enum: [1, 2]` as numbers even for a string, and then no value would do. */
@@ -100,32 +100,6 @@ static void quote_numbers(struct arena *arena, cJSON *schema)
         json_set(arena, schema, J_TEXT("default", json_number_text(fallback)));
 }
 
-static bool has_open_branch(const cJSON *branches)
-{
-    const cJSON *branch;
-
-    cJSON_ArrayForEach(branch, branches)
-        if (!json_count(branch))
-            return true;
-    return false;
-}
-
-/* A discriminator picks the branch, so the branches may overlap, which oneOf would refuse. A branch
- * that allows anything is what remains of a subtype's way back to itself through its parent. */
-static void loosen_choice(struct arena *arena, const cJSON *source, cJSON *schema)
-{
-    const cJSON *branches = json_get(schema, "oneOf");
-
-    if (has_open_branch(branches)) {
-        json_set(arena, schema, J_VALUE("oneOf", NULL));
-    } else if (branches && json_get(source, "discriminator") && !json_get(schema, "anyOf")) {
-        json_set(arena, schema, J_VALUE("oneOf", NULL));
-        json_add(arena, schema, J_VALUE("anyOf", branches));
-    }
-    if (has_open_branch(json_get(schema, "anyOf")))
-        json_set(arena, schema, J_VALUE("anyOf", NULL));
-}
-
 void dialect_modernize(struct arena *arena, const cJSON *source, cJSON *schema)
 {
     const char *type = json_get_text(schema, "type");
@@ -133,7 +107,7 @@ void dialect_modernize(struct arena *arena, const cJSON *source, cJSON *schema)
     modernize_bound(arena, schema, "minimum", "exclusiveMinimum");
     modernize_bound(arena, schema, "maximum", "exclusiveMaximum");
     gather_required(arena, source, schema);
-    loosen_choice(arena, source, schema);
+    choice_loosen(arena, source, schema);
     if (text_equal(type, "string"))
         quote_numbers(arena, schema);
     if (text_equal(type, "file")) {

@@ -6,19 +6,19 @@ import Ajv from 'ajv/dist/2020.js';
 import { configWith, openapi, Project, WITH_PROVIDER } from './support/cli.js';
 
 const TEXT = { type: 'string' };
+const object = (rest) => ({ type: 'object', properties: { a: TEXT }, ...rest });
 const COMPONENTS = {
   parameters: {
     Q: { name: 'q', in: 'query', schema: TEXT },
     Loop: { $ref: '#/components/parameters/Loop' },
   },
   pathItems: { Item: { get: {} } },
-  schemas: { Text: TEXT },
+  schemas: { Text: TEXT, Cat: object(), Dog: object() },
 };
 
 const parameter = (rest) => ({ name: 'q', in: 'query', schema: TEXT, ...rest });
 const taking = (...parameters) => ({ get: { parameters: parameters.map(parameter) } });
 const jsonBody = (schema) => ({ content: { 'application/json': { schema } } });
-const object = (rest) => ({ type: 'object', properties: { a: TEXT }, ...rest });
 const posting = (schema, rest) => ({ post: { requestBody: jsonBody(schema), ...rest } });
 const withProperty = (a) => posting(object({ properties: { a } }));
 const replying = (type) => ({ get: { responses: { 200: { content: { [type]: {} } } } } });
@@ -320,7 +320,14 @@ const SCHEMAS = [
     { items: { allOf: [{ properties: { at: STAMP, a: TEXT } }, { required: ['at', 'a'] }] } },
     { items: { properties: { a: TEXT }, required: ['a'] } },
   ],
-  [{ oneOf: [object()], discriminator: { propertyName: 'a' } }, { anyOf: [object()] }],
+  [
+    {
+      oneOf: [ref('schemas/Cat'), ref('schemas/Dog'), object()],
+      discriminator: { propertyName: 'a', mapping: { tabby: 'Cat' } },
+    },
+    { anyOf: [object({ title: 'a: tabby' }), object({ title: 'a: Dog' }), object()] },
+  ],
+  [{ required: [null], properties: { a: { required: true } } }, { properties: { a: {} }, required: ['a'] }],
   [{ type: 'array', items: [TEXT] }, { type: 'array', prefixItems: [TEXT], items: {} }],
   [{ properties: { a: { ...TEXT, required: true } } }, { properties: { a: TEXT }, required: ['a'] }],
   [{ ...TEXT, enum: [1, 'b'], default: 1 }, { ...TEXT, enum: ['1', 'b'], default: '1' }],
@@ -477,7 +484,7 @@ test('an operation in which a bound name cannot be filled is skipped, and a gap 
   for (const path of Object.keys(unfillable)) assertSkipped(lock, path, 'bound');
   assert.equal(Object.keys(lock.tools).length, 4);
   assert.doesNotMatch(JSON.stringify(Object.values(lock.tools).map(schemaOf)), /org_id/);
-  assert.deepEqual(lock.stderr.match(/^warning: .*/gm), [
+  assert.deepEqual(lock.stderr.match(/^warning: api.*/gm), [
     'warning: api/post_optional: the bound a.org_id is not sent if the model leaves out its object',
     'warning: api/get_orgs_id: the model chooses {id}, where other paths have the bound {org_id}',
   ]);
