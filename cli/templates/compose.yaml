@@ -11,6 +11,7 @@ x-service: &service
   <<: *locked-down
   restart: unless-stopped
   stop_grace_period: 50s
+  healthcheck: {interval: 2s}
   extra_hosts: ["host.docker.internal:host-gateway"]
   volumes:
     - ./tenantgate.yaml:/etc/tenantgate/config/tenantgate.yaml:ro

@@ -17,7 +17,7 @@ export async function startLogin({ host, port, folder, redirectUris }) {
   const login = {
     issuer: `http://localhost:${port}/idp`,
     clientId: 'report-api',
-    clientSecret: `${randomUUID()} $HOME #"\\`,
+    clientSecret: `${randomUUID()} $HOME \\n #"`,
   };
   const env = {
     IDP_ISSUER: login.issuer,
