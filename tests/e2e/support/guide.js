@@ -160,8 +160,8 @@ export async function followGuide({ route, host, repository, env, whileUp }) {
   test('writes are served once the config allows them, and stay in the tenant', async (t) => {
     const file = join(folder, 'tenantgate.yaml');
     fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace(/^ {4}tools:\n( {6}.*\n)+/m, snippet.text));
-    await type(restart);
     const [bob, carol] = [await connectAs(t, 'bob'), await connectAs(t, 'carol')];
+    await type(restart);
     assert.deepEqual(await toolNames(bob), ['create_note', 'get_note', 'get_status', 'list_notes']);
     await bob.call('create_note', { text: 'Order cake' });
     assert.deepEqual(await bob.notes(), ['Red launches in May', 'Order cake']);
