@@ -97,6 +97,7 @@ test-unit: ## run the unit tests; CK_RUN_SUITE=name picks one suite
 	@# ASan enlarges threads' stacks, so the tests of stack use also run as released.
 	@$(MAKE) build/bin/unit
 	@CK_RUN_SUITE=http/stack tests/unit/run build/bin/unit
+	@CK_RUN_SUITE=json/schema_bounds tests/unit/run build/bin/unit
 
 E2E ?= *
 test-e2e: ## run the end-to-end tests; E2E=name picks tests/e2e/name.test.js

@@ -56,7 +56,7 @@ static const struct error *load_api(const struct locker *l, struct locked_backen
         return LOCK_FAIL(l, written, "%s", error_describe(l->arena, error));
     backend->api.binds = backend->config->binds;
     backend->api.secret_header = backend->config->credential_header;
-    backend->api.has_user_token = backend->config->provider || backend->config->assertion.seconds;
+    backend->api.has_user_token = backend_knows_caller(backend->config);
     backend->api.max_name_chars = OPENAPI_MAX_NAME_CHARS - strlen(prefix_of(backend));
     return NULL;
 }
@@ -122,6 +122,7 @@ static const struct error *compile(const struct locker *l, const struct locked_b
 
     TRY(tool->operation->problem);
     TRY(openapi_compile(&backend->api, tool->operation, tool->settings, &compiled));
+    TRY(lock_binds_require(l->arena, backend->config, tool->settings, compiled.binding));
     for (size_t i = 0; i < list_length(compiled.warnings); i++)
         lock_warn(l, text_format(l->arena, "%s/%s", tool->traits.backend, tool->traits.name), "%s",
                   compiled.warnings[i]);
@@ -190,6 +191,5 @@ const struct error *lock_backend(const struct locker *l, const struct backend *b
     for (const struct candidate *tool = out->tools; tool->operation; tool++)
         if (tool->entry)
             TRY(finish(l, out, tool));
-    lock_binds_warn(l, out);
     return NULL;
 }

@@ -1,9 +1,5 @@
 #include "cli/lock_binds.h"
 
-#include "common/base/buf.h"
-
-#define MAX_NAMED_TOOLS 10
-
 const struct error *lock_binds_check(const struct locker *l, const struct locked_backend *backend)
 {
     static const char *const declared_as[] = {
@@ -28,9 +24,9 @@ static bool names_caller(const char *field)
     return field_parse(field).kind != FIELD_CLIENT;
 }
 
-static bool is_bound(const struct candidate *tool)
+static bool is_bound(const cJSON *binding)
 {
-    const cJSON *fields = json_get(json_get(tool->entry, "binding"), "bound");
+    const cJSON *fields = json_get(binding, "bound");
     const cJSON *field;
 
     cJSON_ArrayForEach(field, fields)
@@ -50,24 +46,16 @@ static bool relies_on_binds(const struct backend *backend)
         else if (field_parse(bind->field).kind == FIELD_TENANT)
             return false;
     }
-    return relies && !backend->provider && !backend->assertion.seconds;
+    return relies && !backend_knows_caller(backend);
 }
 
-void lock_binds_warn(const struct locker *l, const struct locked_backend *backend)
+const struct error *lock_binds_require(struct arena *arena, const struct backend *backend,
+                                       const cJSON *settings, const cJSON *binding)
 {
-    struct buf names = buf_new(l->arena);
-    size_t count = 0;
-
-    if (!relies_on_binds(backend->config))
-        return;
-    for (const struct candidate *tool = backend->tools; tool->operation; tool++)
-        if (tool->entry && !is_bound(tool) && ++count <= MAX_NAMED_TOOLS)
-            buf_format(&names, "%s%s", names.len ? ", " : "", tool->traits.name);
-    if (count > MAX_NAMED_TOOLS)
-        buf_format(&names, " and %zu more", count - MAX_NAMED_TOOLS);
-    if (count)
-        lock_warn(l, text_format(l->arena, "backend %s", backend->config->name),
-                  "nothing tells the API who is calling %s, so any user may reach every tenant's "
-                  "data there; expose only what all may share, or add a bind",
-                  buf_text(&names));
+    if (!relies_on_binds(backend) || is_bound(binding) ||
+        json_get_bool_or(settings, "shared", false))
+        return NULL;
+    return error_say(arena, &error_unsupported,
+                     "no bind tells the API who is calling, so any user could reach every tenant's "
+                     "data; add one, or give the tool `shared: true` if all may use it");
 }

@@ -7,5 +7,7 @@
 const struct error *lock_binds_check(const struct locker *l,
                                      const struct locked_backend *backend) MUST_CHECK;
 
-/* Of exposed tools whose requests say nothing of the caller, where the backend's others do. */
-void lock_binds_warn(const struct locker *l, const struct locked_backend *backend);
+/* Where only binds say who is calling, a tool that has none is skipped, unless it is marked shared.
+ */
+const struct error *lock_binds_require(struct arena *arena, const struct backend *backend,
+                                       const cJSON *settings, const cJSON *binding) MUST_CHECK;

@@ -81,6 +81,9 @@ backends:
       path:
         {{bound_parameter}}: tenant
 {{end}}
+{{if exposes_all}}
+    tools: {"*": {shared: true}}
+{{end}}
 {{if unbound_parameter}}
     # The model chooses this path parameter. If it names the customer, uncomment these lines and
     # the endpoint's `tenant`.

@@ -224,17 +224,20 @@ test('a selector, pin, name or bind that cannot work is an error that says why',
   }
 });
 
-test('tools that escape the binds of a backend with no credential of the user get a warning', async (t) => {
+test('tools that escape the binds of a backend with no credential of the user are skipped', async (t) => {
   const path = { org: 'claims.org' };
-  const warningFor = async (backend, tools = ['api/list_*', 'api/purge_cache']) =>
-    (await shopWith(t, configWith(backend, tools)).lock()).stderr;
+  const skippedBy = async (backend) => {
+    const { stderr, text } = await shopWith(t, configWith(backend, ['api/list_*'])).lock();
+    assert.equal(text.includes('list_plans'), stderr === '');
+    return stderr;
+  };
+  assert.equal(await skippedBy({ bind: { path, header: { 'X-User': 'subject' } } }), '');
+  assert.equal(await skippedBy({ bind: { path }, auth: { assertion: { audience: 'shop' } } }), '');
+  assert.equal(await skippedBy({ bind: { path }, tools: { list_plans: { shared: true } } }), '');
   for (const auth of ['none', { secret: { env: 'API_KEY' } }]) {
-    assert.match(await warningFor({ auth, bind: { path } }), /^warning: .* who is calling list_plans, purge_cache, so .*\n$/);
+    assert.match(await skippedBy({ auth, bind: { path } }), /^skipped api\/list_plans .* who is calling.*\n$/);
   }
-  assert.match(await warningFor({ bind: { path, header: { 'X-App': 'client' } } }), /list_plans/);
-  assert.equal(await warningFor({ bind: { path } }, ['api/list_orders']), '');
-  assert.equal(await warningFor({ bind: { path, header: { 'X-User': 'subject' } } }), '');
-  assert.equal(await warningFor({ bind: { path }, auth: { assertion: { audience: 'shop' } } }), '');
+  assert.match(await skippedBy({ bind: { path, header: { 'X-App': 'client' } } }), /list_plans/);
 });
 
 test('anchors and merge keys give the same lock as the config written out', async (t) => {

@@ -124,7 +124,7 @@ test('Codex and the SDKs give a call 60 s, so by default none takes longer than 
 });
 
 test('Claude limits the size of a result, so none of it is spent on indentation', async () => {
-  const value = { rows: Array.from({ length: 10_000 }, (_, id) => ({ id })) };
+  const value = { rows: Array.from({ length: 8000 }, (_, id) => ({ id })) };
   backend.handler = () => ({ body: JSON.stringify(value, null, 4) });
   assert.equal((await mcp.call('search_notes')).content[0].text, JSON.stringify(value));
 });

@@ -71,7 +71,7 @@ const struct error *caller_authenticate(struct request *req, const struct endpoi
         .subject = json_get_text(found, "subject"),
         .claims = json_get_text(found, "claims"),
         .tenant = json_get_text(found, "tenant"),
-        .tenant_claim = json_get_text(found, "tenant_claim"),
+        .tenant_kind = json_get_text(found, "tenant_kind"),
         .client_id = json_get_text(found, "client_id"),
         .scopes = json_get_text(found, "scopes"),
     };

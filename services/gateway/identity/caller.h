@@ -12,7 +12,7 @@ struct caller {
     const char *subject; /* at the user source */
     const char *claims;  /* of the sign-in, as JSON text; only those that the config names */
     const char *tenant;  /* these two are "" for none */
-    const char *tenant_claim;
+    const char *tenant_kind;
     const char *client_id;
     const char *scopes;
     int64_t signed_in_at_ms;

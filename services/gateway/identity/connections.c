@@ -15,7 +15,7 @@ const struct endpoint *connection_endpoint(const struct config *config, const cJ
     if (endpoint &&
         text_equal(endpoint->source->client.issuer.url, json_get_text(terms, "issuer")) &&
         text_equal(endpoint->source->subject_claim, json_get_text(terms, "subject_claim")) &&
-        text_equal(endpoint->tenant_kind, json_get_text(terms, "tenant_claim")) &&
+        text_equal(endpoint->tenant_kind, json_get_text(terms, "tenant_kind")) &&
         !client_is_banished(config, json_get_text(terms, "client_id")))
         return endpoint;
     return NULL;

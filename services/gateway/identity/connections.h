@@ -6,7 +6,7 @@
 /* For queries on connections `c` joined to their users `u`: the columns that connection_endpoint
  * reads, and the test for being alive. */
 #define CONNECTION_TERMS \
-    "c.endpoint, c.client_id, c.tenant, c.tenant_claim, u.issuer, u.subject_claim"
+    "c.endpoint, c.client_id, c.tenant, c.tenant_kind, u.issuer, u.subject_claim"
 #define CONNECTION_IS_LIVE "(c.end_reason IS NULL AND c.expires_at > now())"
 
 /* NULL if the endpoint or the client is gone, or the endpoint now has another user source or

@@ -54,7 +54,7 @@ CREATE TABLE authorizations (
     -- Set on consent.
     user_id        uuid REFERENCES users ON DELETE CASCADE,
     tenant         text,
-    tenant_claim   text,
+    tenant_kind    text,
     claims         text,
     signed_in_at   timestamptz
 );
@@ -66,7 +66,7 @@ CREATE TABLE connections (
     id              uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     user_id         uuid NOT NULL REFERENCES users ON DELETE CASCADE,
     tenant          text NOT NULL,
-    tenant_claim    text NOT NULL, -- that named the tenant: org_id 7 is not team_id 7
+    tenant_kind     text NOT NULL, -- what named the tenant: org_id 7 is not team_id 7
     endpoint        text NOT NULL,
     client_id       text NOT NULL,
     client_name     text NOT NULL,

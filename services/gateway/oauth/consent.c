@@ -89,7 +89,7 @@ static const struct error *read_caller(struct request *req, const cJSON *body, s
         .subject = row_text(user, 0, "subject"),
         .claims = json_print(req->arena, json_get(body, "claims")),
         .tenant = "",
-        .tenant_claim = endpoint->tenant_kind,
+        .tenant_kind = endpoint->tenant_kind,
         .client_id = row_text(pending, 0, "client_id"),
         .scopes = SCOPE_READ,
         .signed_in_at_ms = json_get_int_or(body, "signed_in_at_ms", 0),
@@ -170,7 +170,7 @@ const struct error *consent_approve(struct request *req)
 {
     /* The first approval fixes the user, and allows time to collect grants. */
     static const char sql[] =
-        "UPDATE gateway.authorizations SET user_id = $2, tenant = $3, tenant_claim = $4,"
+        "UPDATE gateway.authorizations SET user_id = $2, tenant = $3, tenant_kind = $4,"
         " claims = $5, address = NULL,"
         " signed_in_at = to_timestamp(0) + $6 * interval '1 millisecond',"
         " expires_at = CASE WHEN user_id IS NULL THEN now() + $7 * interval '1 second' ELSE expires_at END"
@@ -185,7 +185,7 @@ const struct error *consent_approve(struct request *req)
     TRY(settle_tenant(req, body, &caller));
     TRY(db_query_row(&db, sql,
                      SQL_ARGS(json_get_text(body, "id"), caller.user_id, caller.tenant,
-                              caller.tenant_claim, caller.claims,
+                              caller.tenant_kind, caller.claims,
                               text_from_int(arena, caller.signed_in_at_ms),
                               text_from_int(arena, config_of(req)->seconds.flow)),
                      &error_request_expired, NULL));
@@ -226,9 +226,9 @@ const struct error *consent_complete(struct request *req)
         " AND user_id = $2 RETURNING *),"
         " kept AS (UPDATE gateway.clients SET address = NULL,"
         "  expires_at = greatest(expires_at, now() + $5 * interval '1 second') WHERE id = (SELECT client_id FROM done)),"
-        " made AS (INSERT INTO gateway.connections (user_id, tenant, tenant_claim, endpoint,"
+        " made AS (INSERT INTO gateway.connections (user_id, tenant, tenant_kind, endpoint,"
         "  client_id, client_name, scopes, claims, signed_in_at, code_digest, code_challenge,"
-        "  redirect_uri, expires_at) SELECT user_id, tenant, tenant_claim, endpoint,"
+        "  redirect_uri, expires_at) SELECT user_id, tenant, tenant_kind, endpoint,"
         "  client_id, client_name, scopes, claims, signed_in_at, $3,"
         "  code_challenge, redirect_uri, now() + $4 * interval '1 second' FROM done RETURNING id)"
         " SELECT made.id, client_id, redirect_uri, state FROM done, made";

@@ -3,6 +3,7 @@
 #include "common/mcp/protocol.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/pipeline.h"
+#include "services/gateway/tools/result.h"
 #include "services/gateway/tools/waiting.h"
 
 #define FIRST_PAUSE_MS 250
@@ -83,7 +84,7 @@ static const struct error *ask_state(struct task_poll *poll, enum job_state *sta
     TRY(call_companion(poll, JOB_STATUS));
     if (poll->call.failure)
         return NULL;
-    unreadable = pipeline_parse_result(&poll->call, &poll->status);
+    unreadable = result_parse_whole(&poll->call, &poll->status);
     if (unreadable) {
         fail(poll, unreadable);
         return NULL;
@@ -191,7 +192,7 @@ static bool may_have_come_too_late(const struct task_poll *poll)
     const cJSON *reply;
     enum job_state state;
 
-    if (poll->call.failure || pipeline_parse_result(&poll->call, &reply))
+    if (poll->call.failure || result_parse_whole(&poll->call, &reply))
         return error_is(poll->call.failure, &failure_conflict);
     state = job_read_state(poll->job, poll->arena, reply);
     return state == JOB_COMPLETED || state == JOB_FAILED;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "services/gateway/tools/failures.h"
-#include "services/gateway/tools/pipeline.h"
+#include "services/gateway/tools/result.h"
 
 #define MAX_STORED_BYTES 4096
 
@@ -35,7 +35,7 @@ static const struct error *store_task(const struct call *call, struct task_row *
     const cJSON *reply;
     const cJSON *id;
 
-    TRY(pipeline_parse_result(call, &reply));
+    TRY(result_parse_whole(call, &reply));
     id = job_read_id(tool->job, arena, reply);
     if (!id)
         return error_say(arena, &error_invalid, "the reply of %s has no id in %s", tool->name,

@@ -42,7 +42,7 @@ static const char *digest_for_caller(const struct call *call, const char *shape,
 {
     const struct caller *caller = call->caller;
     const char *input = list_key(
-        call->arena, LIST(shape, caller->user_id, caller->tenant_claim, caller->tenant, text));
+        call->arena, LIST(shape, caller->user_id, caller->tenant_kind, caller->tenant, text));
 
     return fill_shape(call->arena, shape, sha256_hex(call->arena, str_of(input)));
 }

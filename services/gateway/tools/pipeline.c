@@ -112,8 +112,3 @@ const struct error *pipeline_run(struct call *call)
     call->failure = error ? idempotency_explain(call, error) : NULL;
     return NULL;
 }
-
-const struct error *pipeline_parse_result(const struct call *call, const cJSON **out)
-{
-    return result_parse_whole(call, out);
-}

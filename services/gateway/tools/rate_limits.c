@@ -10,7 +10,7 @@ static const char *tenant_of(const struct call *call)
     if (!*caller->tenant)
         return "";
     return list_key(call->arena, LIST(caller->endpoint->source->client.issuer.url,
-                                      caller->tenant_claim, caller->tenant));
+                                      caller->tenant_kind, caller->tenant));
 }
 
 /* "" if the rule does not apply. */
