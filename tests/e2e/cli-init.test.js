@@ -116,6 +116,30 @@ test('a parameter that looks like the tenant is named, with how to bind it', asy
   }
 });
 
+test('a bind is never a guess between two parameters, nor missing where all depends on it', async (t) => {
+  const paths = ['/orgs/{org_id}/accounts/{account_id}', '/accounts/{account_id}/a', '/accounts/{account_id}/b', '/o/{orgId}/c'];
+  const flags = (claim) => ['--auth', 'secret', '--tenant-claim', claim];
+  const { bound_parameter, tools } = await workspace(t, apiWith(paths)).init(...flags('org_id'));
+  assert.deepEqual([bound_parameter, tools], ['org_id', ['get0', 'get3']]);
+  for (const [description, message] of [
+    [apiWith(paths), /both .account_id. and .* look like the tenant/],
+    [apiWith(['/invoices']), /only a bind keeps tenants apart/],
+  ]) {
+    const { status, stderr } = await workspace(t, description).attempt(...flags('customer'));
+    assert.equal(status, 2);
+    assert.match(stderr, message);
+  }
+});
+
+test('the secret goes in the header that the API requires, and a query in its URL gets a warning', async (t) => {
+  const header = (name) => ({ type: 'apiKey', in: 'header', name });
+  const components = { securitySchemes: { hook: header('X-Signature'), key: header('X-Key') } };
+  const site = await startDouble(() => ({ body: apiWith(['/a'], { components, security: [{ key: [] }] }) }));
+  const { config, warnings } = await workspace(t).init('--auth', 'secret', '--openapi', `${site.url}/api.json?token=t`);
+  assert.equal(config.backends.api.auth.header, 'X-Key');
+  assert.match(String(warnings), /If it holds a secret/);
+});
+
 test('the commented bind works once it is uncommented', async (t) => {
   const w = workspace(t);
   await w.init();
@@ -145,7 +169,7 @@ test('each provider’s issuer gets its preset, and what that still needs is sai
     ['clerk', 'https://clerk.example.com'],
     ['cognito', 'https://cognito-idp.eu-west-1.amazonaws.com/eu-west-1_abc'],
     ['entra', 'https://login.microsoftonline.com/11111111-2222-3333-4444-555555555555/v2.0', /APP_ID/],
-    ['google', 'https://accounts.google.com'],
+    ['google', 'https://accounts.google.com', /--auth assertion/],
     ['keycloak', 'https://id.example.com/realms/acme'],
     ['okta', 'https://acme.okta.com/oauth2/default'],
   ]) {

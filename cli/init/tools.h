@@ -1,7 +1,7 @@
 /* Chooses the tools that `tenantgate init` exposes, and locks them. */
 #pragma once
 
-#include "cli/init_plan.h"
+#include "cli/init/plan.h"
 #include "cli/lock.h"
 
 struct chosen_tools {

@@ -1,7 +1,7 @@
 /* The files that `tenantgate init` writes, and what becomes of those that are there already. */
 #pragma once
 
-#include "cli/init_folder.h"
+#include "cli/init/folder.h"
 #include "common/json/json.h"
 
 struct written_files {

@@ -1,9 +1,9 @@
-#include "cli/init_plan.h"
+#include "cli/init/plan.h"
 
 #include <string.h>
 
 #include "cli/exits.h"
-#include "cli/init_tenant.h"
+#include "cli/init/tenant.h"
 #include "common/base/utf8.h"
 
 #define MAX_NAME_CHARS 100
@@ -124,12 +124,14 @@ static const char *secret_header(const struct openapi *api)
     const cJSON *schemes = api->is_swagger
                                ? json_get(api->root, "securityDefinitions")
                                : json_get(json_get(api->root, "components"), "securitySchemes");
+    const cJSON *required = json_at_path(api->arena, api->root, "security.0");
     const cJSON *scheme;
 
     cJSON_ArrayForEach(scheme, schemes) {
         const char *name = json_get_text(scheme, "name");
 
-        if (text_equal(json_get_text(scheme, "in"), "header") &&
+        if ((!required || json_get(required, scheme->string)) &&
+            text_equal(json_get_text(scheme, "in"), "header") &&
             text_is_made_of(name, STR_ALPHANUMERIC "-", MAX_HEADER_BYTES))
             return name;
     }
@@ -159,6 +161,7 @@ static const struct error *read_tenant(struct plan *plan, const char *given,
 {
     struct arena *arena = plan->arena;
     struct operation *operations;
+    struct tenant_guess guess;
     const char *parameter;
 
     if (text_equal(given, "none"))
@@ -168,9 +171,14 @@ static const struct error *read_tenant(struct plan *plan, const char *given,
             arena, &error_usage,
             "--tenant-param needs --tenant-claim, the ID token's claim to fill it from");
     TRY(openapi_operations(api, &operations));
-    parameter = given ? given : tenant_parameter_guess(arena, operations);
+    guess = tenant_parameter_guess(arena, operations, plan->tenant_claim);
+    parameter = given ? given : guess.likeliest;
     if (!plan->tenant_claim)
         return parameter ? leave_unbound(plan, parameter) : NULL;
+    if (!given && guess.rival)
+        return error_say(arena, &error_usage,
+                         "both {%s} and {%s} look like the tenant; say which with --tenant-param",
+                         guess.likeliest, guess.rival);
     for (const struct operation *op = operations; parameter && op; op = op->next)
         if (path_has_parameter(arena, op->path, parameter))
             plan->bound_parameter = parameter;
@@ -179,6 +187,12 @@ static const struct error *read_tenant(struct plan *plan, const char *given,
     if (given)
         return error_say(arena, &error_usage, "no path in %s has {%s}; correct --tenant-param",
                          plan->openapi, given);
+    if (plan_hides_user(plan))
+        return error_say(arena, &error_usage,
+                         "no path parameter looks like the tenant, and with --auth %s only a bind "
+                         "keeps tenants apart. Name one with --tenant-param; or write none there, "
+                         "then bind a header or query as in docs/identity.md",
+                         plan->auth);
     plan_warn(plan, "no path parameter looks like the tenant, so nothing is bound. Name one with "
                     "--tenant-param, or bind a header or query as in docs/identity.md");
     return NULL;
@@ -207,6 +221,13 @@ static void add_warnings(const struct plan *plan)
     if (plan_hides_user(plan) && !plan->bound_parameter)
         plan_warn(plan,
                   "the API cannot tell users apart, so whoever can sign in sees all it serves");
+    if (openapi_is_url(plan->openapi) && strchr(plan->openapi, '?'))
+        plan_warn(plan,
+                  "the OpenAPI URL's query is in tenantgate.yaml. If it holds a secret, write "
+                  "openapi: {env: NAME} there before you commit the file");
+    if (takes_token_from(plan, "google"))
+        plan_warn(plan,
+                  "Google's tokens are only for Google's APIs; for yours, use --auth assertion");
     if (takes_token_from(plan, "auth0"))
         plan_warn(plan, "the audience in tenantgate.yaml is a guess; make it your API's identifier "
                         "at Auth0");

@@ -1,9 +1,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/init_files.h"
-#include "cli/init_template.h"
-#include "cli/init_tools.h"
+#include "cli/init/files.h"
+#include "cli/init/template.h"
+#include "cli/init/tools.h"
 #include "cli/openapi.h"
 #include "cli/terminal.h"
 

@@ -1,6 +1,8 @@
-#include "cli/init_tenant.h"
+#include "cli/init/tenant.h"
 
 #include <string.h>
+
+#include "common/config/bound_name.h"
 
 #define MAX_NAME_BYTES 64
 #define MAX_CANDIDATES 64
@@ -90,16 +92,26 @@ static void mark_ambiguous(struct candidate *candidates, const char *name, bool 
             candidate->is_ambiguous = true;
 }
 
-const char *tenant_parameter_guess(struct arena *arena, const struct operation *operations)
+struct tenant_guess tenant_parameter_guess(struct arena *arena, const struct operation *operations,
+                                           const char *claim)
 {
     struct candidate candidates[MAX_CANDIDATES + 1] = {0};
     struct candidate best = {0};
+    const char *rival = NULL;
 
     each_parameter(arena, operations, candidates, count_use);
     /* A bind holds for the whole backend. */
     each_parameter(arena, operations, candidates, mark_ambiguous);
-    for (const struct candidate *candidate = candidates; candidate->name; candidate++)
-        if (!candidate->is_ambiguous && candidate->uses > best.uses)
+    for (const struct candidate *candidate = candidates; candidate->name; candidate++) {
+        if (candidate->is_ambiguous)
+            continue;
+        if (claim && bound_name_match(candidate->name, claim) == NAME_IS)
+            return (struct tenant_guess){candidate->name, NULL};
+        if (candidate->uses > best.uses)
             best = *candidate;
-    return best.name;
+    }
+    for (const struct candidate *candidate = candidates; candidate->name; candidate++)
+        if (!candidate->is_ambiguous && bound_name_match(candidate->name, best.name) != NAME_IS)
+            rival = candidate->name;
+    return (struct tenant_guess){best.name, rival};
 }

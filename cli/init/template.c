@@ -1,4 +1,4 @@
-#include "cli/init_template.h"
+#include "cli/init/template.h"
 
 #include <ctype.h>
 #include <string.h>

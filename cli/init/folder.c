@@ -1,4 +1,4 @@
-#include "cli/init_folder.h"
+#include "cli/init/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
-#include "cli/init_files.h"
+#include "cli/init/files.h"
 
 #include <string.h>
 
-#include "cli/init_template.h"
+#include "cli/init/template.h"
 #include "cli/keys.h"
 #include "common/base/buf.h"
 #include "common/base/utf8.h"

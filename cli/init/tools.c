@@ -1,12 +1,12 @@
-#include "cli/init_tools.h"
+#include "cli/init/tools.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/init_template.h"
-#include "cli/init_tenant.h"
+#include "cli/init/template.h"
+#include "cli/init/tenant.h"
 #include "common/base/buf.h"
 
 #define A_FEW 8
@@ -79,7 +79,7 @@ static const cJSON *tools_in(const struct lock *lock)
     return json_get(json_get(json_get(lock->root, "backends"), "api"), "tools");
 }
 
-/* The tools of the wanted risks, by whether the tenant is bound in their path. */
+/* The tools of the wanted risks, by whether the tenant is bound in them. */
 struct sorting {
     cJSON *bound;
     cJSON *unbound;
@@ -95,10 +95,8 @@ static struct sorting sort_tools(const struct plan *plan, const struct lock *eve
 
     cJSON_ArrayForEach(tool, tools) {
         const char *risk = json_get_text(tool, "risk");
-        const char *path = json_get_text(json_get(tool, "binding"), "path");
         bool is_wanted = text_equal(risk, "read") || (plan->writes && text_equal(risk, "write"));
-        bool is_bound =
-            plan->bound_parameter && path_has_parameter(arena, path, plan->bound_parameter);
+        bool is_bound = json_has_text(json_get(json_get(tool, "binding"), "bound"), "tenant");
 
         /* A selector that matches nothing is an error, so the config names only risks that occur.
          */
