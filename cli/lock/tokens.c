@@ -1,4 +1,4 @@
-#include "cli/lock_tokens.h"
+#include "cli/lock/tokens.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
-#include "cli/lock_report.h"
+#include "cli/lock/report.h"
 
 #include <stdio.h>
 
-#include "cli/lock_changes.h"
-#include "cli/lock_tokens.h"
+#include "cli/lock/changes.h"
+#include "cli/lock/tokens.h"
 #include "cli/terminal.h"
 
 #define SHOWN_CHANGES 20

@@ -1,4 +1,4 @@
-#include "cli/lock_binds.h"
+#include "cli/lock/binds.h"
 
 const struct error *lock_binds_check(const struct locker *l, const struct locked_backend *backend)
 {

@@ -1,4 +1,4 @@
-#include "cli/lock_changes.h"
+#include "cli/lock/changes.h"
 
 #include <string.h>
 

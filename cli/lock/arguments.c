@@ -1,7 +1,7 @@
 /* Compares two input schemas, keyword by keyword. */
 #include <string.h>
 
-#include "cli/lock_changes.h"
+#include "cli/lock/changes.h"
 #include "common/base/utf8.h"
 #include "common/json/number.h"
 #include "common/json/schema.h"

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "cli/lock_backend.h"
-#include "cli/lock_endpoint.h"
+#include "cli/lock/backend.h"
+#include "cli/lock/endpoint.h"
 #include "common/base/file.h"
 
 static const struct error *add_backends(struct locker *l, cJSON *backends)

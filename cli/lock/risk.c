@@ -1,4 +1,4 @@
-#include "cli/lock_risk.h"
+#include "cli/lock/risk.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "cli/lock_settings.h"
+#include "cli/lock/settings.h"
 
 #include <string.h>
 

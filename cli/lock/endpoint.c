@@ -1,4 +1,4 @@
-#include "cli/lock_endpoint.h"
+#include "cli/lock/endpoint.h"
 
 #define MAX_TOOLS_IN_VS_CODE 128
 

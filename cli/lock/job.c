@@ -1,4 +1,4 @@
-#include "cli/lock_job.h"
+#include "cli/lock/job.h"
 
 #include <string.h>
 

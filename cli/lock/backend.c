@@ -1,11 +1,11 @@
-#include "cli/lock_backend.h"
+#include "cli/lock/backend.h"
 
 #include <string.h>
 
-#include "cli/lock_binds.h"
-#include "cli/lock_job.h"
-#include "cli/lock_risk.h"
-#include "cli/lock_settings.h"
+#include "cli/lock/binds.h"
+#include "cli/lock/job.h"
+#include "cli/lock/risk.h"
+#include "cli/lock/settings.h"
 #include "common/base/file.h"
 
 void lock_warn(const struct locker *l, const char *about, const char *format, ...)

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
-#include "cli/lock_report.h"
+#include "cli/lock/report.h"
 #include "cli/terminal.h"
 
 static const struct error *check_verdict(const struct config *config,
