@@ -312,9 +312,9 @@ test('a forbidden batch is refused whole, with nothing run', async () => {
 
 test('a batch stops running calls once its results are too large, and says which', async () => {
   const mcp = caller(OLDEST);
-  backend.handler = () => ({ json: { text: 'x'.repeat(600_000) } });
-  const { json } = await mcp.post([1, 2].map(() => mcp.message('tools/call', SEARCH)));
-  assert.equal(json[0].result.isError, false);
-  assert.match(json[1].error.message, /^Not run.*backend_reply_bytes/);
-  assert.equal(backend.requests.length, 1);
+  backend.handler = () => ({ json: { text: 'x'.repeat(90_000) } });
+  const { json } = await mcp.post(Array.from({ length: 7 }, () => mcp.message('tools/call', SEARCH)));
+  assert.equal(json[5].result.isError, false);
+  assert.match(json[6].error.message, /^Not run.*backend_reply_bytes/);
+  assert.equal(backend.requests.length, 6);
 });

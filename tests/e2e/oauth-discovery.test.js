@@ -62,7 +62,7 @@ test('the server metadata is the same in every place where clients look', async 
     for (const path of ['/mcp', '/mcp/other']) assert.deepEqual(await get(path + root), expected);
   }
   const { jwks_uri: keys } = await get('/.well-known/openid-configuration');
-  assert.deepEqual((await request(keys)).json, { keys: [] });
+  assert.equal((await request(keys)).json.keys[0].use, 'sig');
 });
 
 test('each endpoint has resource metadata in every form, and no other path does', async () => {
