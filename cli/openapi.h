@@ -36,6 +36,8 @@ struct compiled_operation {
     const cJSON *input_schema;
     const cJSON *binding; /* see services/gateway/tools/http_request.h */
     const char *const *warnings;
+    const cJSON *arguments_set; /* the names under the settings' `arguments` that it has */
+    size_t bytes;               /* about what its description and schema take as JSON */
 };
 
 /* This operation cannot be served faithfully. The message says why. */
@@ -48,9 +50,15 @@ extern const struct error error_unsupported;
 /* Whether openapi_load would fetch it, rather than read a file. */
 bool openapi_is_url(const char *location);
 
-/* `location` is a path or a URL. */
+/* `location` is a path or a URL. A server that does not answer is an error_no_answer. */
 const struct error *openapi_load(struct arena *arena, const char *location,
                                  struct openapi *out) MUST_CHECK;
+
+/* Of the files read so far: an array of sentences, each about a flaw that was read past. */
+const cJSON *openapi_flaws(const struct openapi *api);
+
+/* Why a file that a $ref led to could not be fetched, if its server did not answer. Else NULL. */
+const struct error *openapi_outage(const struct openapi *api);
 
 /* NULL if it has none. It is the file's own text, of any length. */
 const char *openapi_title(const struct openapi *api);

@@ -4,6 +4,7 @@
 
 #include "cli/doctor/doctor.h"
 #include "common/base/buf.h"
+#include "common/config/lock.h"
 
 #define START_IT "Start the API, or correct the backend's url."
 #define CHECK_PATH "Correct the backend's url. It must end with the API's base path, such as /v1."
@@ -15,6 +16,7 @@ struct target {
     const char *url;
     const char *path; /* may have {parameters}; NULL if no route is known */
     const char *fix_for_404;
+    const cJSON *binding; /* of the tool whose path it is; else NULL */
 };
 
 struct finding {
@@ -22,12 +24,12 @@ struct finding {
     const char *fix;
 };
 
-/* The path of an exposed read tool, without parameters if there is such a one. Else NULL. */
-static const char *read_path(const struct doctor *d, const struct backend *backend)
+/* The binding of an exposed read tool, without parameters if there is such a one. Else NULL. */
+static const cJSON *read_binding(const struct doctor *d, const struct backend *backend)
 {
     const char *prefix = text_format(d->arena, "%s/", backend->name);
     const cJSON *endpoints = json_get(d->lock, "endpoints");
-    const char *best = NULL;
+    const cJSON *best = NULL;
     const cJSON *endpoint;
 
     cJSON_ArrayForEach(endpoint, endpoints) {
@@ -42,8 +44,8 @@ static const char *read_path(const struct doctor *d, const struct backend *backe
                 !text_equal(json_get_text(binding, "method"), "GET"))
                 continue;
             if (!strchr(path, '{'))
-                return path;
-            best = best ? best : path;
+                return binding;
+            best = best ? best : binding;
         }
     }
     return best;
@@ -102,9 +104,10 @@ static void check_target(struct doctor *d, struct target t)
     struct arena *arena = d->arena;
     const struct backend *backend = t.backend;
     const char *headers[2] = {0};
-    struct http_call call = {
-        .url = text_format(arena, "%s%s", t.url, t.path ? with_made_up_ids(arena, t.path) : "/"),
-        .headers = headers};
+    struct http_call call = {.url =
+                                 text_format(arena, "%s%s", lock_base_url(arena, t.url, t.binding),
+                                             t.path ? with_made_up_ids(arena, t.path) : "/"),
+                             .headers = headers};
     struct http_reply reply;
     struct finding finding;
 
@@ -169,7 +172,15 @@ static void check_profile(struct doctor *d, const struct backend *backend)
 void check_backends(struct doctor *d)
 {
     for (const struct backend *backend = d->config->backends; backend->name; backend++) {
-        struct target t = {backend, backend->name, backend->url, read_path(d, backend), CHECK_PATH};
+        const cJSON *binding = read_binding(d, backend);
+        struct target t = {
+            .backend = backend,
+            .subject = backend->name,
+            .url = backend->url,
+            .path = json_get_text(binding, "path"),
+            .fix_for_404 = CHECK_PATH,
+            .binding = binding,
+        };
 
         if (backend->url)
             check_hosts(d, t);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/exits.h"
 #include "cli/lock/binds.h"
 #include "cli/lock/job.h"
 #include "cli/lock/risk.h"
@@ -41,6 +42,17 @@ static const char *prefix_of(const struct locked_backend *backend)
     return json_get_text_or(backend->written, "prefix", "");
 }
 
+/* It keeps the exit code, which tells a server that is down from a description that is wrong. */
+static const struct error *blame_description(const struct locker *l,
+                                             const struct locked_backend *backend,
+                                             const struct error *error)
+{
+    const struct error *placed =
+        LOCK_FAIL(l, json_get(backend->written, "openapi"), "%s", error_describe(l->arena, error));
+
+    return error_say(l->arena, exit_kind_of(error), "%s", placed->message);
+}
+
 static const struct error *load_api(const struct locker *l, struct locked_backend *backend)
 {
     const struct config_document *document = &l->config->document;
@@ -53,7 +65,7 @@ static const struct error *load_api(const struct locker *l, struct locked_backen
         location = file_beside(l->arena, document->path, location);
     error = openapi_load(l->arena, location, &backend->api);
     if (error)
-        return LOCK_FAIL(l, written, "%s", error_describe(l->arena, error));
+        return blame_description(l, backend, error);
     backend->api.binds = backend->config->binds;
     backend->api.secret_header = backend->config->credential_header;
     backend->api.has_user_token = backend_knows_caller(backend->config);
@@ -61,15 +73,27 @@ static const struct error *load_api(const struct locker *l, struct locked_backen
     return NULL;
 }
 
-static struct candidate candidate_for(struct arena *arena, const struct locked_backend *backend,
+static struct candidate candidate_for(const struct locker *l, const struct locked_backend *backend,
                                       const struct operation *operation)
 {
+    struct arena *arena = l->arena;
     const char *name = text_format(arena, "%s%s", prefix_of(backend), operation->name);
     const char *full_name =
         text_format(arena, "%s%s", prefix_of(backend), str_of(operation->full_name).data);
-    const cJSON *settings =
-        lock_settings_for(arena, json_get(backend->written, "tools"), name, full_name);
+    const cJSON *written = json_get(backend->written, "tools");
+    cJSON *settings = lock_settings_for(arena, written, name, full_name);
+    const char *usual_risk = lock_usual_risk(arena, operation);
+    const char *risk = json_get_text_or(settings, "risk", usual_risk);
 
+    /* Whoever wrote "list_*" did not have list_destroy in mind. */
+    if (text_equal(usual_risk, "destructive") && !text_equal(risk, usual_risk) &&
+        !json_get(json_get(written, name), "risk")) {
+        lock_warn(
+            l, text_format(arena, "%s/%s", backend->config->name, name),
+            "it stays destructive, though a pattern says %s; to lower its risk, set that under its own name",
+            risk);
+        json_set(arena, settings, J_VALUE("risk", NULL));
+    }
     return (struct candidate){
         .operation = operation,
         .original_name = name,
@@ -78,13 +102,14 @@ static struct candidate candidate_for(struct arena *arena, const struct locked_b
         .traits.backend = backend->config->name,
         .traits.name = json_get_text_or(settings, "name", name),
         .traits.method = operation->method,
-        .traits.risk = json_get_text_or(settings, "risk", lock_usual_risk(arena, operation)),
+        .traits.risk = json_get_text_or(settings, "risk", usual_risk),
         .traits.tags = json_count(operation->tags) ? operation->tags : NULL,
     };
 }
 
-static const struct error *list_candidates(struct arena *arena, struct locked_backend *backend)
+static const struct error *list_candidates(const struct locker *l, struct locked_backend *backend)
 {
+    struct arena *arena = l->arena;
     struct operation *operations;
     size_t count = 0;
 
@@ -96,7 +121,7 @@ static const struct error *list_candidates(struct arena *arena, struct locked_ba
         return &error_no_memory;
     count = 0;
     for (const struct operation *operation = operations; operation; operation = operation->next)
-        backend->tools[count++] = candidate_for(arena, backend, operation);
+        backend->tools[count++] = candidate_for(l, backend, operation);
     return error_if_arena_failed(arena);
 }
 
@@ -126,6 +151,8 @@ static const struct error *compile(const struct locker *l, const struct locked_b
     for (size_t i = 0; i < list_length(compiled.warnings); i++)
         lock_warn(l, text_format(l->arena, "%s/%s", tool->traits.backend, tool->traits.name), "%s",
                   compiled.warnings[i]);
+    tool->arguments_set = compiled.arguments_set;
+    tool->bytes = compiled.bytes;
     tool->entry = entry_for(l->arena, tool, &compiled);
     return NULL;
 }
@@ -160,6 +187,37 @@ static const struct error *compile_or_skip(const struct locker *l,
     return NULL;
 }
 
+static const struct error *compile_wanted(const struct locker *l, struct locked_backend *backend)
+{
+    size_t bytes = 0;
+
+    for (struct candidate *tool = backend->tools; tool->operation; tool++) {
+        if (is_wanted(l, tool))
+            TRY(compile_or_skip(l, backend, tool));
+        /* Tools share their parts until they are printed, so stop before that. */
+        bytes += tool->bytes;
+        if (bytes > LOCK_MAX_BYTES)
+            return LOCK_FAIL(l, backend->written,
+                             "the lock would be over %zu MiB; expose fewer tools",
+                             (size_t)(LOCK_MAX_BYTES / MIB));
+    }
+    return NULL;
+}
+
+/* Files are read as tools need them, so this comes after those. */
+static const struct error *review_reading(const struct locker *l,
+                                          const struct locked_backend *backend)
+{
+    const struct error *outage = openapi_outage(&backend->api);
+    const cJSON *flaws = openapi_flaws(&backend->api);
+    const cJSON *flaw;
+
+    cJSON_ArrayForEach(flaw, flaws)
+        lock_warn(l, text_format(l->arena, "backend %s", backend->config->name), "%s",
+                  json_text(flaw));
+    return outage ? blame_description(l, backend, outage) : NULL;
+}
+
 /* A job names other tools, so it can be added only once they are all compiled. */
 static const struct error *finish(const struct locker *l, const struct locked_backend *backend,
                                   const struct candidate *tool)
@@ -182,12 +240,12 @@ const struct error *lock_backend(const struct locker *l, const struct backend *b
         .entries = json_new_object(l->arena),
     };
     TRY(load_api(l, out));
-    TRY(list_candidates(l->arena, out));
+    TRY(list_candidates(l, out));
     TRY(lock_settings_check(l, out));
     TRY(lock_binds_check(l, out));
-    for (struct candidate *tool = out->tools; tool->operation; tool++)
-        if (is_wanted(l, tool))
-            TRY(compile_or_skip(l, out, tool));
+    TRY(compile_wanted(l, out));
+    TRY(review_reading(l, out));
+    lock_settings_warn_of_unused(l, out);
     for (const struct candidate *tool = out->tools; tool->operation; tool++)
         if (tool->entry)
             TRY(finish(l, out, tool));

@@ -7,12 +7,14 @@
 /* An operation, as the tool that it is or would be. */
 struct candidate {
     const struct operation *operation;
-    const char *original_name; /* what the keys of the backend's `tools` call it */
-    const char *full_name;     /* the same before it was shortened, which patterns match too */
-    struct tool_traits traits; /* with the name that clients, endpoints and jobs use */
-    const cJSON *settings;     /* all that applies to it of the backend's `tools` */
-    const char *skipped;       /* the reason; else NULL */
-    cJSON *entry;              /* NULL unless an endpoint lists it and it was not skipped */
+    const char *original_name;  /* what the keys of the backend's `tools` call it */
+    const char *full_name;      /* the same before it was shortened, which patterns match too */
+    struct tool_traits traits;  /* with the name that clients, endpoints and jobs use */
+    const cJSON *settings;      /* all that applies to it of the backend's `tools` */
+    const char *skipped;        /* the reason; else NULL */
+    cJSON *entry;               /* NULL unless an endpoint lists it and it was not skipped */
+    const cJSON *arguments_set; /* these two as in struct compiled_operation */
+    size_t bytes;
 };
 
 struct locked_backend {

@@ -14,16 +14,21 @@ static bool is_safe_method(const char *method)
     return list_contains(LIST("GET", "HEAD", "OPTIONS"), method);
 }
 
-/* With `may_be_noun`, a word after one that reads is what is read, as in getPurgeStatus. */
+/* With `may_be_noun`, a word after one that reads is what is read, as in getPurgeStatus, until
+ * a conjunction starts another action, as in getAndDeleteMessage. */
 static bool says_delete(struct arena *arena, const char *text, bool may_be_noun)
 {
+    bool is_noun = false;
+
     for (struct str rest = str_of(openapi_snake_case(arena, text)); rest.len;) {
         const char *word = str_copy(arena, str_cut(&rest, '_'));
 
-        if (list_contains(deleting_words, word))
+        if (!is_noun && list_contains(deleting_words, word))
             return true;
         if (may_be_noun && list_contains(reading_words, word))
-            return false;
+            is_noun = true;
+        if (list_contains(LIST("and", "then", "or"), word))
+            is_noun = false;
     }
     return false;
 }

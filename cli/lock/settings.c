@@ -34,8 +34,8 @@ static void merge(struct arena *arena, const cJSON *entry, cJSON *settings, cJSO
             J_VALUE(member->string, is_pattern(entry) ? marked_optional(arena, member) : member));
 }
 
-const cJSON *lock_settings_for(struct arena *arena, const cJSON *written, const char *name,
-                               const char *full_name)
+cJSON *lock_settings_for(struct arena *arena, const cJSON *written, const char *name,
+                         const char *full_name)
 {
     cJSON *settings = json_new_object(arena);
     cJSON *arguments = json_new_object(arena);
@@ -145,4 +145,32 @@ const struct error *lock_settings_check(const struct locker *l,
         TRY(check_values(l, json_get(entry, "arguments")));
     }
     return NULL;
+}
+
+static bool is_used(const struct locked_backend *backend, const cJSON *entry, const char *argument)
+{
+    for (const struct candidate *tool = backend->tools; tool->operation; tool++)
+        if (json_has_text(tool->arguments_set, argument) &&
+            applies(entry, tool->original_name, tool->full_name))
+            return true;
+    return false;
+}
+
+void lock_settings_warn_of_unused(const struct locker *l, const struct locked_backend *backend)
+{
+    const cJSON *written = json_get(backend->written, "tools");
+    const cJSON *entry;
+
+    cJSON_ArrayForEach(entry, written) {
+        const cJSON *arguments = json_get(entry, "arguments");
+        const cJSON *argument;
+
+        if (!is_pattern(entry) || !first_match(backend, entry))
+            continue;
+        cJSON_ArrayForEach(argument, arguments)
+            if (!is_used(backend, entry, argument->string))
+                lock_warn(l, text_format(l->arena, "backend %s", backend->config->name),
+                          "no exposed tool that matches %s has the argument %s", entry->string,
+                          argument->string);
+    }
 }

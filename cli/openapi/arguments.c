@@ -78,6 +78,7 @@ static bool declares_member_like(const cJSON *schema, const char *name)
 static const cJSON *taken_names(const struct draft *draft, const struct input *spreading)
 {
     cJSON *taken = json_new_array(draft->arena);
+    const cJSON *name;
 
     for (const struct input *other = draft->inputs; other; other = other->next) {
         bool is_decided = other->role == INPUT_FIXED || other->role == INPUT_UNSENT;
@@ -89,6 +90,9 @@ static const cJSON *taken_names(const struct draft *draft, const struct input *s
                                                                  : is_decided || is_beside)
             add_once(draft->arena, taken, other->name);
     }
+    cJSON_ArrayForEach(name, draft->decided)
+        if (!declares_member_like(spreading->schema, json_text(name)))
+            add_once(draft->arena, taken, json_text(name));
     return taken;
 }
 
@@ -102,6 +106,8 @@ static void add_to_binding(struct draft *draft, const struct input *input)
 
     cJSON_ArrayForEach(member, input->binding)
         json_add(arena, entry, J_VALUE(member->string, member));
+    if (input_must_send(input))
+        json_add(arena, entry, J_BOOL("required", true));
     if (is_argument && input->spreads)
         json_add(arena, entry, J_VALUE("taken", taken_names(draft, input)));
     json_add(arena, draft->parameters, J_VALUE(NULL, entry));

@@ -36,7 +36,8 @@ static bool is_flat(const cJSON *schema)
     cJSON_ArrayForEach(name, required)
         if (!json_get(properties, json_text(name)))
             return false;
-    return shape_has(schema, "object") && !json_count(json_get(schema, "additionalProperties")) &&
+    return shape_has(schema, "object") &&
+           (!json_get(schema, "additionalProperties") || is_closed(schema)) &&
            (json_count(properties) || is_closed(schema)) && json_count(properties) <= MAX_MEMBERS;
 }
 
@@ -195,6 +196,7 @@ const struct error *draft_read_body(struct draft *draft)
     cJSON *encodings = json_new_object(arena);
     struct input whole = {0};
     const cJSON *declared;
+    const cJSON *needs;
     enum media_kind kind;
 
     TRY(check_flag(arena, body, "required"));
@@ -211,13 +213,16 @@ const struct error *draft_read_body(struct draft *draft)
     TRY(check_schema(arena, media->string, whole.schema));
 
     /* Many files leave out `required: true` where the body's members show that they mean it. */
-    whole.is_required =
-        json_get_bool_or(body, "required", false) || json_get(whole.schema, "required");
-    TRY(is_flat(whole.schema) ? add_members(draft, whole.schema, declared, encodings)
-                              : add_whole(draft, whole, declared, encodings));
+    needs = json_get(whole.schema, "required");
+    whole.is_required = json_get_bool_or(body, "required", needs != NULL);
+    /* Separate arguments cannot be required only if there is a body. */
+    TRY(is_flat(whole.schema) && (whole.is_required || !needs)
+            ? add_members(draft, whole.schema, declared, encodings)
+            : add_whole(draft, whole, declared, encodings));
     draft->body =
         JSON(arena, J_TEXT("media_type", kind == MEDIA_ANY ? "application/json" : media->string),
              J_TEXT("format", media_is_json(kind) ? "json" : formats[kind]),
-             J_BOOL("required", whole.is_required), J_VALUE("encoding", unless_empty(encodings)));
+             J_BOOL("required", whole.is_required), J_VALUE("encoding", unless_empty(encodings)),
+             J_VALUE("needs", kind == MEDIA_FORM || kind == MEDIA_MULTIPART ? needs : NULL));
     return NULL;
 }

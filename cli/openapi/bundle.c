@@ -6,13 +6,14 @@
 
 #include <curl/curl.h>
 
+#include "cli/exits.h"
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/percent.h"
 #include "common/base/utf8.h"
 #include "common/http/client.h"
 #include "common/http/url.h"
-#include "common/json/yaml.h"
+#include "common/json/flaws.h"
 
 #define MAX_DOCUMENTS 5000
 #define MAX_DEPTH 128
@@ -45,6 +46,8 @@ struct bundle {
     size_t values_left;
     struct http_client *http; /* NULL for a description in files */
     int64_t fetch_ms_left;
+    const struct error *outage;
+    cJSON *flaws;
     struct reference *references[REFERENCE_BUCKETS];
 };
 
@@ -70,13 +73,17 @@ static const struct error *fetch(struct bundle *bundle, const struct document *d
     struct http_reply reply;
 
     if (bundle->fetch_ms_left <= 0)
-        return error_say(bundle->arena, &error_setup, "the description takes over %d s to fetch",
-                         FETCH_SECONDS);
+        return error_say(bundle->arena, &error_no_answer,
+                         "the description takes over %d s to fetch", FETCH_SECONDS);
     error = http_send(bundle->http, bundle->arena, &call, &reply);
     bundle->fetch_ms_left -= clock_ms() - started_ms;
     if (error)
-        return error_say(bundle->arena, &error_setup, "cannot fetch %s: %s", document->label,
-                         error->cause ? error->cause : error->message);
+        return error_say(
+            bundle->arena, error_is(error, &error_http_too_large) ? &error_setup : &error_no_answer,
+            "cannot fetch %s: %s", document->label, error->cause ? error->cause : error->message);
+    if (status_means_no_answer(reply.status))
+        return error_say(bundle->arena, &error_no_answer, "cannot fetch %s: it answered %d",
+                         document->label, reply.status);
     if (reply.status != 200)
         return error_say(bundle->arena, &error_setup, "cannot fetch %s: it answered %d; %s",
                          document->label, reply.status,
@@ -88,7 +95,7 @@ static const struct error *fetch(struct bundle *bundle, const struct document *d
 
 /* libyaml reads UTF-16 and most JSON too, but far more slowly. */
 static const struct error *parse(const struct bundle *bundle, const char *label, struct str text,
-                                 cJSON **out)
+                                 bool *is_flawed, cJSON **out)
 {
     struct json_limits limits = {.depth = MAX_DEPTH, .values = bundle->values_left};
     struct str content = str_trim(utf8_without_bom(text));
@@ -100,12 +107,13 @@ static const struct error *parse(const struct bundle *bundle, const char *label,
         return error_say(bundle->arena, &error_setup,
                          "%s is a web page or XML; give the JSON or YAML that it shows", label);
     if (content.data[0] != '{')
-        return yaml_parse(bundle->arena, label, text, limits, out);
-    error = json_parse_within(bundle->arena, utf8_without_bom(text), limits, out);
+        return yaml_parse_flawed(bundle->arena, label, text, limits, is_flawed, out);
+    error = json_parse_flawed(bundle->arena, utf8_without_bom(text), limits, is_flawed, out);
     if (!error)
         return NULL;
     /* YAML may start with a brace too, but would read a slip in a JSON file as text. */
-    if (!text_ends_with(label, ".json") && !yaml_parse(bundle->arena, label, text, limits, out))
+    if (!text_ends_with(label, ".json") &&
+        !yaml_parse_flawed(bundle->arena, label, text, limits, is_flawed, out))
         return NULL;
     return error_say(bundle->arena, &error_setup, "%s: %s", label, error->message);
 }
@@ -142,16 +150,18 @@ static const struct document *document_of(const struct bundle *bundle, const cha
 
 static const struct error *read_document(struct bundle *bundle, struct document *document)
 {
+    bool is_flawed = false;
     struct str text;
     cJSON *root = NULL;
 
     TRY(bundle->http ? fetch(bundle, document, &text)
                      : file_read(bundle->arena, document->label, bundle->bytes_left, &text));
     bundle->bytes_left -= text.len;
-    TRY(parse(bundle, document->label, text, &root));
-    take_stock(bundle, document, root);
-    document->root = root;
-    return NULL;
+    TRY(parse(bundle, document->label, text, &is_flawed, &root));
+    document->root =
+        is_flawed ? json_settle(bundle->arena, document->label, root, bundle->flaws) : root;
+    take_stock(bundle, document, document->root);
+    return error_if_arena_failed(bundle->arena);
 }
 
 /* One spelling for each file, so that it is read once and a cycle through it is seen. */
@@ -187,6 +197,8 @@ static const struct error *find_or_read(struct bundle *bundle, const char *locat
         bundle->newest = document;
         bundle->root = bundle->root ? bundle->root : document;
         document->problem = read_document(bundle, document);
+        if (!bundle->outage && document->problem && error_is(document->problem, &error_no_answer))
+            bundle->outage = document->problem;
     }
     *out = document;
     return document->problem;
@@ -202,6 +214,7 @@ const struct error *bundle_open(struct arena *arena, const char *location, struc
     if (!bundle)
         return &error_no_memory;
     bundle->arena = arena;
+    bundle->flaws = json_new_array(arena);
     bundle->bytes_left = OPENAPI_MAX_BYTES;
     bundle->values_left = MAX_VALUES;
     bundle->fetch_ms_left = (int64_t)FETCH_SECONDS * 1000;
@@ -215,6 +228,16 @@ const struct error *bundle_open(struct arena *arena, const char *location, struc
     *out = bundle;
     *root = document->root;
     return NULL;
+}
+
+const cJSON *openapi_flaws(const struct openapi *api)
+{
+    return api->bundle->flaws;
+}
+
+const struct error *openapi_outage(const struct openapi *api)
+{
+    return api->bundle->outage;
 }
 
 /* RFC 3986 section 5. NULL if the result is no http or https URL. */

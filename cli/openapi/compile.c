@@ -4,6 +4,7 @@
 #include "cli/openapi/draft.h"
 #include "cli/openapi/key.h"
 #include "cli/openapi/reading.h"
+#include "cli/openapi/shape.h"
 #include "cli/openapi/swagger.h"
 #include "common/json/schema.h"
 
@@ -112,9 +113,9 @@ static const struct error *check_path(struct draft *draft)
 }
 
 static const struct error *(*const stages[])(struct draft *draft) = {
-    check_operation,      draft_read_replies,   read_outline,         draft_read_parameters,
-    draft_read_body,      draft_apply_binds,    check_path,           draft_offer_paging,
-    draft_name_arguments, draft_apply_settings, draft_list_arguments,
+    check_operation,    draft_read_replies,   read_outline,         draft_read_parameters,
+    draft_read_body,    draft_check_flaws,    draft_apply_binds,    check_path,
+    draft_offer_paging, draft_name_arguments, draft_apply_settings, draft_list_arguments,
 };
 
 static const struct error *start_draft(const struct openapi *api, const struct operation *operation,
@@ -128,6 +129,8 @@ static const struct error *start_draft(const struct openapi *api, const struct o
         .successes = outline_successes(api, operation),
         .warnings = json_new_array(api->arena),
         .bound = json_new_array(api->arena),
+        .arguments_set = json_new_array(api->arena),
+        .decided = json_new_array(api->arena),
         .parameters = json_new_array(api->arena),
         .defaults = json_new_object(api->arena),
     };
@@ -188,6 +191,9 @@ const struct error *openapi_compile(const struct openapi *api, const struct oper
     out->input_schema = draft.input_schema;
     out->binding = binding_of(&draft);
     out->warnings = json_text_list(arena, draft.warnings);
+    out->arguments_set = draft.arguments_set;
+    out->bytes = strlen(out->description) + shape_bytes(out->input_schema);
+    TRY(check_tool_size(arena, out->bytes));
     if (nests_deeper(out->input_schema, MAX_JSON_DEPTH) ||
         nests_deeper(out->binding, MAX_JSON_DEPTH))
         return UNSUPPORTED(arena, "its schema is deeper than %d levels of JSON", MAX_JSON_DEPTH);

@@ -42,6 +42,7 @@ const struct error *openapi_load(struct arena *arena, const char *location, stru
             "%s is not OpenAPI 3.0, 3.1 or Swagger 2.0: it needs `openapi: 3.1.0` or the like",
             label);
     error = openapi_follow(out, json_get(out->root, "paths"), &paths);
+    TRY(openapi_outage(out));
     if (error)
         return error_say(arena, &error_setup, "%s: %s", label, error->message);
     out->paths = cJSON_IsObject(paths) ? paths : NULL;

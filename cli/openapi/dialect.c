@@ -3,6 +3,7 @@
 #include "cli/openapi/choice.h"
 #include "cli/openapi/reading.h"
 #include "cli/openapi/shape.h"
+#include "common/json/regex.h"
 #include "common/json/schema.h"
 
 /* These constrain nothing, or are read from the source by other code. */
@@ -103,7 +104,11 @@ static void quote_numbers(struct arena *arena, cJSON *schema)
 void dialect_modernize(struct arena *arena, const cJSON *source, cJSON *schema)
 {
     const char *type = json_get_text(schema, "type");
+    const char *pattern = json_get_text(schema, "pattern");
 
+    /* Clients compile patterns too, and many are as strict as PCRE2. */
+    if (pattern && !text_equal(pattern, regex_escape_hyphens(arena, pattern)))
+        json_set(arena, schema, J_TEXT("pattern", regex_escape_hyphens(arena, pattern)));
     modernize_bound(arena, schema, "minimum", "exclusiveMinimum");
     modernize_bound(arena, schema, "maximum", "exclusiveMaximum");
     gather_required(arena, source, schema);
@@ -133,6 +138,11 @@ static const cJSON *without_echo(struct arena *arena, const cJSON *property)
     return copy;
 }
 
+static bool is_read_only_in(const cJSON *schema, const char *name)
+{
+    return json_get_bool_or(json_get(json_get(schema, "properties"), name), "readOnly", false);
+}
+
 /* A readOnly property is not for requests, and is required only in replies. */
 static void trim_properties(struct arena *arena, cJSON *schema)
 {
@@ -148,7 +158,7 @@ static void trim_properties(struct arena *arena, cJSON *schema)
         if (!json_get_bool_or(item, "readOnly", false))
             json_add(arena, kept, J_VALUE(item->string, without_echo(arena, item)));
     cJSON_ArrayForEach(item, required)
-        if (!json_get_bool_or(json_get(properties, json_text(item)), "readOnly", false))
+        if (!is_read_only_in(schema, json_text(item)))
             json_add(arena, still_required, J_VALUE(NULL, item));
     json_set(arena, schema, J_VALUE("properties", kept));
     json_set(arena, schema, J_VALUE("required", unless_empty(still_required)));
@@ -205,10 +215,69 @@ static cJSON *allowing_null(struct arena *arena, cJSON *schema)
     return outer;
 }
 
+static bool is_read_only_in_a_branch(const cJSON *branches, const char *name)
+{
+    const cJSON *keyword;
+    const cJSON *branch;
+
+    cJSON_ArrayForEach(branch, branches) {
+        if (is_read_only_in(branch, name))
+            return true;
+        cJSON_ArrayForEach(keyword, branch)
+            if (shape_is_combiner(keyword->string) && is_read_only_in_a_branch(keyword, name))
+                return true;
+    }
+    return false;
+}
+
+static const cJSON *finish_branch(struct arena *arena, const cJSON *parent, const cJSON *branch,
+                                  const cJSON *handed_down)
+{
+    const cJSON *own = json_get(branch, "required");
+    cJSON *required = json_new_array(arena);
+    cJSON *copy = shallow_copy(arena, branch);
+    const cJSON *name;
+
+    /* A branch that says nothing else would be left to match every value. */
+    cJSON_ArrayForEach(name, own)
+        if (!json_get(branch, "properties") || !is_read_only_in(parent, json_text(name)))
+            json_add(arena, required, J_VALUE(NULL, name));
+    cJSON_ArrayForEach(name, handed_down)
+        add_once(arena, required, json_text(name));
+    json_set(arena, copy, J_VALUE("required", unless_empty(required)));
+    return dialect_finish(arena, copy);
+}
+
+/* Where a branch makes a required property readOnly, each branch decides for itself. */
+static void finish_branches(struct arena *arena, cJSON *schema, const char *keyword)
+{
+    const cJSON *branches = json_get(schema, keyword);
+    const cJSON *required = json_get(schema, "required");
+    cJSON *finished = json_new_array(arena);
+    cJSON *handed_down = json_new_array(arena);
+    cJSON *kept = json_new_array(arena);
+    const cJSON *item;
+
+    cJSON_ArrayForEach(item, required)
+        json_add(arena,
+                 !is_read_only_in(schema, json_text(item)) &&
+                         is_read_only_in_a_branch(branches, json_text(item))
+                     ? handed_down
+                     : kept,
+                 J_VALUE(NULL, item));
+    cJSON_ArrayForEach(item, branches)
+        json_add(arena, finished, J_VALUE(NULL, finish_branch(arena, schema, item, handed_down)));
+    json_set(arena, schema, J_VALUE(keyword, finished));
+    json_set(arena, schema, J_VALUE("required", unless_empty(kept)));
+}
+
 cJSON *dialect_finish(struct arena *arena, cJSON *schema)
 {
     const cJSON *types = json_get(schema, "type");
 
+    for (const char *const *keyword = LIST("allOf", "anyOf", "oneOf"); *keyword; keyword++)
+        if (json_get(schema, *keyword))
+            finish_branches(arena, schema, *keyword);
     trim_properties(arena, schema);
     /* VS Code refuses an array without items. */
     if ((text_equal(json_text(types), "array") || json_has_text(types, "array")) &&

@@ -11,5 +11,6 @@ bool dialect_keeps(struct arena *arena, const cJSON *keyword, cJSON *warnings);
  * since it may speak of a type that another part of an allOf gives. */
 void dialect_modernize(struct arena *arena, const cJSON *source, cJSON *schema);
 
-/* For when all that applies to a value has been merged: what a request may hold there. */
+/* For when all that applies to a value has been merged: what a request may hold there. This
+ * finishes its branches too. */
 cJSON *dialect_finish(struct arena *arena, cJSON *schema);

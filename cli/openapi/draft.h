@@ -46,7 +46,9 @@ struct draft {
     struct input *inputs;
     const cJSON *body; /* for the binding */
     const char *accept;
-    cJSON *bound; /* the fields that it needs */
+    cJSON *bound;         /* the fields that it needs */
+    cJSON *arguments_set; /* the names in the settings that it has */
+    cJSON *decided;       /* the names that they fix or hide, whether it has them or not */
     struct own_argument key;
     struct own_argument page_token;
 
@@ -58,6 +60,7 @@ struct draft {
 const struct error *draft_read_replies(struct draft *draft) MUST_CHECK;
 const struct error *draft_read_parameters(struct draft *draft) MUST_CHECK;
 const struct error *draft_read_body(struct draft *draft) MUST_CHECK;
+const struct error *draft_check_flaws(struct draft *draft) MUST_CHECK;
 const struct error *draft_apply_binds(struct draft *draft) MUST_CHECK;
 const struct error *draft_offer_paging(struct draft *draft) MUST_CHECK;
 const struct error *draft_name_arguments(struct draft *draft) MUST_CHECK;
@@ -65,6 +68,17 @@ const struct error *draft_apply_settings(struct draft *draft) MUST_CHECK;
 const struct error *draft_list_arguments(struct draft *draft) MUST_CHECK;
 
 /* For the stages. */
+
+/* A path and a body have rules of their own, and an object that spreads never sends its name. */
+static inline bool input_must_send(const struct input *input)
+{
+    return input->is_required && !input->spreads &&
+           list_contains(LIST("query", "header", "cookie"), input->place);
+}
+
+/* Fixes or hides the members that a setting names, in an input whose keys spread. */
+const struct error *draft_decide_members(struct draft *draft, struct input *input,
+                                         const cJSON *setting) MUST_CHECK;
 
 const struct error *draft_add_input(struct draft *draft, struct input input) MUST_CHECK;
 

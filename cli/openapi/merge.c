@@ -2,6 +2,7 @@
 
 #include "cli/openapi/reading.h"
 #include "cli/openapi/shape.h"
+#include "common/json/schema.h"
 
 /* The keywords of each group give one another their meaning, so two groups must not be mixed. */
 static const char *const *const groups[] = {
@@ -107,8 +108,8 @@ static const struct error *merge_keyword(struct arena *arena, const cJSON *earli
     return NULL;
 }
 
-const struct error *merge_schemas(struct arena *arena, const cJSON *earlier, const cJSON *later,
-                                  cJSON **out)
+static const struct error *merge_keywords(struct arena *arena, const cJSON *earlier,
+                                          const cJSON *later, cJSON **out)
 {
     cJSON *merged = shallow_copy(arena, earlier);
     cJSON *apart = json_new_object(arena);
@@ -122,4 +123,39 @@ const struct error *merge_schemas(struct arena *arena, const cJSON *earlier, con
                          joined(arena, json_get(merged, "allOf"), json_array_of(arena, apart))));
     *out = merged;
     return NULL;
+}
+
+static bool has_subschemas(const cJSON *schema)
+{
+    const cJSON *keyword;
+
+    cJSON_ArrayForEach(keyword, schema)
+        if (schema_keyword_shape(keyword->string) >= SHAPE_SCHEMA)
+            return true;
+    return json_get(schema, "$ref") != NULL;
+}
+
+/* A part's unevaluated* sees only that part, so it must not come to stand beside another's. */
+static const cJSON *sealed_from(struct arena *arena, const cJSON *part, const cJSON *other)
+{
+    if ((!json_get(part, "unevaluatedProperties") && !json_get(part, "unevaluatedItems")) ||
+        !has_subschemas(other))
+        return part;
+    return JSON(arena, J_VALUE("type", json_get(part, "type")),
+                J_VALUE("nullable", json_get(part, "nullable")),
+                J_VALUE("readOnly", json_get(part, "readOnly")),
+                J_VALUE("allOf", json_array_of(arena, part)));
+}
+
+const struct error *merge_schemas(struct arena *arena, const cJSON *earlier, const cJSON *later,
+                                  cJSON **out)
+{
+    return merge_keywords(arena, sealed_from(arena, earlier, later),
+                          sealed_from(arena, later, earlier), out);
+}
+
+const struct error *merge_inherited(struct arena *arena, const cJSON *inherited, const cJSON *own,
+                                    cJSON **out)
+{
+    return merge_keywords(arena, sealed_from(arena, inherited, own), own, out);
 }

@@ -1,5 +1,6 @@
 #include "cli/openapi/names.h"
 #include "cli/openapi/reading.h"
+#include "common/json/flaws.h"
 
 const struct error error_unsupported = ERROR_KIND(500, "unsupported", "it is not supported");
 
@@ -64,6 +65,9 @@ static const struct error *follow_and_extend(const struct openapi *api, const cJ
     cJSON_ArrayForEach(member, object)
         if (!text_equal(member->string, "$ref"))
             json_set(api->arena, both, J_VALUE(member->string, member));
+    if (json_is_doubtful(object) || json_is_doubtful(target) ||
+        json_is_doubtful(json_get(object, "$ref")))
+        json_doubt(both);
     *out = both;
     return NULL;
 }

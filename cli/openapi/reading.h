@@ -5,6 +5,15 @@
 
 #define UNSUPPORTED(arena, ...) error_say(arena, &error_unsupported, __VA_ARGS__)
 
+#define MAX_TOOL_KIB 512
+
+static inline const struct error *check_tool_size(struct arena *arena, size_t bytes)
+{
+    return bytes > MAX_TOOL_KIB * KIB
+               ? UNSUPPORTED(arena, "its definition would take over %d KiB", MAX_TOOL_KIB)
+               : NULL;
+}
+
 /* Text, or a number that YAML made of it for want of quotes. Otherwise NULL. */
 static inline const char *scalar_text(const cJSON *value)
 {

@@ -14,6 +14,7 @@
 #define MAX_PARTS 10000
 #define MAX_INLINED_LEVEL 8
 #define MAX_REPEATED_PARTS 16
+#define MAX_REPEATED_BYTES (2 * KIB)
 #define DEFINITIONS "#/$defs/"
 
 /* A schema that a $ref has led to. */
@@ -21,6 +22,7 @@ struct target {
     struct target *next;
     const cJSON *source;
     int parts;        /* that inlining it last took */
+    size_t bytes;     /* likewise */
     const char *name; /* under $defs, once something refers to it there */
     cJSON *converted;
 };
@@ -31,6 +33,7 @@ struct converter {
     cJSON *warnings;
     struct target *targets;
     int parts;
+    size_t bytes; /* of the keywords that were carried over as they are */
 };
 
 /* A schema that is being converted, and those that it is within. */
@@ -57,13 +60,28 @@ static const struct error *convert_whole(struct converter *c, struct step at, cJ
     return NULL;
 }
 
+static bool requires_undeclared(const cJSON *source)
+{
+    const cJSON *required = json_get(source, "required");
+    const cJSON *name;
+
+    cJSON_ArrayForEach(name, required)
+        if (json_text(name) && !json_get(json_get(source, "properties"), json_text(name)))
+            return true;
+    return false;
+}
+
 static const struct error *convert_child(struct converter *c, const struct step *at,
                                          const char *keyword, const cJSON *child, cJSON **out)
 {
     struct step next = step_to(at, child);
 
-    if (!shape_is_combiner(keyword) &&
-        !list_contains(LIST("not", "if", "then", "else", "dependentSchemas"), keyword))
+    /* A branch is finished with its parent, whose `required` may name what it makes readOnly. */
+    if (shape_is_combiner(keyword)) {
+        next.is_merged = requires_undeclared(at->source);
+        return convert(c, next, out);
+    }
+    if (!list_contains(LIST("not", "if", "then", "else", "dependentSchemas"), keyword))
         next.level++;
     return convert_whole(c, next, out);
 }
@@ -104,7 +122,8 @@ static const struct error *convert_keyword(struct converter *c, const struct ste
     else if (shape == SHAPE_SCHEMA && json_kind(keyword) != JSON_BOOLEAN)
         TRY(convert_child(c, at, name, keyword, &converted));
     json_set(c->arena, into, J_VALUE(name, converted ? converted : keyword));
-    return NULL;
+    c->bytes += converted ? 0 : shape_bytes(keyword);
+    return check_tool_size(c->arena, c->bytes);
 }
 
 /* NULL if the arena has failed. */
@@ -152,6 +171,7 @@ static const struct error *convert_reference(struct converter *c, const struct s
 {
     const struct step *within = at;
     int parts_before = c->parts;
+    size_t bytes_before = c->bytes;
     struct target *target;
     const cJSON *source;
 
@@ -166,11 +186,12 @@ static const struct error *convert_reference(struct converter *c, const struct s
         *out = json_new_object(c->arena);
     } else if (within || (at->level && !at->is_merged &&
                           (target->name || target->parts > MAX_REPEATED_PARTS ||
-                           at->level > MAX_INLINED_LEVEL))) {
+                           target->bytes > MAX_REPEATED_BYTES || at->level > MAX_INLINED_LEVEL))) {
         *out = reference_to(c, target, reference);
     } else {
         TRY(convert(c, step_to(at, source), out));
         target->parts = c->parts - parts_before;
+        target->bytes = c->bytes - bytes_before;
     }
     return NULL;
 }
@@ -217,7 +238,7 @@ static const struct error *convert(struct converter *c, struct step at, cJSON **
         TRY(convert_keyword(c, &at, keyword, *out));
     dialect_modernize(c->arena, at.source, *out);
     if (inherited)
-        TRY(merge_schemas(c->arena, inherited, *out, out));
+        TRY(merge_inherited(c->arena, inherited, *out, out));
     return error_if_arena_failed(c->arena);
 }
 

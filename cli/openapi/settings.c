@@ -4,6 +4,7 @@
 #include "cli/openapi/binds.h"
 #include "cli/openapi/reading.h"
 #include "common/base/buf.h"
+#include "common/config/bound_name.h"
 
 #define MISTAKE(draft, ...) error_say((draft)->arena, &error_setup, __VA_ARGS__)
 
@@ -28,6 +29,9 @@ static const char *why_unfit(const struct input *input, const cJSON *value)
 
     if (json_kind(value) == JSON_NULL && !text_equal(input->place, "body"))
         return "is null; hide the argument instead";
+    if (input_must_send(input) && json_kind(value) >= JSON_ARRAY && !json_count(value) &&
+        !json_get(input->binding, "json"))
+        return "is empty, so the required argument would not be sent";
     if (text && text_equal(input->place, "path") &&
         (strpbrk(text, "/\\") || !text[strspn(text, ". ")]))
         return "is not one segment of a path";
@@ -95,23 +99,67 @@ static const struct error *refuse_unknown(struct draft *draft, const char *name)
                    names.len ? buf_text(&names) : "none");
 }
 
-static const struct error *apply(struct draft *draft, const cJSON *setting)
+static bool decides(const cJSON *setting)
+{
+    return json_get(setting, "value") || json_get_bool_or(setting, "hide", false);
+}
+
+static const struct error *decide(struct draft *draft, struct input *input, const cJSON *setting)
+{
+    return json_get(setting, "value") ? fix(draft, input, json_get(setting, "value"))
+                                      : hide(draft, input);
+}
+
+static const struct error *apply_to_named(struct draft *draft, const cJSON *setting)
 {
     const char *name = setting->string;
     struct input *input = find_input(draft, name);
+    bool is_key = text_equal(name, draft->key.name);
+    bool is_page = text_equal(name, draft->page_token.name) && !json_get(setting, "optional");
 
-    if (!input && text_equal(name, draft->key.name))
-        return set_own(draft, draft->key.schema, setting);
-    if (!input && text_equal(name, draft->page_token.name))
-        return json_get_bool_or(setting, "optional", false)
-                   ? NULL
-                   : set_own(draft, draft->page_token.schema, setting);
+    if (!input && !is_key && !is_page)
+        return NULL;
+    add_once(draft->arena, draft->arguments_set, name);
     if (!input)
-        return json_get_bool_or(setting, "optional", false) ? NULL : refuse_unknown(draft, name);
+        return set_own(draft, is_key ? draft->key.schema : draft->page_token.schema, setting);
     describe(draft, input->schema, setting);
-    if (json_get(setting, "value"))
-        return fix(draft, input, json_get(setting, "value"));
-    return json_get_bool_or(setting, "hide", false) ? hide(draft, input) : NULL;
+    return decides(setting) ? decide(draft, input, setting) : NULL;
+}
+
+/* The operator did not name this one, so a setting that does not suit it is no mistake. */
+static const struct error *decide_namesake(struct draft *draft, struct input *input,
+                                           const cJSON *setting)
+{
+    const struct error *error;
+
+    add_once(draft->arena, draft->arguments_set, setting->string);
+    if (json_get(setting, "value") && bound_name_match(input->name, setting->string) != NAME_IS)
+        return UNSUPPORTED(draft->arena, "%s could override the fixed %s; hide it", input->argument,
+                           setting->string);
+    error = decide(draft, input, setting);
+    if (error && error_is(error, &error_setup))
+        return UNSUPPORTED(draft->arena, "the setting of %s covers %s too, but %s", setting->string,
+                           input->argument, error->message);
+    return error;
+}
+
+/* Servers read several places as one, and spell names loosely. So a setting covers every input that
+ * one might take for its name, unless `hide: false` leaves that input to the model. */
+static const struct error *apply_to_namesakes(struct draft *draft, const cJSON *setting)
+{
+    const cJSON *arguments = json_get(draft->settings, "arguments");
+
+    add_once(draft->arena, draft->decided, setting->string);
+    for (struct input *input = draft->inputs; input; input = input->next) {
+        if (input->role != INPUT_ARGUMENT)
+            continue;
+        if (input->name && bound_name_match(input->name, setting->string) != NAME_DIFFERS &&
+            !json_get(json_get(arguments, input->argument), "hide"))
+            TRY(decide_namesake(draft, input, setting));
+        else if (input->spreads)
+            TRY(draft_decide_members(draft, input, setting));
+    }
+    return NULL;
 }
 
 const struct error *draft_apply_settings(struct draft *draft)
@@ -121,7 +169,13 @@ const struct error *draft_apply_settings(struct draft *draft)
     const cJSON *item;
 
     cJSON_ArrayForEach(item, arguments)
-        TRY(apply(draft, item));
+        TRY(apply_to_named(draft, item));
+    cJSON_ArrayForEach(item, arguments) {
+        if (decides(item))
+            TRY(apply_to_namesakes(draft, item));
+        if (!json_has_text(draft->arguments_set, item->string) && !json_get(item, "optional"))
+            return refuse_unknown(draft, item->string);
+    }
     cJSON_ArrayForEach(item, fields)
         if (!openapi_may_reply_with(draft->api, draft->operation, json_text(item)))
             add_once(draft->arena, draft->warnings,

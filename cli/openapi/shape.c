@@ -2,6 +2,8 @@
 
 #include "common/json/schema.h"
 
+#define PUNCTUATION_BYTES 4
+
 bool shape_is_annotation(const char *keyword)
 {
     return schema_keyword_shape(keyword) == SHAPE_ANYTHING && !text_equal(keyword, "const");
@@ -121,4 +123,14 @@ static bool is_bytes(const cJSON *schema, const void *unused)
 bool shape_has_bytes(const cJSON *schema)
 {
     return shape_any(schema, is_bytes, NULL);
+}
+
+size_t shape_bytes(const cJSON *value)
+{
+    size_t bytes = str_of(value->string).len + str_of(value->valuestring).len + PUNCTUATION_BYTES;
+    const cJSON *child;
+
+    cJSON_ArrayForEach(child, value)
+        bytes += shape_bytes(child);
+    return bytes;
 }

@@ -24,3 +24,6 @@ bool shape_is_combiner(const char *keyword);
 /* Calls `test` on the schema and on each within it, until one returns true. */
 bool shape_any(const cJSON *schema, bool (*test)(const cJSON *schema, const void *context),
                const void *context);
+
+/* About what it, or any other value, takes as compact JSON. */
+size_t shape_bytes(const cJSON *value);

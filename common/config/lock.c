@@ -7,6 +7,7 @@
 #include "common/base/env.h"
 #include "common/base/file.h"
 #include "common/base/utf8.h"
+#include "common/http/url.h"
 
 const struct error *lock_path(const struct config *config, const char **out)
 {
@@ -218,4 +219,14 @@ const struct error *lock_config_hash(const struct config *config, const char **o
     *out =
         hash_of(arena, JSON(arena, J_VALUE("backends", backends), J_VALUE("endpoints", endpoints)));
     return error_if_arena_failed(arena);
+}
+
+const char *lock_base_url(struct arena *arena, const char *backend_url, const cJSON *binding)
+{
+    const char *base_path = json_get_text(binding, "base_path");
+    struct url url;
+
+    if (base_path && url_parse(arena, backend_url, &url) && text_equal(url.path, "/"))
+        return text_format(arena, "%s%s", backend_url, base_path);
+    return backend_url;
 }

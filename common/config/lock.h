@@ -53,3 +53,7 @@ const char *lock_fold_path(struct arena *arena, const char *path);
 
 /* Whether a server may send the folded path to one of the routes. */
 bool lock_path_reaches(struct arena *arena, const char *folded, const char *const *routes);
+
+/* What goes before a binding's path: the backend's url, and the binding's base_path if that url has
+ * no path of its own. `binding` may be NULL. */
+const char *lock_base_url(struct arena *arena, const char *backend_url, const cJSON *binding);

@@ -2,7 +2,7 @@
 
 #include "common/base/buf.h"
 #include "common/base/utf8.h"
-#include "common/json/json.h"
+#include "common/json/flaws.h"
 #include "common/json/scanner.h"
 
 #define MAX_QUOTED_KEY_BYTES 64
@@ -37,7 +37,7 @@ static bool starts_value(enum json_token token)
 }
 
 static const struct error *check_syntax(struct arena *arena, struct str text,
-                                        struct json_limits limits)
+                                        struct json_limits limits, bool is_strict)
 {
     struct json_scanner scanner;
     enum json_token token;
@@ -47,7 +47,7 @@ static const struct error *check_syntax(struct arena *arena, struct str text,
     while ((token = json_scan(&scanner)) != JSON_TOKEN_END) {
         if (token == JSON_TOKEN_ERROR)
             return syntax_error(arena, &scanner, scanner.problem);
-        if (token == JSON_TOKEN_KEY && scanner.token_has_nul)
+        if (is_strict && token == JSON_TOKEN_KEY && scanner.token_has_nul)
             return syntax_error(arena, &scanner, "\\u0000 in a key");
         if (starts_value(token) && ++values > limits.values)
             return error_say(arena, &error_bad_json,
@@ -92,20 +92,29 @@ static const struct error *keep_source_text(cJSON *node, struct str source)
 
 /* Walks the tree and its text in step, putting back what cJSON lost. */
 static const struct error *make_exact(struct arena *arena, struct json_scanner *scanner,
-                                      cJSON *node)
+                                      cJSON *node, bool *is_flawed)
 {
+    const struct error *error;
+    bool is_key_cut = false;
     enum json_token token;
 
-    do
+    do {
         token = json_scan(scanner);
-    while (!starts_value(token) && token != JSON_TOKEN_END && token != JSON_TOKEN_ERROR);
+        is_key_cut = is_key_cut || (token == JSON_TOKEN_KEY && scanner->token_has_nul);
+    } while (!starts_value(token) && token != JSON_TOKEN_END && token != JSON_TOKEN_ERROR);
 
     if (token == JSON_TOKEN_NUMBER || scanner->token_has_nul)
         TRY(keep_source_text(node, scanner->token));
     node->valueint = 0;
     for (cJSON *child = node->child; child; child = child->next)
-        TRY(make_exact(arena, scanner, child));
-    return cJSON_IsObject(node) ? check_keys_differ(arena, node) : NULL;
+        TRY(make_exact(arena, scanner, child, is_flawed));
+    error = cJSON_IsObject(node) ? check_keys_differ(arena, node) : NULL;
+    if (!is_flawed)
+        return error;
+    if (is_key_cut)
+        json_doubt(node);
+    *is_flawed = *is_flawed || is_key_cut || error;
+    return error_if_arena_failed(arena);
 }
 
 /* cJSON reads only the first 63 characters of a number and then fails. Its value is not used, so
@@ -129,21 +138,27 @@ static cJSON *build_tree(struct str text)
     return cJSON_ParseWithLengthOpts(text.data, text.len, &end, false);
 }
 
-const struct error *json_parse_within(struct arena *arena, struct str text,
-                                      struct json_limits limits, cJSON **out)
+const struct error *json_parse_flawed(struct arena *arena, struct str text,
+                                      struct json_limits limits, bool *is_flawed, cJSON **out)
 {
     struct json_scanner scanner;
     cJSON *root;
 
-    TRY(check_syntax(arena, text, limits));
+    TRY(check_syntax(arena, text, limits, !is_flawed));
     root = build_tree(text);
     root = json_own(arena, root ? root : build_tree(without_long_numbers(arena, text)));
     if (!root)
         return &error_no_memory;
     json_scanner_init(&scanner, text, limits.depth);
-    TRY(make_exact(arena, &scanner, root));
+    TRY(make_exact(arena, &scanner, root, is_flawed));
     *out = root;
     return NULL;
+}
+
+const struct error *json_parse_within(struct arena *arena, struct str text,
+                                      struct json_limits limits, cJSON **out)
+{
+    return json_parse_flawed(arena, text, limits, NULL, out);
 }
 
 const struct error *json_parse_object(struct arena *arena, struct str text, const cJSON **out)

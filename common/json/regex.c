@@ -10,7 +10,7 @@
 #define MAX_PATTERN_BYTES 8192
 #define MAX_GROUP_DEPTH 32
 #define MAX_REPEAT 65535
-#define MAX_HEAP_KIB 8192
+#define MAX_HEAP_KIB 32768 /* a repeated group keeps about 300 bytes for each repeat */
 #define WORK_PER_SEARCH 150
 #define WORK_PER_STEP 4
 #define PATTERN_BYTES_PER_WEIGHT 32
@@ -97,6 +97,38 @@ static const char *with_short_categories(struct arena *arena, const char *patter
     return buf_text(&out);
 }
 
+/* Of the escape, such as \w or \p{L}, that stands for many characters here. 0 if there is none. */
+static size_t class_escape_length(const char *text)
+{
+    if ((text_starts_with(text, "\\p{") || text_starts_with(text, "\\P{")) && strchr(text, '}'))
+        return strcspn(text, "}") + 1;
+    return text[0] == '\\' && text[1] && strchr("dDsSwW", text[1]) ? 2 : 0;
+}
+
+const char *regex_escape_hyphens(struct arena *arena, const char *pattern)
+{
+    struct buf out = buf_new(arena);
+    bool is_in_class = false;
+    bool follows_escape = false;
+    bool is_first = false;
+
+    while (*pattern) {
+        size_t escape = class_escape_length(pattern);
+        size_t copied = escape ? escape : pattern[0] == '\\' && pattern[1] ? 2 : 1;
+
+        if (is_in_class && !is_first && pattern[0] == '-' && pattern[1] != ']' &&
+            (follows_escape || class_escape_length(pattern + 1)))
+            buf_add_char(&out, '\\');
+        is_first = !is_in_class && *pattern == '[';
+        copied += is_first && pattern[1] == '^';
+        is_in_class = is_in_class ? *pattern != ']' : is_first;
+        follows_escape = escape > 0;
+        buf_add_str(&out, (struct str){pattern, copied});
+        pattern += copied;
+    }
+    return buf_text(&out);
+}
+
 /* `a{5000}` may read 4,999 characters and fail, and a back reference any number. */
 static int64_t reach_of(const pcre2_code *code, const char *pattern)
 {
@@ -148,7 +180,7 @@ const struct regex *regex_compile(struct arena *arena, const char *pattern)
 
     if (!regex || length > MAX_PATTERN_BYTES)
         return NULL;
-    regex->code = compile(with_short_categories(arena, pattern));
+    regex->code = compile(with_short_categories(arena, regex_escape_hyphens(arena, pattern)));
     if (!regex->code || !arena_own(arena, regex->code, code_release))
         return NULL;
     regex->weight = 1 + (int64_t)length / PATTERN_BYTES_PER_WEIGHT;

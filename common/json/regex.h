@@ -8,6 +8,9 @@ struct regex;
 /* NULL if the pattern is malformed or too large, or the arena fails. */
 const struct regex *regex_compile(struct arena *arena, const char *pattern);
 
+/* ECMAScript takes the hyphen of [\w-.] or [.-\w] for itself, and other engines for a bad range. */
+const char *regex_escape_hyphens(struct arena *arena, const char *pattern);
+
 /* The memory that it holds, which the arena's limit does not count. */
 size_t regex_size(const struct regex *regex);
 

@@ -120,6 +120,8 @@ static bool apply_rules(struct schema_run *run, const struct schema *schema,
             ok = keyword->check(run, &schema->rules[i], at) && ok;
     }
     run->nesting--;
+    if (run->budget < 0 && !run->stopped_at)
+        run->stopped_at = path_to(run, at);
     return ok;
 }
 
@@ -180,8 +182,8 @@ bool schema_check(const struct schema *schema, struct arena *arena, const cJSON 
         return ok;
     /* An unfinished check is a refusal, even where it sat under a `not`. */
     report->problems[0] = (struct schema_problem){
-        .path = "",
-        .message = "is too large or complex to check",
+        .path = run.stopped_at ? run.stopped_at : "",
+        .message = "cannot be checked: too large or complex",
         .value = value,
     };
     report->count = 1;

@@ -7,6 +7,7 @@ struct schema_run {
     struct arena *arena;
     struct schema_report *report; /* NULL while only asking whether a branch fits */
     int64_t budget;               /* once it is negative, every answer means nothing */
+    const char *stopped_at;       /* the path of the value at which it became so */
     int nesting;
 };
 

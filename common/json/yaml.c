@@ -6,7 +6,9 @@
 #include <yaml.h>
 
 #include "common/base/utf8.h"
+#include "common/json/flaws.h"
 #include "common/json/scanner.h"
+#include "common/json/yaml_text.h"
 
 #define MAX_ANCHORS 10000
 #define MAX_TEXT_MIB 64
@@ -26,6 +28,8 @@ struct reader {
     const char *name;
     struct str text;
     struct json_limits limits;
+    bool *is_flawed; /* NULL if a flaw is an error */
+    bool has_stand_ins;
     yaml_parser_t parser;
     yaml_event_t event;
     struct anchor *anchors;
@@ -82,6 +86,22 @@ static const char *nearest_slip(const struct reader *r, int problem_line)
     return found ? text_format(r->arena, ". Line %d %s", found_line, found) : "";
 }
 
+static const struct error *unreadable(const struct reader *r)
+{
+    const yaml_parser_t *parser = &r->parser;
+    int line = 1;
+
+    /* A NUL is more likely UTF-16 without its mark. */
+    if (!text_starts_with(parser->problem, "control characters") || !parser->problem_value)
+        return error_say(r->arena, &error_setup, "%s: %s at byte %zu; save the file as UTF-8",
+                         r->name, parser->problem, parser->problem_offset);
+    for (size_t i = 0; i < parser->problem_offset && i < r->text.len; i++)
+        line += r->text.data[i] == '\n';
+    return problem_at(r, line,
+                      text_format(r->arena, "YAML does not allow the character U+%04X; remove it",
+                                  (unsigned)parser->problem_value));
+}
+
 static const struct error *next_event(struct reader *r)
 {
     const yaml_parser_t *parser = &r->parser;
@@ -91,8 +111,7 @@ static const struct error *next_event(struct reader *r)
     if (yaml_parser_parse(&r->parser, &r->event))
         return NULL;
     if (parser->error == YAML_READER_ERROR)
-        return error_say(r->arena, &error_setup, "%s: %s at byte %zu; save the file as UTF-8",
-                         r->name, parser->problem, parser->problem_offset);
+        return unreadable(r);
     if (!parser->problem)
         return &error_no_memory;
     line = (int)parser->problem_mark.line + 1;
@@ -138,14 +157,23 @@ static const struct error *count_lookups(struct reader *r, size_t comparisons)
     return NULL;
 }
 
-static const struct error *scalar_text(struct reader *r, const char **out)
+static const struct error *scalar_text(struct reader *r, const char **out, bool *is_doubtful)
 {
     struct str bytes = {(const char *)r->event.data.scalar.value, r->event.data.scalar.length};
 
-    if (!utf8_is_text(bytes))
+    *is_doubtful = !utf8_is_text(bytes);
+    if (*is_doubtful && !r->is_flawed)
         return problem_at(r, event_line(r), "text may not hold a NUL character");
-    *out = str_copy(r->arena, bytes);
+    *out = str_copy(r->arena, *is_doubtful ? yaml_text_mended(r->arena, bytes, true) : bytes);
+    *is_doubtful = *is_doubtful || (r->has_stand_ins && strstr(*out, YAML_STAND_IN));
     return count_text(r, bytes.len);
+}
+
+static void doubt(const struct reader *r, cJSON *value)
+{
+    json_doubt(value);
+    if (r->is_flawed)
+        *r->is_flawed = true;
 }
 
 static cJSON *typed_scalar(const char *text)
@@ -164,10 +192,13 @@ static const struct error *read_scalar(struct reader *r, cJSON **out)
     bool is_plain = r->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                     !text_equal((const char *)r->event.data.scalar.tag, YAML_STR_TAG);
     const char *text = "";
+    bool is_doubtful = false;
 
     TRY(count_values(r, 1, 0));
-    TRY(scalar_text(r, &text));
+    TRY(scalar_text(r, &text, &is_doubtful));
     *out = json_own(r->arena, is_plain ? typed_scalar(text) : cJSON_CreateString(text));
+    if (is_doubtful)
+        doubt(r, *out);
     return *out ? NULL : &error_no_memory;
 }
 
@@ -208,6 +239,8 @@ static const struct error *merge(struct reader *r, const cJSON *own, const cJSON
 
     if (!cJSON_IsObject(from) && !cJSON_IsArray(from))
         return problem_at(r, yaml_line(from), "<< takes a mapping or a list of mappings");
+    if (json_is_doubtful(from))
+        json_doubt(into);
     cJSON_ArrayForEach(item, from) {
         TRY(count_lookups(r, json_count(own) + json_count(into)));
         if (cJSON_IsArray(from))
@@ -226,6 +259,8 @@ static const struct error *apply_merges(struct reader *r, const cJSON *merges, s
     const cJSON *item = own->child;
 
     *object = json_new_object(r->arena);
+    if (json_is_doubtful(own))
+        json_doubt(*object);
     for (; item && position; item = item->next, position--)
         json_add(r->arena, *object, J_VALUE(item->string, item));
     TRY(merge(r, own, merges, *object));
@@ -244,12 +279,28 @@ static const struct error *check_keys_differ(struct reader *r, const cJSON *obje
         int first = yaml_line(members[0]);
         int second = yaml_line(members[1]);
 
-        if (text_equal(members[0]->string, members[1]->string))
+        if (!text_equal(members[0]->string, members[1]->string))
+            continue;
+        if (!r->is_flawed)
             return problem_at(
                 r, first > second ? first : second,
                 text_format(r->arena, "the key \"%s\" is repeated; keep one", members[0]->string));
+        *r->is_flawed = true;
     }
     return NULL;
+}
+
+/* JSON has no place for a member whose key is a list or a mapping. */
+static const struct error *drop_member(struct reader *r, cJSON *object)
+{
+    cJSON *dropped;
+
+    if (!r->is_flawed)
+        return problem_at(r, event_line(r), "a key must be plain text");
+    doubt(r, object);
+    TRY(read_value(r, &dropped));
+    TRY(next_event(r));
+    return read_value(r, &dropped);
 }
 
 static const struct error *read_mapping(struct reader *r, cJSON **object)
@@ -259,6 +310,7 @@ static const struct error *read_mapping(struct reader *r, cJSON **object)
 
     for (;;) {
         const char *key;
+        bool is_doubtful;
         bool is_plain;
         bool is_merge;
         cJSON *value;
@@ -268,9 +320,11 @@ static const struct error *read_mapping(struct reader *r, cJSON **object)
         if (r->event.type == YAML_MAPPING_END_EVENT)
             break;
         line = event_line(r);
-        if (r->event.type != YAML_SCALAR_EVENT)
-            return problem_at(r, line, "a key must be plain text");
-        TRY(scalar_text(r, &key));
+        if (r->event.type != YAML_SCALAR_EVENT) {
+            TRY(drop_member(r, *object));
+            continue;
+        }
+        TRY(scalar_text(r, &key, &is_doubtful));
         is_plain = r->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
         is_merge = is_plain && text_equal(key, "<<");
         /* Such indentation is valid YAML, and silently moves the key to another mapping. */
@@ -280,6 +334,8 @@ static const struct error *read_mapping(struct reader *r, cJSON **object)
         TRY(next_event(r));
         TRY(read_value(r, &value));
         value->valueint = line;
+        if (is_doubtful)
+            doubt(r, value);
         if (is_merge && !merges) {
             merges = json_new_array(r->arena);
             merge_position = json_count(*object);
@@ -374,18 +430,32 @@ static const struct error *read_stream(struct reader *r, cJSON **out)
     return error_if_arena_failed(r->arena);
 }
 
-const struct error *yaml_parse(struct arena *arena, const char *name, struct str text,
-                               struct json_limits limits, cJSON **out)
+const struct error *yaml_parse_flawed(struct arena *arena, const char *name, struct str text,
+                                      struct json_limits limits, bool *is_flawed, cJSON **out)
 {
-    struct reader reader = {.arena = arena, .name = name, .text = text, .limits = limits};
+    struct str input = is_flawed ? yaml_text_mended(arena, text, false) : text;
+    struct reader reader = {
+        .arena = arena,
+        .name = name,
+        .text = input,
+        .limits = limits,
+        .is_flawed = is_flawed,
+        .has_stand_ins = input.data != text.data,
+    };
     const struct error *error;
 
     if (!yaml_parser_initialize(&reader.parser))
         return &error_no_memory;
-    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.len);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)input.data, input.len);
     error = read_stream(&reader, out);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     /* libyaml refuses some JSON, such as an emoji that is escaped as a surrogate pair. */
-    return error && json_parse_within(arena, text, limits, out) ? error : NULL;
+    return error && json_parse_flawed(arena, text, limits, is_flawed, out) ? error : NULL;
+}
+
+const struct error *yaml_parse(struct arena *arena, const char *name, struct str text,
+                               struct json_limits limits, cJSON **out)
+{
+    return yaml_parse_flawed(arena, name, text, limits, NULL, out);
 }

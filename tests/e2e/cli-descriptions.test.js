@@ -100,6 +100,84 @@ test('a URL that gives no description is named, without its query', async (t) =>
   }
 });
 
+test('a server that does not answer exits with 3, for any file of the description', async (t) => {
+  const server = await startDouble(serving(SPLIT));
+  const project = projectFor(t, `${server.url}/spec/api`);
+  const { text } = await project.lock();
+  for (const down of ['/spec/api', '/spec/paths/index.yaml', '/spec/my%20schemas.json']) {
+    server.handler = (request) => (request.path === down ? { status: 503 } : serving(SPLIT)(request));
+    const { status, stderr } = await project.tryLock();
+    assert.deepEqual([status, project.read()], [3, text], stderr);
+  }
+  const { status, stderr } = await projectFor(t, server.url.replace('http:', 'https:')).tryLock();
+  assert.equal(status, 3);
+  assert.match(stderr, /tenantgate\.yaml:\d+: cannot fetch/);
+});
+
+const FLAWED_YAML = `openapi: 3.0.3
+paths:
+  /sound: {get: {parameters: [{$ref: '#/components/parameters/Sound'}]}}
+  /summary: {get: {summary: a, summary: b}}
+  /same: {get: {parameters: [{name: q, in: query, in: query, schema: {}}]}}
+  /nul: {get: {description: "a\\0b"}}
+  /control: {get: {description: it\u0092s}}
+  /key: {get: {x-example: {[a]: b}}}
+  /place: {get: {parameters: [{name: q, in: query, in: header, schema: {}}]}}
+  /name: {get: {parameters: [{name: "a\\0", in: query, schema: {}}]}}
+  /enum: {get: {parameters: [{name: q, in: query, schema: {enum: [it\u0092s]}}]}}
+  /member: {get: {parameters: [{name: q, in: query, schema: {properties: {title: {}, title: {type: string}}}}]}}
+  /lost: {get: {parameters: [{name: q, in: query, schema: {properties: {[a]: {}}}}]}}
+  /ref: {get: {parameters: [{$ref: '#/components/parameters/Twice'}]}}
+  /ignored: {get: {x-tenantgate-ignore: false, x-tenantgate-ignore: true}}
+  /twice: {get: {}}
+  /twice: {put: {}}
+components:
+  parameters: {Twice: {name: a, in: query, schema: {}}}
+components:
+  parameters: {Twice: {name: b, in: query, schema: {}}, Sound: {name: c, in: query, schema: {}}}
+`;
+const FLAWED_JSON = `{"openapi": "3.0.3", "paths": {
+  "/summary": {"get": {"summary": "a", "summary": "b", "x-example": {"a\\u0000": 1}}},
+  "/id": {"get": {"operationId": "a", "operationId": "b"}},
+  "/cut\\u0000off": {"get": {}}}}`;
+
+test('a flaw costs only the operations whose requests it leaves in doubt', async (t) => {
+  const outcomeOf = async (api) => {
+    const { stdout } = await projectFor(t, 'api', { api }).tryLock(['--json']);
+    const { changes, skipped, warnings } = JSON.parse(stdout);
+    return {
+      served: changes.flatMap(({ about }) => /^api\/get_(.*)/.exec(about)?.[1] ?? []).sort(),
+      skipped: skipped.map(({ path }) => path),
+      warned: warnings.map(({ message }) => message).join('\n'),
+    };
+  };
+  const yaml = await outcomeOf(FLAWED_YAML);
+  assert.deepEqual(yaml.served, ['control', 'key', 'nul', 'same', 'sound', 'summary']);
+  assert.deepEqual(yaml.skipped, ['/place', '/name', '/enum', '/member', '/lost', '/ref', '/ignored', '/twice', '/twice']);
+  assert.match(yaml.warned, /api: paths\.\/summary\.get\.summary is repeated/);
+  assert.match(yaml.warned, /\/control\.get\.description holds a control character/);
+  const json = await outcomeOf(FLAWED_JSON);
+  assert.deepEqual([json.served, json.skipped], [['summary'], ['/id', '/cut']]);
+});
+
+test('a large enum is repeated by reference, and a tool that is too large is skipped', async (t) => {
+  const $ref = '#/components/schemas/Zone';
+  const names = Array.from({ length: 900 }, (_, i) => `p${i}`);
+  const schema = { properties: Object.fromEntries(names.map((name) => [name, { $ref }])) };
+  const api = JSON.stringify({
+    openapi: '3.1.0',
+    paths: {
+      '/body': { post: { requestBody: { content: { 'application/json': { schema } } } } },
+      '/query': { get: { parameters: names.map((name) => ({ name, in: 'query', schema: { $ref } })) } },
+    },
+    components: { schemas: { Zone: { enum: Array.from({ length: 4000 }, (_, i) => `zone-${i}`) } } },
+  });
+  const { tools, text, stderr } = await projectFor(t, 'api', { api }).lock();
+  assert.deepEqual(tools.post_body.definition.inputSchema.properties.p899, { $ref: '#/$defs/Zone' });
+  assert.equal(text.match(/zone-3999/g).length, 2);
+  assert.match(stderr, /^skipped api\/get_query .*over 512 KiB\n$/);
+});
+
 function assertClientsAccept({ name, inputSchema }, ajv) {
   assert.match(name, /^[a-z0-9_]{1,40}$/);
   assert.ok(ajv.validateSchema(inputSchema), name);

@@ -253,6 +253,15 @@ test('backends: down, misplaced, open, refusing the secret, or on hosts that var
   assert.deepEqual([...new Set(api.requests.map((one) => one.method))], ['GET']);
 });
 
+test("backends: a url without a path gets Swagger's basePath, as in the gateway", async (t) => {
+  const project = new Project(t, { 'api.yaml': { swagger: '2.0', basePath: '/open', paths: NOTES.paths } });
+  await project.lock();
+  for (const API_URL of [api.url, `${api.url}/`, `${api.url}/open`]) {
+    const outcome = await tenantgate(['doctor', '--json', '--only', 'backends'], { cwd: project.dir, env: { API_URL } });
+    assert.match(findingsIn(outcome).join('\n'), /^ok .* api: GET http:\/\/[^/]+\/open\/notes, .*200/m);
+  }
+});
+
 test('public: no answer, a lost route, an old gateway, and the certificate', async () => {
   const via = (origin) => ({ flags: ['--via', origin] });
   const verifier = (url) => ({

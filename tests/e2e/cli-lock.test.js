@@ -104,7 +104,7 @@ test("an operator's risk decides the hints: a name first, then the last pattern"
     create_item: 'read readOnlyHint idempotentHint',
     replace_item: 'write idempotentHint',
     update_item: 'write',
-    delete_item: 'write idempotentHint',
+    delete_item: 'destructive destructiveHint idempotentHint',
   });
 });
 
@@ -121,6 +121,9 @@ test('a delete-like word raises the risk, unless it is only what a GET reads', a
     ['get', '/g/delete', 'getGDelete', 'destructive'],
     ['get', '/deleteUser', undefined, 'destructive'],
     ['get', '/h', 'usersRemove', 'destructive'],
+    ['get', '/queue', 'getAndDeleteNextMessage', 'destructive'],
+    ['get', '/inbox', 'readMessageThenRemove', 'destructive'],
+    ['get', '/both', 'getUsersAndListPurgeJobs', 'read'],
     ['get', '/deleted', 'listDeletedItems', 'read'],
     ['get', '/purge-status', 'getPurgeStatus', 'read'],
     ['get', '/delete/i/status', 'status', 'read'],
@@ -134,6 +137,20 @@ test('a delete-like word raises the risk, unless it is only what a GET reads', a
     Object.values(tools).map(({ binding, risk }) => [binding.path, risk]),
     cases.map(([, path, , risk]) => [path, risk]),
   );
+});
+
+test('only its own name lowers the risk of a destructive tool', async (t) => {
+  const api = openapi({
+    '/a': { post: { operationId: 'listAll' }, delete: { operationId: 'listDestroy' } },
+    '/lists.delete': { post: { operationId: 'listDelete' } },
+    '/b': { post: { operationId: 'listPurgeJobs' } },
+  });
+  const settings = { 'list_*': { risk: 'read' }, list_purge_jobs: { risk: 'read' }, list_delete: { title: 'T' } };
+  const { tools, stderr } = await new Project(t, { 'api.yaml': api, 'tenantgate.yaml': configWith({ tools: settings }) }).lock();
+  assert.deepEqual(Object.entries(tools).map(([name, { risk }]) => `${name} ${risk}`), [
+    'list_all read', 'list_destroy destructive', 'list_delete destructive', 'list_purge_jobs read',
+  ]);
+  assert.deepEqual(stderr.match(/\w+(?=: it stays destructive, though a pattern says read)/g), ['list_destroy', 'list_delete']);
 });
 
 test('a pattern of settings still finds a name that had to be shortened', async (t) => {

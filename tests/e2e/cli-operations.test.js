@@ -443,7 +443,10 @@ test('an operator fixes, hides and describes arguments', async (t) => {
     [['state', 'open'], ['v', '2'], ['q', undefined], ['X-Tenant-Id', 'red']],
   );
   assert.deepEqual(fields, ['items.a', 'items.b']);
-  assert.equal(stderr, 'warning: api/get_a: its replies declare no field items.b\n');
+  assert.deepEqual(stderr.trimEnd().split('\n'), [
+    'warning: api/get_a: its replies declare no field items.b',
+    'warning: backend api: no exposed tool that matches * has the argument absent',
+  ]);
 });
 
 test('a setting that cannot work stops the lock', async (t) => {

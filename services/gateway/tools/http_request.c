@@ -33,8 +33,11 @@ static struct spelling new_spelling(struct arena *arena, enum spelling_place pla
 static const struct error *spell(const struct builder *b, const cJSON *parameter,
                                  const cJSON *value, struct spelling *into)
 {
+    size_t count = into->count;
     const char *broken = spelling_add(into, json_get_text(parameter, "name"), parameter, value);
 
+    if (!broken && into->count == count && json_get(parameter, "required"))
+        broken = REQUIRED_RULE;
     return broken ? request_refuse(b->call, parameter, broken) : NULL;
 }
 
@@ -134,24 +137,13 @@ static const struct error *check_route(const struct builder *b)
                      path_argument_names(call));
 }
 
-static const char *base_of(const struct call *call)
-{
-    const char *base_path = json_get_text(call->tool->binding, "base_path");
-    struct url url;
-
-    if (base_path && url_parse(call->arena, call->bound.base_url, &url) &&
-        text_equal(url.path, "/"))
-        return text_format(call->arena, "%s%s", call->bound.base_url, base_path);
-    return call->bound.base_url;
-}
-
 static const struct error *finish_url(const struct builder *b)
 {
     struct call *call = b->call;
+    const char *base = lock_base_url(call->arena, call->bound.base_url, call->tool->binding);
 
-    call->request.url =
-        url_with_query(call->arena, text_format(call->arena, "%s%s", base_of(call), b->path),
-                       buf_text(&b->query.text));
+    call->request.url = url_with_query(call->arena, text_format(call->arena, "%s%s", base, b->path),
+                                       buf_text(&b->query.text));
     if (strlen(call->request.url) > MAX_URL_BYTES)
         return error_say(
             call->arena, &failure_invalid_argument,

@@ -3,7 +3,8 @@
  *     method, path      the path has a {name} for each path parameter
  *     base_path         goes before the path, if the backend's url has none of its own
  *     parameters        below
- *     body              {media_type, format: json | form | multipart | text, required, encoding}
+ *     body              {media_type, format: json | form | multipart | text, required, encoding,
+ *                       needs}
  *     accept            if it is not application/json
  *     defaults          for the arguments that the API requires and the model may leave out
  *     bound             the fields that its parameters need: see common/config/field.h
@@ -17,13 +18,15 @@
  * "bound" field, which JSON takes as a "type" and perhaps in a "list". It may also have:
  *
  *     style, explode, allow_reserved   as in OpenAPI; no style means simple or form
+ *     required  a value that sends nothing is refused
  *     json      it is sent as JSON text
  *     fills     its bound members: [{at, bound, type, list}], where `at` lists the keys that lead
- *               to one, with null for each item of an array
+ *               to one, with null for each item of an array. A fixed member is {at, value}
  *     always    it is sent for the sake of those, even if it is not given
  *     taken     its keys become names in its place, and may not be any of these
  *
- * A body's "encoding" gives a form's field either a style, or a "media_type" and perhaps "json". */
+ * A body's "encoding" gives a form's field either a style, or a "media_type" and perhaps "json".
+ * Its "needs" lists the fields of a form that must send something. */
 #pragma once
 
 #include "services/gateway/tools/call.h"

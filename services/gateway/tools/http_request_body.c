@@ -44,7 +44,23 @@ static const struct error *assemble(const struct call *call, bool is_required, c
     return NULL;
 }
 
-static const struct error *write_form(struct call *call, const cJSON *encodings, bool is_multipart,
+static const struct error *add_field(const struct call *call, const cJSON *body, const cJSON *field,
+                                     struct spelling *form)
+{
+    const char *name = field->string;
+    const cJSON *rules = json_get(json_get(body, "encoding"), name);
+    size_t count = form->count;
+    const char *broken = spelling_add(form, name, rules, field);
+
+    if (!broken && form->count == count && json_has_text(json_get(body, "needs"), name) &&
+        !spelling_spreads(rules, field))
+        broken = json_get(parameter_for(call, name), "name")
+                     ? REQUIRED_RULE
+                     : text_format(call->arena, "has %s, which " REQUIRED_RULE, name);
+    return broken ? request_refuse(call, parameter_for(call, name), broken) : NULL;
+}
+
+static const struct error *write_form(struct call *call, const cJSON *body, bool is_multipart,
                                       const cJSON *value)
 {
     struct spelling form = {
@@ -58,13 +74,8 @@ static const struct error *write_form(struct call *call, const cJSON *encodings,
 
     if (!cJSON_IsObject(value))
         return request_refuse(call, parameter_for(call, NULL), "must be an object");
-    cJSON_ArrayForEach(field, value) {
-        const char *broken =
-            spelling_add(&form, field->string, json_get(encodings, field->string), field);
-
-        if (broken)
-            return request_refuse(call, parameter_for(call, field->string), broken);
-    }
+    cJSON_ArrayForEach(field, value)
+        TRY(add_field(call, body, field, &form));
     if (is_multipart) {
         buf_format(&form.text, "%s--%s--\r\n", form.count ? "\r\n" : "", form.boundary);
         call->request.media_type =
@@ -98,7 +109,7 @@ const struct error *request_build_body(struct call *call)
     if (text_equal(format, "text"))
         return write_text(call, value);
     if (!text_equal(format, "json"))
-        return write_form(call, json_get(body, "encoding"), text_equal(format, "multipart"), value);
+        return write_form(call, body, text_equal(format, "multipart"), value);
     call->request.body = json_print(call->arena, value);
     return NULL;
 }

@@ -280,3 +280,9 @@ const char *spelling_add(struct spelling *spelling, const char *name, const cJSO
     return json_get_bool_or(rules, "explode", false) ? add_exploded(&s, name, value)
                                                      : add_joined(&s, name, value);
 }
+
+bool spelling_spreads(const cJSON *rules, const cJSON *value)
+{
+    return cJSON_IsObject(value) && json_get_bool_or(rules, "explode", false) &&
+           !text_equal(json_get_text(rules, "style"), "deepObject");
+}

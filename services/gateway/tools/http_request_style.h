@@ -26,3 +26,6 @@ struct spelling {
  * Null and empty containers add nothing. Returns NULL, or the rule that the value breaks. */
 const char *spelling_add(struct spelling *spelling, const char *name, const cJSON *rules,
                          const cJSON *value) MUST_CHECK;
+
+/* Whether a form's field is sent as its own keys, and not under its name. */
+bool spelling_spreads(const cJSON *rules, const cJSON *value);

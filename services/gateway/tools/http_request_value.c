@@ -6,6 +6,7 @@
 #include "common/config/bound_name.h"
 #include "common/json/scanner.h"
 #include "services/gateway/tools/failures.h"
+#include "services/gateway/tools/http_request_style.h"
 
 #define MAX_QUOTED_KEY_CHARS 64
 
@@ -119,12 +120,32 @@ static const char *find_taken_key(const cJSON *taken, const cJSON *value)
     return NULL;
 }
 
+/* In a form that is one argument, the keys of an exploded field stand beside the form's own. */
+static const char *find_taken_in_fields(const struct call *call, const cJSON *parameter,
+                                        const cJSON *form)
+{
+    const cJSON *encodings = json_get(json_get(call->tool->binding, "body"), "encoding");
+    const cJSON *rules;
+
+    if (json_get(parameter, "name"))
+        return NULL;
+    cJSON_ArrayForEach(rules, encodings) {
+        const cJSON *field = json_get(form, rules->string);
+        const char *key = find_taken_key(json_get(parameter, "taken"), field);
+
+        if (key && spelling_spreads(rules, field))
+            return key;
+    }
+    return NULL;
+}
+
 static const struct error *check_keys(const struct call *call, const cJSON *parameter,
                                       const cJSON *given)
 {
     const char *key = find_bound_key(call->tool->backend->binds, given);
 
     key = key ? key : find_taken_key(json_get(parameter, "taken"), given);
+    key = key ? key : find_taken_in_fields(call, parameter, given);
     if (!key)
         return NULL;
     return request_refuse(call, parameter,
@@ -153,9 +174,10 @@ const struct error *request_value(const struct call *call, const cJSON *paramete
         return request_refuse(call, parameter, "must be an object");
     cJSON_ArrayForEach(fill, fills) {
         const cJSON *steps = json_get(fill, "at");
-        const cJSON *filling = NULL;
+        const cJSON *filling = json_get(fill, "value");
 
-        TRY(bound_value(call, fill, is_typed, &filling));
+        if (!filling)
+            TRY(bound_value(call, fill, is_typed, &filling));
         *out = filled(call->arena, *out, steps ? steps->child : NULL, filling);
     }
     return NULL;

@@ -3,6 +3,8 @@
 
 #include "services/gateway/tools/call.h"
 
+#define REQUIRED_RULE "is required, so it must not be null or empty"
+
 /* Given, fixed or bound, and with its bound members filled in. NULL if there is none. */
 const struct error *request_value(const struct call *call, const cJSON *parameter,
                                   const cJSON **out) MUST_CHECK;

@@ -35,6 +35,8 @@ static const struct {
     {"{'maxLength':2}", "'😀😀'", "'a\\u0000b'", "must have at most 2 characters, but has 3"},
     {"{'minItems':1}", "[0]", "[]", "must have at least 1 item, but has 0"},
     {"{'pattern':'^\\\\d+$'}", "'12'", "'12\\n'", "must match the pattern ^\\d+$"},
+    {"{'pattern':'^[\\\\w-.]+$'}", "'a-b.c'", "'a,b'", "must match the pattern ^[\\w-.]+$"},
+    {"{'pattern':'^[+-\\\\d]$'}", "'-'", "','", "must match the pattern ^[+-\\d]$"},
     {"{'pattern':'^a$'}", "'a'", "'a\\u0000b'", "must match the pattern ^a$"},
     {"{'pattern':'^[^]\\\\u{1F600}$'}", "'\\n😀'", "'😀'", "must match the pattern ^[^]\\u{1F600}$"},
     {"{'pattern':'\\\\P{Letter}'}", "'é1'", "'é'", "must match the pattern \\P{Letter}"},
@@ -113,6 +115,16 @@ TEST(the_largest_request_is_within_the_budget)
                             "'id':{'type':'integer'},'name':{'pattern':'^[a-z]+$'}}}}",
                             json_from(text_format(arena, "[%s{}]", items))),
                 "");
+}
+
+TEST(a_repeated_group_takes_long_text_and_names_what_is_too_long)
+{
+    const char *schema = "{'properties':{'words':{'pattern':'^(\\\\w|\\\\s)*$'}}}";
+    const cJSON *ordinary = JSON(arena, J_TEXT("words", repeated("some text ", 10000)));
+    const cJSON *huge = JSON(arena, J_TEXT("words", repeated("some text ", 100000)));
+
+    ASSERT_TEXT(problems_of(arena, schema, ordinary), "");
+    ASSERT_TEXT(problems_of(arena, schema, huge), "words cannot be checked: too large or complex");
 }
 
 TEST(a_recursive_schema_checks_the_deepest_request)

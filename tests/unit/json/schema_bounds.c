@@ -15,7 +15,7 @@
 #endif
 #define PAINTED_BYTES (1024 * KIB)
 #define PAINT 0xA5
-#define TOO_COMPLEX "is too large or complex to check"
+#define TOO_COMPLEX "cannot be checked: too large or complex"
 
 /* Text made of pieces, each repeated, in which @ stands for the repeat's number and ~ for the next.
  */

@@ -52,6 +52,7 @@ static const struct {
     {"a: 1\n<<: 5\n", "f.yaml:2: << takes a mapping"},
     {"a: 1\n[b]: 2\n", "f.yaml:2: a key must be plain text"},
     {"a: \"x\\0y\"\n", "f.yaml:1: text may not hold a NUL"},
+    {"a: 1\nb: it\xC2\x92s\n", "f.yaml:2: YAML does not allow the character U+0092"},
     {"a: caf\xE9\n", "save the file as UTF-8"},
 };
 
