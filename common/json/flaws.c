@@ -74,8 +74,11 @@ static void add_repeated(const struct settler *s, const struct trail *at, const 
 
     note(s, at, "is repeated");
     for (; *repeats && text_equal((*repeats)->string, first->string); repeats++) {
-        differs = differs || !text_equal(printed, json_print(s->arena, *repeats));
-        cJSON_ArrayForEach(member, (cJSON_IsObject(*repeats) ? *repeats : NULL))
+        const cJSON *object = cJSON_IsObject(*repeats) ? *repeats : NULL;
+
+        differs = differs || json_is_doubtful(*repeats) ||
+                  !text_equal(printed, json_print(s->arena, *repeats));
+        cJSON_ArrayForEach(member, object)
             json_add(s->arena, joined, J_VALUE(member->string, member));
     }
     json_add(s->arena, into,

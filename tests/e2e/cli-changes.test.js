@@ -128,7 +128,7 @@ test('a tool that has slipped out of a bind says so', async (t) => {
   const taking = (name) => ({ get: { parameters: [{ name, in: 'query', schema: TEXT }] } });
   const project = new Project(t, {
     'api.yaml': openapi({ '/a': taking('org'), '/b': taking('org') }),
-    'tenantgate.yaml': configWith({ bind: { query: { org: 'claims.org' } } }),
+    'tenantgate.yaml': configWith({ bind: { query: { org: 'claims.org' } }, tools: { get_b: { shared: true } } }),
   });
   await project.lock();
   const report = await reportOf(project, { 'api.yaml': openapi({ '/a': taking('org'), '/b': taking('team') }) });

@@ -483,7 +483,7 @@ test('an operation in which a bound name cannot be filled is skipped, and a gap 
     '/orgs/{org_id}/a': { get: {} },
     ...Object.fromEntries([route('/orgs/{id}')]),
   };
-  const lock = await lockOf(t, paths, configWith({ bind: { path: { org_id: 'subject' } } }));
+  const lock = await lockOf(t, paths, configWith({ bind: { path: { org_id: 'subject' } }, tools: { get_orgs_id: { shared: true } } }));
   for (const path of Object.keys(unfillable)) assertSkipped(lock, path, 'bound');
   assert.equal(Object.keys(lock.tools).length, 4);
   assert.doesNotMatch(JSON.stringify(Object.values(lock.tools).map(schemaOf)), /org_id/);
