@@ -102,7 +102,7 @@ test-unit: ## run the unit tests; CK_RUN_SUITE=name picks one suite
 E2E ?= *
 test-e2e: ## run the end-to-end tests; E2E=name picks tests/e2e/name.test.js
 	@$(MAKE) FLAVOR=asan all
-	@node --test --test-concurrency=2 --test-reporter=spec tests/e2e/$(E2E).test.js
+	@node tests/e2e/run.js tests/e2e/$(E2E).test.js
 
 test-compose: ## test compose.yaml; it builds the images that are missing
 	@scripts/setup node

@@ -141,8 +141,8 @@ static const cJSON *fit_first_items(struct cutter *c, const cJSON *container, si
             break;
         json_add(c->arena, kept, J_VALUE(is_list ? NULL : item->string, item));
     }
-    size = strlen("[]") + overhead(container, first);
-    if (count == 0 && room >= size + MIN_SHARE) {
+    size = first ? strlen("[]") + overhead(container, first) : room;
+    if (first && count == 0 && room >= size + MIN_SHARE) {
         json_add(c->arena, kept,
                  J_VALUE(is_list ? NULL : first->string, fit(c, first, room - size)));
         count++;

@@ -1,6 +1,6 @@
 // A stack of a test file's own, run by deploy/local/stack.
 import assert from 'node:assert/strict';
-import { execFile, spawnSync } from 'node:child_process';
+import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { after } from 'node:test';
@@ -56,6 +56,12 @@ class Stack {
       IDP_RECORD_TOKENS: 'true',
       ...env,
     };
+  }
+
+  /** Takes the database and secrets of a stopped stack, which is quicker than making them. */
+  copyFrom(dir) {
+    const parts = ['postgres', 'secrets', 'run/seeded'];
+    execFileSync('cp', ['--archive', '--parents', ...parts, this.dir], { cwd: dir });
   }
 
   /** Starts whatever is not running, and waits until all is ready. */
@@ -216,8 +222,19 @@ function failFile(error) {
 export async function startStack({ overlay = {}, t, ...options } = {}) {
   const stack = new Stack(await claimPorts(), options);
   running.add(stack);
+  if (process.env.STACK_TEMPLATE) stack.copyFrom(process.env.STACK_TEMPLATE);
   await stack.configure(overlay);
   if (t) t.after(() => stack.close().catch(failFile));
   else after(() => stack.close().catch(failFile));
   return stack;
+}
+
+/** Starts and stops a stack, and returns its folder, for STACK_TEMPLATE. */
+export async function makeTemplate() {
+  const stack = new Stack(await claimPorts(), {});
+  running.add(stack);
+  await stack.configure({});
+  await stack.down();
+  running.delete(stack);
+  return stack.dir;
 }
