@@ -38,7 +38,7 @@ folder  = $(if $(filter tenantgate,$(1)),cli,services/$(1))
 
 # Files that are compiled into a program, so that it runs anywhere. See common/base/asset.h.
 CONFIG_SCHEMA        := common/config/tenantgate.schema.json
-gateway_ASSETS       := $(CONFIG_SCHEMA)
+gateway_ASSETS       := $(CONFIG_SCHEMA) $(call files,services/gateway,*openapi.yaml)
 token-broker_ASSETS  := $(CONFIG_SCHEMA)
 user-verifier_ASSETS := $(CONFIG_SCHEMA) $(call files,services/user-verifier/pages,*)
 report-api_ASSETS    := $(call files,services/report-api,*openapi.yaml)

@@ -10,6 +10,7 @@ struct admin_api {
     const char *key_variable;
 };
 
+extern const struct admin_api gateway_admin_api;
 extern const struct admin_api report_admin_api;
 
 struct admin {

@@ -51,7 +51,10 @@ const struct error *command_load(struct arena *arena, const struct options *opti
 const struct error *command_migrate(struct arena *arena, const struct options *options);
 const struct error *command_probe(struct arena *arena, const struct options *options);
 
+extern const struct command admin_commands[];
+extern const struct command audit_commands[];
 extern const struct command client_commands[];
+extern const struct command explain_commands[];
 extern const struct command doctor_commands[];
 extern const struct command init_commands[];
 extern const struct command lock_commands[];

@@ -28,6 +28,9 @@ static const struct command core_commands[] = {
     {0},
 };
 
+#define GATEWAY_FOOTNOTE \
+    "It calls the gateway's internal listener at TENANTGATE_GATEWAY_URL, with TENANTGATE_ADMIN_KEY.\n"
+
 static const struct section {
     const char *heading;
     const struct command *commands;
@@ -39,6 +42,9 @@ static const struct section {
     {"Setting up", core_commands, ""},
     {"Using an MCP server", client_commands,
      "Sign-ins are kept in $XDG_STATE_HOME/tenantgate, by default ~/.local/state/tenantgate.\n"},
+    {"Guardrails", explain_commands, ""},
+    {"Guardrails", audit_commands, GATEWAY_FOOTNOTE},
+    {"Guardrails", admin_commands, GATEWAY_FOOTNOTE},
     {"The reporting app", report_commands,
      "It calls report-api's admin listener at REPORT_API_ADMIN_URL, with REPORT_API_ADMIN_KEY.\n"},
 };

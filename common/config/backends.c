@@ -155,6 +155,26 @@ bool backend_profile_needs(const struct backend *backend, const struct bind *bin
     return false;
 }
 
+static enum suspicion read_suspicion(const cJSON *cleaning, const char *key)
+{
+    const char *mode = json_get_text(cleaning, key);
+
+    if (text_equal(mode, "off"))
+        return SUSPICION_OFF;
+    return text_equal(mode, "block") ? SUSPICION_BLOCK : SUSPICION_FLAG;
+}
+
+static struct cleaning read_cleaning(struct reader *r, const cJSON *cleaning)
+{
+    return (struct cleaning){
+        .hidden_text = json_get_bool_or(cleaning, "hidden_text", true),
+        .credentials = json_get_bool_or(cleaning, "credentials", true),
+        .injection = read_suspicion(cleaning, "injection"),
+        .image_urls = read_suspicion(cleaning, "image_urls"),
+        .image_hosts = json_text_list(r->arena, json_get(cleaning, "image_hosts")),
+    };
+}
+
 void read_backend(struct reader *r, const struct config *config, const cJSON *entry, void *out)
 {
     const cJSON *profile = json_get(entry, "profile");
@@ -169,6 +189,8 @@ void read_backend(struct reader *r, const struct config *config, const cJSON *en
         .profile.has_own_url = json_get(profile, "url") != NULL,
         .profile.cache_seconds = (int)json_get_int_or(profile, "cache_seconds", 60),
         .error_fields = read_list(r, json_get(entry, "error_fields"), NULL),
+        .is_untrusted = json_get_bool_or(entry, "untrusted", false),
+        .cleaning = read_cleaning(r, json_get(entry, "cleaning")),
     };
     read_auth(r, config, json_get(entry, "auth"), backend);
     check_profile(r, backend, profile);

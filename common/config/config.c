@@ -149,9 +149,40 @@ static void read_numbers(struct reader *r, struct config *config)
     config->limits.backend_seconds = read_setting(r, "limits", "backend_seconds");
     config->limits.backend_connect_seconds = read_setting(r, "limits", "backend_connect_seconds");
     config->limits.link_wait_seconds = read_setting(r, "limits", "link_wait_seconds");
+    config->limits.connections_per_user = read_setting(r, "limits", "connections_per_user");
     config->limits.tasks_per_connection = read_setting(r, "limits", "tasks_per_connection");
     config->limits.anonymous_per_address = read_setting(r, "limits", "anonymous_per_address");
     config->limits.anonymous_total = read_setting(r, "limits", "anonymous_total");
+}
+
+static void read_guardrails(struct reader *r, struct config *config)
+{
+    const cJSON *approvals = json_get(r->document->root, "approvals");
+    const cJSON *watching = json_get(r->document->root, "watching");
+    const cJSON *audit = json_get(r->document->root, "audit");
+
+    config->rules = read_rules(r, config);
+    config->hooks = read_hooks(r, config);
+
+    config->approvals.required = read_selectors(r, config, json_get(approvals, "required"));
+    config->approvals.waived = read_selectors(r, config, json_get(approvals, "waived"));
+    config->approvals.seconds = read_setting(r, "approvals", "seconds");
+    config->approvals.after_untrusted_seconds =
+        read_setting(r, "approvals", "after_untrusted_seconds");
+    config->approvals.pending_per_connection =
+        read_setting(r, "approvals", "pending_per_connection");
+
+    config->watching.polling = read_selectors(r, config, json_get(watching, "polling"));
+    config->watching.concurrent_calls = read_setting(r, "watching", "concurrent_calls");
+    config->watching.loop_calls = read_setting(r, "watching", "loop_calls");
+    config->watching.loop_seconds = read_setting(r, "watching", "loop_seconds");
+    config->watching.suspend_violations = read_setting(r, "watching", "suspend_violations");
+    config->watching.suspend_seconds = read_setting(r, "watching", "suspend_seconds");
+
+    config->audit.arguments = json_get_text_or(audit, "arguments", "digest");
+    config->audit.retention_days = read_setting(r, "audit", "retention_days");
+    config->audit.buffer_bytes = read_setting(r, "audit", "buffer_bytes");
+    config->audit.log = json_get_bool_or(audit, "log", true);
 }
 
 const struct error *config_load(struct arena *arena, const char *path, enum config_reader reader,
@@ -186,5 +217,6 @@ const struct error *config_load(struct arena *arena, const char *path, enum conf
     TRY(r.error ? r.error : error_if_arena_failed(arena));
     for (const struct backend *backend = config->backends; backend->name; backend++)
         check_shared_backend(&r, config, backend);
+    read_guardrails(&r, config);
     return r.error ? r.error : error_if_arena_failed(arena);
 }

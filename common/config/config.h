@@ -23,6 +23,21 @@ struct bind {
     const cJSON *written; /* for errors */
 };
 
+enum suspicion {
+    SUSPICION_OFF,
+    SUSPICION_FLAG,
+    SUSPICION_BLOCK,
+};
+
+/* What is done to a backend's replies before a model reads them. */
+struct cleaning {
+    bool hidden_text;
+    bool credentials;
+    enum suspicion injection;
+    enum suspicion image_urls;
+    const char *const *image_hosts; /* patterns for hosts whose images are never suspect */
+};
+
 struct backend {
     const char *name;
     const char *url;          /* without a trailing slash; may hold a {name} of a host bind */
@@ -45,6 +60,8 @@ struct backend {
     const char *credential_header; /* for a secret or an assertion; else NULL */
 
     const char *const *error_fields;
+    bool is_untrusted;
+    struct cleaning cleaning;
 };
 
 /* A tool is selected if it fits every member that is not NULL. */
@@ -116,6 +133,25 @@ struct config {
     const struct endpoint *endpoints;
     const struct listed_client *clients;
     const struct rate_limit *rate_limits;
+    const struct rules *rules; /* see rules.h */
+    const struct hooks *hooks; /* see hooks.h */
+
+    /* Each list of selectors may be NULL. */
+    struct {
+        const struct tool_selector *required, *waived;
+        int seconds, after_untrusted_seconds, pending_per_connection;
+    } approvals;
+    struct {
+        int concurrent_calls;
+        int loop_calls, loop_seconds;
+        const struct tool_selector *polling;
+        int suspend_violations, suspend_seconds;
+    } watching;
+    struct {
+        const char *arguments; /* digest, redacted or full */
+        int retention_days, buffer_bytes;
+        bool log;
+    } audit;
 
     struct {
         bool dynamic_registration;
@@ -135,7 +171,7 @@ struct config {
         int request_bytes, form_bytes, json_depth;
         int result_characters, call_seconds;
         int backend_reply_bytes, backend_seconds, backend_connect_seconds, link_wait_seconds;
-        int tasks_per_connection;
+        int connections_per_user, tasks_per_connection;
         int anonymous_per_address, anonymous_total;
     } limits;
 };

@@ -30,45 +30,14 @@ static void check_binds(struct reader *r, const struct endpoint *endpoint,
     }
 }
 
-static struct tool_selector read_selector(struct reader *r, const struct config *config,
-                                          const cJSON *item)
-{
-    struct tool_selector selector = {
-        .name = json_get_text_or(item, "name", "*"),
-        .tag = json_get_text(item, "tag"),
-        .method = json_get_text(item, "method"),
-        .risk = json_get_text(item, "risk"),
-        .written = item,
-    };
-    const char *backend = json_get_text(item, "backend");
-
-    if (!backend) {
-        struct str rest = str_of(read_text(r, item, NULL));
-
-        backend = str_copy(r->arena, str_cut(&rest, '/'));
-        selector.name = rest.data;
-    }
-    selector.backend = read_backend_name(r, config, item, backend);
-    return selector;
-}
-
 static void read_tools(struct reader *r, const struct config *config, const cJSON *tools,
                        struct endpoint *endpoint)
 {
-    struct tool_selector *selector =
-        ARENA_ARRAY(r->arena, struct tool_selector, json_count(tools) + 1);
-    const cJSON *item;
-
-    endpoint->tools = selector;
-    cJSON_ArrayForEach(item, tools) {
-        if (!selector)
-            return;
-        *selector = read_selector(r, config, item);
-        if (!selector->backend)
-            return;
-        add_provider(r, endpoint, selector->backend->provider, item);
-        check_binds(r, endpoint, selector->backend, item);
-        selector++;
+    endpoint->tools = read_selectors(r, config, tools);
+    for (const struct tool_selector *selector = endpoint->tools; selector && selector->backend;
+         selector++) {
+        add_provider(r, endpoint, selector->backend->provider, selector->written);
+        check_binds(r, endpoint, selector->backend, selector->written);
     }
 }
 

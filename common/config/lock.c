@@ -64,6 +64,19 @@ struct tool_traits lock_traits(const char *backend, const cJSON *entry)
     };
 }
 
+bool lock_any_selects(const struct tool_selector *selectors, struct tool_traits tool)
+{
+    for (; selectors && selectors->backend; selectors++)
+        if (lock_selects(selectors, tool))
+            return true;
+    return false;
+}
+
+bool lock_lists(const struct endpoint *endpoint, struct tool_traits tool)
+{
+    return lock_any_selects(endpoint->tools, tool);
+}
+
 bool lock_selects(const struct tool_selector *selector, struct tool_traits tool)
 {
     return text_equal(selector->backend->name, tool.backend) &&
@@ -71,14 +84,6 @@ bool lock_selects(const struct tool_selector *selector, struct tool_traits tool)
            (!selector->tag || json_has_text(tool.tags, selector->tag)) &&
            (!selector->method || text_equal_nocase(selector->method, tool.method)) &&
            (!selector->risk || text_equal(selector->risk, tool.risk));
-}
-
-bool lock_lists(const struct endpoint *endpoint, struct tool_traits tool)
-{
-    for (const struct tool_selector *selector = endpoint->tools; selector->backend; selector++)
-        if (lock_selects(selector, tool))
-            return true;
-    return false;
 }
 
 static int hex_value(char digit)

@@ -44,7 +44,8 @@ struct tool_traits {
 
 struct tool_traits lock_traits(const char *backend, const cJSON *entry);
 bool lock_selects(const struct tool_selector *selector, struct tool_traits tool);
-/* Whether one of the endpoint's selectors does. */
+/* Whether one of them does. The list ends with a NULL backend, and NULL is an empty one. */
+bool lock_any_selects(const struct tool_selector *selectors, struct tool_traits tool);
 bool lock_lists(const struct endpoint *endpoint, struct tool_traits tool);
 
 /* One spelling for paths that a server may take to be the same: decoded, in lower case, and with

@@ -44,3 +44,7 @@ const struct provider *read_provider_name(struct reader *reader, const struct co
                                           const cJSON *value);
 const struct backend *read_backend_name(struct reader *reader, const struct config *config,
                                         const cJSON *at, const char *name);
+
+/* Ends with a NULL backend. NULL if there is no array. */
+const struct tool_selector *read_selectors(struct reader *r, const struct config *config,
+                                           const cJSON *array);

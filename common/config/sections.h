@@ -9,6 +9,9 @@ void read_provider(struct reader *r, const struct config *config, const cJSON *e
 void read_backend(struct reader *r, const struct config *config, const cJSON *entry, void *out);
 void read_endpoint(struct reader *r, const struct config *config, const cJSON *entry, void *out);
 
+const struct rules *read_rules(struct reader *r, const struct config *config);
+const struct hooks *read_hooks(struct reader *r, const struct config *config);
+
 /* Once all of them are read. */
 void check_shared_backend(struct reader *r, const struct config *config,
                           const struct backend *backend);

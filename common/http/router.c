@@ -10,11 +10,28 @@ const struct error *guard_anyone(struct request *req)
 
 const struct error *router_check(struct arena *arena, const struct route *routes)
 {
+    if (!routes)
+        return &error_no_memory;
     for (; routes->method; routes++)
         if (!routes->guard)
             return error_say(arena, &error_setup, "the route %s %s does not say who may call it",
                              routes->method, routes->path);
     return NULL;
+}
+
+const struct route *router_join(struct arena *arena, const struct route *const *tables)
+{
+    struct route *joined;
+    size_t count = 0;
+
+    for (const struct route *const *table = tables; *table; table++)
+        for (const struct route *route = *table; route->method; route++)
+            count++;
+    joined = ARENA_ARRAY(arena, struct route, count + 1);
+    for (count = 0; joined && *tables; tables++)
+        for (const struct route *route = *tables; route->method; route++)
+            joined[count++] = *route;
+    return joined;
 }
 
 static bool path_matches(const char *pattern, const char *path)

@@ -20,3 +20,7 @@ const struct error *router_check(struct arena *arena, const struct route *routes
 
 /* Sets req->route, and runs its guard and handler. */
 const struct error *router_dispatch(const struct route *routes, struct request *req) MUST_CHECK;
+
+/* One table from several. `tables` ends with NULL. NULL if the arena has failed. */
+const struct route *router_join(struct arena *arena, const struct route *const *tables);
+#define ROUTES(...) ((const struct route *const[]){__VA_ARGS__, NULL})

@@ -28,10 +28,26 @@ struct gateway {
     struct cache *rate_counters;
     struct cache *fetch_counters;
     struct revocations *revocations;
+
+    /* Each guardrail's own state. */
+    const struct keyring *admin_key; /* NULL if the admin API is off */
+    struct audit *audit;
+    struct controls *controls;
+    struct hook_caller *hooks;
+    struct watch *watch;
 };
 
 extern const struct route gateway_public_routes[];
 extern const struct route gateway_internal_routes[];
+/* These share the internal listener. */
+extern const struct route account_routes[];
+extern const struct route admin_routes[];
+extern const struct route approval_routes[];
+extern const struct route audit_routes[];
+extern const struct route explain_routes[];
+
+const struct error *verifier_only(struct request *req);
+const struct error *admin_only(struct request *req);
 
 static inline const struct gateway *gateway_of(const struct request *req)
 {

@@ -1,14 +1,20 @@
 #include "common/crypto/signing.h"
 #include "common/service/service.h"
 #include "common/store/sweep.h"
+#include "services/gateway/audit/audit.h"
 #include "services/gateway/gateway.h"
+#include "services/gateway/guard/approvals.h"
+#include "services/gateway/guard/controls.h"
+#include "services/gateway/guard/hooks.h"
+#include "services/gateway/guard/rules.h"
+#include "services/gateway/guard/watch.h"
 #include "services/gateway/identity/revocations.h"
 #include "services/gateway/oauth/clients.h"
 #include "services/gateway/oauth/token.h"
 #include "services/gateway/tools/catalog.h"
 #include "services/gateway/tools/pipeline.h"
 
-#define SCHEMA_VERSION 1
+#define SCHEMA_VERSION 4
 #define PUBLIC_THREADS 256
 #define CREDENTIAL_CACHE_BYTES (32 * MIB)
 #define PROFILE_CACHE_BYTES (32 * MIB)
@@ -71,6 +77,11 @@ static const struct error *build(struct arena *arena, struct gateway *gateway)
     return revocations_new(arena, gateway->credentials, &gateway->revocations);
 }
 
+static const struct error *(*const guardrails[])(struct service *, struct arena *,
+                                                 struct gateway *) = {
+    audit_start, controls_start, rules_start, hooks_start, approvals_start, watch_start,
+};
+
 static const struct error *setup(struct service *service, struct arena *arena)
 {
     static struct gateway gateway;
@@ -92,10 +103,15 @@ static const struct error *setup(struct service *service, struct arena *arena)
                                       .context = &gateway,
                                       .interval_ms = SWEEP_INTERVAL_MS,
                                   }));
-    TRY(service_listen_internal(service,
-                                (struct listener){.routes = gateway_internal_routes,
-                                                  .app = &gateway,
-                                                  .request_memory = gateway.request_memory}));
+    for (size_t i = 0; i < COUNT_OF(guardrails); i++)
+        TRY(guardrails[i](service, arena, &gateway));
+    TRY(service_listen_internal(
+        service, (struct listener){
+                     .routes = router_join(arena, ROUTES(gateway_internal_routes, approval_routes,
+                                                         account_routes, admin_routes, audit_routes,
+                                                         explain_routes)),
+                     .app = &gateway,
+                     .request_memory = gateway.request_memory}));
     return service_listen_public(service, (struct listener){
                                               .routes = gateway_public_routes,
                                               .app = &gateway,

@@ -55,7 +55,7 @@ const struct route gateway_public_routes[] = {
 
 /* clang-format on */
 
-static const struct error *verifier_only(struct request *req)
+const struct error *verifier_only(struct request *req)
 {
     return peer_guard(req, gateway_of(req)->verifier_key);
 }

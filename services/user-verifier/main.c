@@ -26,11 +26,13 @@ static const struct error *setup(struct service *service, struct arena *arena)
         app_api_declare_metrics(source);
     }
     confirmation_declare_metrics();
-    TRY(service_listen_public(service, (struct listener){
-                                           .routes = verifier_routes,
-                                           .app = &verifier,
-                                           .render_error = verifier_render_error,
-                                       }));
+    TRY(service_listen_public(
+        service, (struct listener){
+                     .routes = router_join(
+                         arena, ROUTES(verifier_routes, approval_page_routes, account_page_routes)),
+                     .app = &verifier,
+                     .render_error = verifier_render_error,
+                 }));
     verifier.wait_places = service_public_threads(service) / THREADS_PER_WAIT;
     return NULL;
 }

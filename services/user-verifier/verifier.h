@@ -15,6 +15,8 @@ struct verifier {
 };
 
 extern const struct route verifier_routes[];
+extern const struct route account_page_routes[];
+extern const struct route approval_page_routes[];
 void verifier_render_error(struct request *req, const struct error *error);
 
 static inline const struct verifier *verifier_of(const struct request *req)

@@ -15,6 +15,7 @@ struct caller {
     const char *tenant_kind;
     const char *client_id;
     const char *scopes;
+    bool chose_read_only; /* the person did, at consent */
     int64_t signed_in_at_ms;
 };
 

@@ -91,10 +91,11 @@ static const struct error *read_call(const struct mcp_message *m, struct call *c
 /* A search, or a use_tool that names no tool. */
 static const struct error *answer_without_backend(struct mcp_message *m, struct call *call)
 {
+    if (mcp_tasks_is_demanded(m) && !call->failure)
+        return mcp_tasks_refuse(call);
+    TRY(pipeline_run(call));
     if (mcp_tasks_is_demanded(m))
-        return call->failure ? tool_result_as_error(m, call) : mcp_tasks_refuse(call);
-    if (!call->failure)
-        search_run(call);
+        return tool_result_as_error(m, call);
     m->result = tool_result(call->arena, call);
     return NULL;
 }

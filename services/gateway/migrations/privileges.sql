@@ -1,4 +1,2 @@
-GRANT SELECT, INSERT, UPDATE, DELETE
-    ON users, clients, client_assertions, authorizations, connections, access_tokens,
-       refresh_replies, revocations, tasks
-    TO :"role";
+GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA gateway TO :"role";
+REVOKE INSERT, UPDATE, DELETE ON migrations FROM :"role";

@@ -63,6 +63,7 @@ static const struct error *call_companion(struct task_poll *poll, enum job_role 
         .arena = poll->arena,
         .caller = poll->caller,
         .name = companion->tool->name,
+        .is_for_task = true,
         .arguments = job_arguments(companion, poll->arena, id, carried),
         .deadline_ms = poll->deadline_ms,
         .is_counted = poll->is_counted[role],

@@ -11,7 +11,9 @@ struct call {
     const struct caller *caller;
     const char *name;
     const cJSON *arguments;
-    bool may_wait_for_grant; /* the user is at the authorization link right now */
+    bool is_wrapped;         /* it came through use_tool */
+    bool is_for_task;        /* the gateway makes it, to follow or cancel a task */
+    bool may_wait_for_grant; /* the user is at the link right now */
     bool is_counted;         /* against the rate limits, by this call or one that it repeats */
     int64_t deadline_ms;     /* clients give up on a call after about a minute */
 
@@ -43,12 +45,21 @@ struct call {
         bool is_text;     /* so `json` is a string that holds it */
     } reply;              /* to the latest attempt */
 
+    /* The guardrails'. */
+    const char *approval_id; /* to be spent on this call */
+    bool was_sent;           /* it passed every stage before the backend */
+    cJSON *marks;            /* see guard/marks.h; may be NULL */
+    bool is_violation;
+    const char *warning; /* for the model, ahead of the result */
+    struct watch_slip *watch;
+    struct audit_slip *audit;
+
     /* The outcome: the text of a JSON object for the model, or a failure and what goes with it. */
     const char *result;
     const struct error *failure;
     struct {
-        const char *url; /* where the user can give a missing grant */
-        const struct provider *provider;
+        const char *url; /* where the user can give a missing grant, or their approval */
+        const struct provider *provider; /* NULL for an approval */
     } link;
     int64_t retry_after_seconds;
     bool hands_back_key;

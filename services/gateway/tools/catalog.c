@@ -54,6 +54,7 @@ static const struct error *load_tool(struct arena *arena, const struct backend *
         .name = str_of(entry->string).data,
         .backend = backend,
         .entry = entry,
+        .traits = lock_traits(backend->name, entry),
         .definition = json_get(entry, "definition"),
         .binding = json_get(entry, "binding"),
         .writes = !text_equal(json_get_text(entry, "risk"), "read"),
@@ -289,6 +290,13 @@ const struct tool *catalog_find(const struct catalog *catalog, const struct endp
                                 const char *name)
 {
     return find_on(shelf_of(catalog, endpoint), name);
+}
+
+const struct tool *catalog_tools(const struct catalog *catalog, const struct endpoint *endpoint,
+                                 size_t *count)
+{
+    *count = shelf_of(catalog, endpoint)->count;
+    return shelf_of(catalog, endpoint)->tools;
 }
 
 bool catalog_has_jobs(const struct catalog *catalog, const struct endpoint *endpoint)

@@ -2,7 +2,7 @@
  * that was not reviewed, and the list is there while a backend is down. */
 #pragma once
 
-#include "common/config/config.h"
+#include "common/config/lock.h"
 #include "common/json/schema.h"
 #include "services/gateway/tools/job.h"
 
@@ -10,6 +10,7 @@ struct tool {
     const char *name;
     const struct backend *backend;
     const cJSON *entry; /* in the lock */
+    struct tool_traits traits;
     const cJSON *definition;
     const cJSON *binding;
     const struct schema *input_schema;
@@ -30,6 +31,10 @@ const struct error *catalog_load(struct arena *arena, const struct config *confi
 /* NULL if the endpoint does not expose it. In search mode, it need not be listed. */
 const struct tool *catalog_find(const struct catalog *catalog, const struct endpoint *endpoint,
                                 const char *name);
+
+/* All that the endpoint exposes, by name. */
+const struct tool *catalog_tools(const struct catalog *catalog, const struct endpoint *endpoint,
+                                 size_t *count);
 
 bool catalog_has_jobs(const struct catalog *catalog, const struct endpoint *endpoint);
 

@@ -4,6 +4,7 @@
 
 #define NOTHING_CHANGED ", and nothing was changed"
 
+const struct error failure_unknown_tool = ERROR_KIND(404, "UNKNOWN_TOOL", "No such tool.");
 const struct error failure_invalid_argument = ERROR_KIND(
     400, "INVALID_ARGUMENT", "The service refused the arguments. Correct them and call again.");
 const struct error failure_authorization_required =

@@ -9,6 +9,7 @@
     "The request was sent but not confirmed, so its outcome is unknown: it may or may not have " \
     "taken effect."
 
+extern const struct error failure_unknown_tool;
 extern const struct error failure_invalid_argument;
 extern const struct error failure_authorization_required;
 extern const struct error failure_call_again; /* never reaches the model: the client repeats it */

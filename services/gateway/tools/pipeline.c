@@ -4,6 +4,15 @@
 #include "common/base/utf8.h"
 #include "common/mcp/protocol.h"
 #include "common/metrics/metrics.h"
+#include "services/gateway/audit/audit.h"
+#include "services/gateway/guard/approvals.h"
+#include "services/gateway/guard/clean.h"
+#include "services/gateway/guard/controls.h"
+#include "services/gateway/guard/hooks.h"
+#include "services/gateway/guard/marks.h"
+#include "services/gateway/guard/rules.h"
+#include "services/gateway/guard/visibility.h"
+#include "services/gateway/guard/watch.h"
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/tools/bind.h"
 #include "services/gateway/tools/credential.h"
@@ -11,9 +20,10 @@
 #include "services/gateway/tools/http_request.h"
 #include "services/gateway/tools/idempotency.h"
 #include "services/gateway/tools/paging.h"
-#include "services/gateway/tools/rate_limits.h"
 #include "services/gateway/tools/result.h"
 #include "services/gateway/tools/retries.h"
+#include "services/gateway/tools/search.h"
+#include "services/gateway/tools/search_mode.h"
 #include "services/gateway/tools/standing.h"
 #include "services/gateway/tools/tenants.h"
 
@@ -38,18 +48,27 @@ void pipeline_declare_metrics(const struct config *config)
 
 static const struct error *find_tool(struct call *call)
 {
-    call->tool = catalog_find(gateway_of(call->req)->catalog, call->caller->endpoint, call->name);
-    if (!call->tool)
-        return error_say(call->arena, &mcp_invalid_params, "Unknown tool: %s",
-                         utf8_label(call->arena, call->name, MAX_QUOTED_NAME_CHARS));
-    return NULL;
+    const char *name;
+
+    TRY(visibility_find(call, call->name, &call->tool));
+    if (call->tool)
+        return NULL;
+    name = utf8_label(call->arena, call->name, MAX_QUOTED_NAME_CHARS);
+    mark_violation(call, "permissions", "unknown_tool", NULL);
+    if (!call->is_wrapped)
+        return error_say(call->arena, &mcp_invalid_params, "Unknown tool: %s", name);
+    return error_say(call->arena, &failure_unknown_tool,
+                     "There is no tool named \"%s\"" FAILURE_NOTHING_DONE
+                     ". Find the right one with " SEARCH_TOOL ".",
+                     name);
 }
 
 static const struct error *check_scope(struct call *call)
 {
-    return call->tool->writes && !scopes_allow_writing(call->caller->scopes)
-               ? &error_insufficient_scope
-               : NULL;
+    if (!call->tool->writes || scopes_allow_writing(call->caller->scopes))
+        return NULL;
+    mark_violation(call, "permissions", "read_only", NULL);
+    return &error_insufficient_scope;
 }
 
 static const struct error *validate(struct call *call)
@@ -65,13 +84,90 @@ static const struct error *validate(struct call *call)
                      buf_text(&problems));
 }
 
-/* The caller was authenticated before any of these. */
-static const struct error *(*const stages[])(struct call *call) = {
-    find_tool,          check_scope,    idempotency_choose_key,   rate_limits_apply,
-    validate,           standing_check, tenants_check_membership, bind_resolve,
-    http_request_build, paging_follow,  credential_obtain,        retries_call_backend,
-    result_shape,
+/* What a hook makes of the arguments must pass the same checks as the model's. */
+static const struct error *ask_hooks(struct call *call)
+{
+    const cJSON *given = call->arguments;
+
+    TRY(hooks_before(call));
+    if (call->arguments == given)
+        return NULL;
+    TRY(validate(call));
+    return rules_check_call(call);
+}
+
+static const struct error *spend_and_record(struct call *call, struct db *db)
+{
+    TRY(approvals_spend(call, db));
+    return audit_call_intent(call, db);
+}
+
+static const struct error *record_intent(struct call *call)
+{
+    struct db db = {.pool = gateway_of(call->req)->pool, .arena = call->arena};
+    const struct error *error = NULL;
+
+    if (call->approval_id && !(error = db_begin(&db)))
+        error = db_finish(&db, spend_and_record(call, &db));
+    else if (!error && call->tool->writes)
+        error = audit_call_intent(call, &db);
+    if (!error_is(error, &error_unavailable))
+        return error;
+    return error_say(call->arena, error_wrap(call->arena, &failure_unavailable, error),
+                     "The call could not be recorded" FAILURE_NOTHING_DONE ". Try again shortly.");
+}
+
+static const struct error *send_to_backend(struct call *call)
+{
+    call->was_sent = true;
+    return retries_call_backend(call);
+}
+
+typedef const struct error *stage(struct call *call);
+
+/* The caller was authenticated before any of these. The first refusal ends the call. */
+/* clang-format off */
+static stage *const tool_stages[] = {
+    controls_check_caller,
+    watch_admit_caller,
+    find_tool,
+    controls_check_tool,
+    check_scope,
+    idempotency_choose_key,
+    watch_admit_tool,
+    validate,
+    standing_check,
+    tenants_check_membership,
+    rules_check_call,
+    ask_hooks,
+    bind_resolve,
+    http_request_build,
+    paging_follow,
+    credential_obtain,
+    watch_for_loop,
+    approvals_require,
+    record_intent,
+    send_to_backend,
+    NULL,
 };
+
+static stage *const search_stages[] = {
+    controls_check_caller,
+    watch_admit_caller,
+    watch_admit_tool,
+    search_run,
+    NULL,
+};
+/* clang-format on */
+
+/* A failure can hold the backend's words too, so each of these sees every call that was sent. */
+static const struct error *take_reply(struct call *call, const struct error *error)
+{
+    error = hooks_after(call, error);
+    error = clean_reply(call, error);
+    error = approvals_note_untrusted(call, error);
+    return error ? error : result_shape(call);
+}
 
 static bool is_for_the_client(const struct error *error)
 {
@@ -101,10 +197,15 @@ static void record(const struct call *call, const struct error *error, int64_t e
 const struct error *pipeline_run(struct call *call)
 {
     int64_t started_us = clock_us();
-    const struct error *error = NULL;
+    stage *const *next = search_is_called(call) ? search_stages : tool_stages;
+    const struct error *error = call->failure;
 
-    for (size_t i = 0; !error && i < COUNT_OF(stages); i++)
-        error = stages[i](call);
+    while (!error && *next)
+        error = (*next++)(call);
+    if (call->was_sent)
+        error = take_reply(call, error);
+    watch_finish(call, error);
+    audit_call_end(call, error, clock_us() - started_us);
     if (call->tool)
         record(call, error, clock_us() - started_us);
     if (is_for_the_client(error))

@@ -9,6 +9,7 @@
 #include "services/gateway/tools/paging.h"
 #include "services/gateway/tools/trim.h"
 
+#define WARNING_MEMBER "_warning"
 #define PAGING_MEMBER "_next_page"
 #define CUT_MEMBER "_truncated"
 #define CUT_NOTE_CHARS 600
@@ -85,7 +86,8 @@ static const char *with_notes(const struct call *call, const cJSON *notes, const
     if (!json_count(notes))
         return object;
     head = json_print(arena, notes);
-    if (strstr(object, "\"" PAGING_MEMBER "\":") || strstr(object, "\"" CUT_MEMBER "\":"))
+    if (strstr(object, "\"" WARNING_MEMBER "\":") || strstr(object, "\"" PAGING_MEMBER "\":") ||
+        strstr(object, "\"" CUT_MEMBER "\":"))
         object = text_format(arena, "{\"result\":%s}", json);
     return text_format(arena, "%.*s%s%s", (int)str_of(head).len - 1, head,
                        text_equal(object, "{}") ? "" : ",", object + (*object ? 1 : 0));
@@ -104,8 +106,9 @@ const struct error *result_shape(struct call *call)
     text = str_of(json);
     if (text.len > limit && utf8_length(text) > limit)
         cut_note = cut(call, limit - (reserved < limit / 2 ? reserved : limit / 2), &json);
-    call->result = with_notes(
-        call, JSON(call->arena, J_TEXT(CUT_MEMBER, cut_note), J_VALUE(PAGING_MEMBER, next_page)),
-        json);
+    call->result = with_notes(call,
+                              JSON(call->arena, J_TEXT(WARNING_MEMBER, call->warning),
+                                   J_TEXT(CUT_MEMBER, cut_note), J_VALUE(PAGING_MEMBER, next_page)),
+                              json);
     return NULL;
 }

@@ -4,19 +4,14 @@
 #include "common/metrics/metrics.h"
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/tools/failures.h"
-#include "services/gateway/tools/rate_limits.h"
 #include "services/gateway/tools/search_mode.h"
 #include "services/gateway/tools/search_rank.h"
-
-#define MAX_QUOTED_NAME_CHARS 64
 
 #define NOTHING_MATCHES "No tool matches. Search again with other words, or more general ones."
 #define LEFT_OUT                                                                                  \
     "The tools in left_out also match, but their definitions did not fit. Search for one by its " \
     "exact name, or call it: " USE_TOOL " says what is wrong with its arguments."
 #define READ_ONLY "This connection may only read, so only tools that read were searched."
-
-static const struct error failure_unknown_tool = ERROR_KIND(404, "UNKNOWN_TOOL", "No such tool.");
 
 static struct metric searches = METRIC_COUNTER("tenantgate_tool_searches_total",
                                                "Calls of search_tools.", "endpoint", "outcome");
@@ -61,12 +56,8 @@ static const struct error *unwrap(struct call *call, const struct search_mode *m
     if (list_contains(LIST(SEARCH_TOOL, USE_TOOL), name))
         return error_say(call->arena, &failure_invalid_argument,
                          USE_TOOL " cannot run %s. Call that directly.", name);
-    if (!catalog_find(gateway_of(call->req)->catalog, call->caller->endpoint, name))
-        return error_say(call->arena, &failure_unknown_tool,
-                         "There is no tool named \"%s\"" FAILURE_NOTHING_DONE
-                         ". Find the right one with " SEARCH_TOOL ".",
-                         utf8_label(call->arena, name, MAX_QUOTED_NAME_CHARS));
     call->name = name;
+    call->is_wrapped = true;
     call->arguments = arguments ? arguments : json_new_object(call->arena);
     return NULL;
 }
@@ -145,7 +136,6 @@ static const struct error *search(struct call *call, struct search_hits *out)
 
     if (!visible)
         return &error_no_memory;
-    TRY(rate_limits_apply(call));
     TRY(validate(call, &mode->search_tool));
     for (size_t i = 0; i < index->entry_count; i++)
         visible[i] = may_see(call->caller, index->entries[i].tool);
@@ -155,7 +145,7 @@ static const struct error *search(struct call *call, struct search_hits *out)
     return NULL;
 }
 
-void search_run(struct call *call)
+const struct error *search_run(struct call *call)
 {
     struct search_hits found = {0};
     const char *outcome;
@@ -169,4 +159,5 @@ void search_run(struct call *call)
     }
     note_outcome(call, outcome);
     metric_add(&searches, LIST(call->caller->endpoint->name, text_lower(call->arena, outcome)), 1);
+    return call->failure;
 }

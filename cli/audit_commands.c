@@ -1,0 +1,3 @@
+#include "cli/admin.h"
+
+const struct command audit_commands[] = {{0}};

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "common/config/config.h"
+
+struct hooks {
+    size_t count;
+};

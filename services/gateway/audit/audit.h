@@ -1,0 +1,49 @@
+/* The audit log. */
+#pragma once
+
+#include "common/service/service.h"
+#include "services/gateway/tools/call.h"
+
+/* Any member but the first two may be missing. */
+struct audit_event {
+    const char
+        *action; /* tool.call, user.sign_in, consent.give, approval.deny, admin.user.erase, ... */
+    const char *outcome; /* OK, or an error's code */
+    const char *actor;   /* agent, user, admin or system */
+    const char *user_id;
+    const char *tenant;
+    const char *client_id;
+    const char *connection_id;
+    const struct endpoint *endpoint; /* it also says whose tenant that is */
+    const char *backend;
+    const char *tool;
+    int64_t duration_us;
+    const cJSON *arguments;
+    const cJSON *detail; /* an object, without secrets */
+};
+
+const struct error *audit_start(struct service *service, struct arena *arena,
+                                struct gateway *gateway);
+
+/* With what the caller says filled in. */
+struct audit_event audit_event_of(const struct caller *caller, const char *action,
+                                  const char *outcome);
+
+/* Stores it with the next batch. */
+void audit_note(struct request *req, struct audit_event event);
+
+/* Stores it now, in `db`'s transaction if it has one. */
+const struct error *audit_write(struct request *req, struct db *db, struct audit_event event);
+
+/* Records that a call is about to be sent. */
+const struct error *audit_call_intent(struct call *call, struct db *db);
+
+/* After every call, whatever its outcome. */
+void audit_call_end(struct call *call, const struct error *error, int64_t elapsed_us);
+
+/* A user's newest events, as an array of what the admin API gives. */
+const struct error *audit_recent(struct request *req, const char *user_id, int limit,
+                                 const cJSON **out);
+
+/* Takes what identifies the user out of their events, in `db`'s transaction. */
+const struct error *audit_erase_user(struct request *req, struct db *db, const char *user_id);

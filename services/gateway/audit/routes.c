@@ -1,0 +1,3 @@
+#include "services/gateway/gateway.h"
+
+const struct route audit_routes[] = {{0}};

@@ -1,0 +1,3 @@
+#include "services/gateway/gateway.h"
+
+const struct route approval_routes[] = {{0}};

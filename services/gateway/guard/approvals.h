@@ -1,0 +1,17 @@
+/* Calls that wait for the user's word. */
+#pragma once
+
+#include "common/service/service.h"
+#include "services/gateway/tools/call.h"
+
+const struct error *approvals_start(struct service *service, struct arena *arena,
+                                    struct gateway *gateway);
+
+/* A stage. Sets call->approval_id, or fails with the link. */
+const struct error *approvals_require(struct call *call);
+
+/* Uses up call->approval_id, inside the transaction that records the call's intent. */
+const struct error *approvals_spend(struct call *call, struct db *db);
+
+/* After any call. Remembers a read from an untrusted backend, before the model gets it. */
+const struct error *approvals_note_untrusted(struct call *call, const struct error *error);

@@ -1,0 +1,3 @@
+#include "services/gateway/gateway.h"
+
+const struct route explain_routes[] = {{0}};
