@@ -65,6 +65,7 @@ const struct error *command_keys(struct arena *arena, const struct options *opti
     (void)options;
     for (size_t i = 0; key_variables[i]; i++)
         buf_format(&out, "%s=%s\n", key_variables[i], secret_new(arena, "").reveal);
+    buf_format(&out, ADMIN_KEY_VARIABLE "=%s\n", secret_new(arena, "").reveal);
     buf_format(&out, "REPORT_API_ADMIN_KEY=%s\n", secret_new(arena, "").reveal);
     TRY(env_text(arena, OWNER_URL_VARIABLE, NULL, &owner_url));
     if (owner_url)

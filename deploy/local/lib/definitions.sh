@@ -52,6 +52,11 @@ define_service() {
     # shellcheck disable=SC2086  # The value is a list of names.
     pass_variables ${SERVICE_VARIABLES[$service]}
 
+    if [[ $service == gateway ]]; then
+        [[ ! -v TENANTGATE_ADMIN_KEY ]] || pass_variables TENANTGATE_ADMIN_KEY
+        [[ -n $STACK_PROJECT ]] || pass_variables REDIS_URL
+    fi
+
     case $service in
     gateway | token-broker | user-verifier)
         pass_variables "${CONFIG_VARIABLES[@]}"

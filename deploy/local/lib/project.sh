@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034  # The other parts of `stack` read these variables.
 # Running a folder that `tenantgate init` wrote: its config, its lock and its .env, with no demo.
 
-PROJECT_KEYS='^TENANTGATE_([A-Z]+_KEYS|[A-Z]+_TO_[A-Z]+_KEY)$'
+PROJECT_KEYS='^TENANTGATE_([A-Z]+_KEYS|[A-Z]+_TO_[A-Z]+_KEY|ADMIN_KEY)$'
 
 # Fills PROJECT from .env, which is written for compose and so is never run as a script.
 read_dotenv() {

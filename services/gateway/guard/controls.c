@@ -1,12 +1,16 @@
 #include "services/gateway/guard/controls.h"
 
+#include "common/base/env.h"
+
 const struct error *controls_start(struct service *service, struct arena *arena,
                                    struct gateway *gateway)
 {
+    static const char variable[] = "TENANTGATE_ADMIN_KEY";
+    struct secret keys;
+
     (void)service;
-    (void)arena;
-    (void)gateway;
-    return NULL;
+    TRY(env_text(arena, variable, NULL, &keys.reveal));
+    return keys.reveal ? keyring_parse(arena, variable, keys, &gateway->admin_key) : NULL;
 }
 
 const struct error *controls_check_caller(struct call *call)
