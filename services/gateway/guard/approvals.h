@@ -15,3 +15,8 @@ const struct error *approvals_spend(struct call *call, struct db *db);
 
 /* After any call. Remembers a read from an untrusted backend, before the model gets it. */
 const struct error *approvals_note_untrusted(struct call *call, const struct error *error);
+
+/* What waits for the user, newest first: [{id, url, client_name, tool, tenant, expires_at}].
+ * The tenant is "" for none, and the time is RFC 3339. */
+const struct error *approvals_list_pending(struct request *req, const char *user_id,
+                                           const cJSON **out) MUST_CHECK;
