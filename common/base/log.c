@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -13,8 +15,7 @@
 #define MAX_FIELD_BYTES 1000
 #define CLOSING_BYTES 3 /* a quote, a brace and a newline */
 
-/* No allocation, so that running out of memory can be logged. A write of up to PIPE_BUF bytes is
- * atomic, so threads never interleave. */
+/* No allocation, so that running out of memory can be logged. */
 struct line {
     char bytes[PIPE_BUF];
     size_t len;
@@ -22,6 +23,7 @@ struct line {
 
 static const char *service_name = "tenantgate";
 static enum log_level log_threshold = LOG_INFO;
+static pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local const char *request_id;
 static _Thread_local const char *trace_id;
 
@@ -108,6 +110,28 @@ static void put_time(struct line *line)
     put_field(line, LOG_TEXT("time", text));
 }
 
+/* A pipe takes a long line in pieces, between which no other thread may write. */
+static void output(struct str line)
+{
+    pthread_mutex_lock(&output_lock);
+    while (line.len) {
+        ssize_t written = write(STDOUT_FILENO, line.data, line.len);
+
+        if (written > 0)
+            line = (struct str){line.data + written, line.len - (size_t)written};
+        else if (written < 0 && errno == EAGAIN)
+            (void)poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
+        else if (!written || errno != EINTR)
+            break;
+    }
+    pthread_mutex_unlock(&output_lock);
+}
+
+void log_write_line(const char *line)
+{
+    output(str_of(line));
+}
+
 void log_write(enum log_level level, const char *message, const struct log_field *fields)
 {
     static const char *const level_names[] = {"debug", "info", "warn", "error"};
@@ -125,8 +149,7 @@ void log_write(enum log_level level, const char *message, const struct log_field
     for (; fields->key; fields++)
         put_field(&line, *fields);
     put(&line, str_of("}\n"));
-    while (write(STDOUT_FILENO, line.bytes, line.len) < 0 && errno == EINTR)
-        continue;
+    output((struct str){line.bytes, line.len});
 }
 
 void log_failure(enum log_level level, const char *message, const struct error *error)

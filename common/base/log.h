@@ -37,6 +37,9 @@ void log_init(const char *service, enum log_level threshold);
 void log_write(enum log_level level, const char *message, const struct log_field *fields);
 void log_failure(enum log_level level, const char *message, const struct error *error);
 
+/* A line of any length that the caller has made, with its newline, whatever the threshold. */
+void log_write_line(const char *line);
+
 /* The id of the request that this thread is serving. It goes into every line, and into calls to
  * other services. NULL when there is none; the caller keeps the text alive until it sets another.
  */

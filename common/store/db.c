@@ -21,6 +21,12 @@ struct db_pool {
     struct pool *connections;
 };
 
+struct db_sequel {
+    struct db_sequel *next;
+    void (*run)(const void *context);
+    const void *context;
+};
+
 static void collect_use(void *context)
 {
     const struct db_pool *pool = context;
@@ -183,7 +189,28 @@ const struct error *db_finish(struct db *db, const struct error *outcome)
     }
     give_back(db, db->transaction, outcome != NULL);
     db->transaction = NULL;
+    for (const struct db_sequel *sequel = db->sequels; sequel && !outcome; sequel = sequel->next)
+        sequel->run(sequel->context);
+    db->sequels = NULL;
     return outcome;
+}
+
+const struct error *db_after_commit(struct db *db, void (*sequel)(const void *context),
+                                    const void *context)
+{
+    struct db_sequel **last = &db->sequels;
+
+    if (!db->transaction) {
+        sequel(context);
+        return NULL;
+    }
+    while (*last)
+        last = &(*last)->next;
+    *last = ARENA_NEW(db->arena, struct db_sequel);
+    if (!*last)
+        return &error_no_memory;
+    **last = (struct db_sequel){.run = sequel, .context = context};
+    return NULL;
 }
 
 size_t rows_count(const PGresult *rows)

@@ -35,6 +35,7 @@ struct db {
     const char *scope_value;
     int timeout_ms; /* for statements that are known to be long; 0 means the pool's */
     struct db_connection *transaction;
+    struct db_sequel *sequels;
 };
 
 struct sql_args {
@@ -75,6 +76,10 @@ const struct error *db_script(struct db *db, const char *sql) MUST_CHECK;
  * db_finish commits if the outcome is NULL; otherwise it rolls back and returns the outcome. */
 const struct error *db_begin(struct db *db) MUST_CHECK;
 const struct error *db_finish(struct db *db, const struct error *outcome) MUST_CHECK;
+
+/* Calls `sequel` once the transaction has committed, or at once if there is none. */
+const struct error *db_after_commit(struct db *db, void (*sequel)(const void *context),
+                                    const void *context) MUST_CHECK;
 
 /* What CREATE ROLE takes in place of a password. Call it inside a transaction. */
 const struct error *db_scram_verifier(struct db *db, const char *user, const char *password,

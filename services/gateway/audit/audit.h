@@ -1,4 +1,4 @@
-/* The audit log. */
+/* The audit log: rows in Postgres, and lines on standard output. See docs/audit.md. */
 #pragma once
 
 #include "common/service/service.h"
@@ -6,8 +6,7 @@
 
 /* Any member but the first two may be missing. */
 struct audit_event {
-    const char
-        *action; /* tool.call, user.sign_in, consent.give, approval.deny, admin.user.erase, ... */
+    const char *action;  /* tool.call, user.sign_in, consent.give, admin.user.erase, ... */
     const char *outcome; /* OK, or an error's code */
     const char *actor;   /* agent, user, admin or system */
     const char *user_id;
@@ -15,6 +14,8 @@ struct audit_event {
     const char *client_id;
     const char *connection_id;
     const struct endpoint *endpoint; /* it also says whose tenant that is */
+    const char *issuer;              /* these two say so where there is no endpoint */
+    const char *tenant_kind;
     const char *backend;
     const char *tool;
     int64_t duration_us;
@@ -32,8 +33,16 @@ struct audit_event audit_event_of(const struct caller *caller, const char *actio
 /* Stores it with the next batch. */
 void audit_note(struct request *req, struct audit_event event);
 
+/* The same for an event that can be caused at will. Only so many a minute are kept for one
+ * `source`, such as an address or a connection, and only so many in all if it names no user. */
+void audit_note_limited(struct request *req, const char *source, struct audit_event event);
+
 /* Stores it now, in `db`'s transaction if it has one. */
 const struct error *audit_write(struct request *req, struct db *db, struct audit_event event);
+
+/* The same for a background task. */
+const struct error *audit_write_for_task(const struct gateway *gateway, struct db *db,
+                                         struct audit_event event) MUST_CHECK;
 
 /* Records that a call is about to be sent. */
 const struct error *audit_call_intent(struct call *call, struct db *db);

@@ -1,0 +1,67 @@
+/* Tool calls. A write is one event, stored before it is sent and completed afterwards. */
+#include "common/base/utf8.h"
+#include "services/gateway/audit/recorder.h"
+
+#define MAX_UNKNOWN_NAME_CHARS 128
+
+struct audit_slip {
+    struct audit_stamp stamp;
+};
+
+static const char *via(const struct call *call)
+{
+    if (call->is_for_task)
+        return "task";
+    return call->is_wrapped ? "use_tool" : NULL;
+}
+
+static cJSON *detail_of(const struct call *call)
+{
+    cJSON *detail = JSON(call->arena, J_TEXT("via", via(call)),
+                         J_TEXT("approval_id", call->approval_id), J_VALUE("marks", call->marks));
+
+    if (call->tool)
+        json_add(call->arena, detail, J_BOOL("writes", call->tool->writes));
+    if (call->is_violation)
+        json_add(call->arena, detail, J_BOOL("violation", true));
+    return detail;
+}
+
+static struct audit_event event_of(const struct call *call, const char *outcome,
+                                   const cJSON *detail)
+{
+    struct audit_event event = audit_event_of(call->caller, "tool.call", outcome);
+
+    event.tool =
+        call->tool ? call->tool->name : utf8_label(call->arena, call->name, MAX_UNKNOWN_NAME_CHARS);
+    event.backend = call->tool ? call->tool->backend->name : NULL;
+    event.arguments = call->arguments;
+    event.detail = detail;
+    return event;
+}
+
+const struct error *audit_call_intent(struct call *call, struct db *db)
+{
+    struct audit_event event = event_of(call, AUDIT_UNKNOWN, detail_of(call));
+    struct audit_stamp stamp = audit_stamp_new(call->arena);
+
+    /* Kept even if the write fails, since it may have been committed all the same. */
+    call->audit = ARENA_NEW(call->arena, struct audit_slip);
+    if (!call->audit)
+        return &error_no_memory;
+    call->audit->stamp = stamp;
+    return recorder_write(gateway_of(call->req)->audit, db, &stamp, &event);
+}
+
+void audit_call_end(struct call *call, const struct error *error, int64_t elapsed_us)
+{
+    cJSON *detail = detail_of(call);
+    struct audit_event event;
+
+    json_add(call->arena, detail, J_BOOL("sent", call->was_sent));
+    if (call->reply.status)
+        json_add(call->arena, detail, J_INT("status", call->reply.status));
+    event = event_of(call, error ? error->code : "OK", detail);
+    event.duration_us = elapsed_us;
+    recorder_note(gateway_of(call->req)->audit, call->audit ? &call->audit->stamp : NULL, &event);
+}
