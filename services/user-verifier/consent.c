@@ -1,6 +1,6 @@
 #include "services/user-verifier/consent.h"
 
-#include "common/http/url.h"
+#include "services/user-verifier/client_values.h"
 #include "services/user-verifier/error_page.h"
 #include "services/user-verifier/forms.h"
 #include "services/user-verifier/grants.h"
@@ -26,27 +26,6 @@ static const struct error *find_pending(struct request *req, const struct form *
     TRY(peer_ask(&verifier_of(req)->gateway, req->arena, "/internal/authorizations/show",
                  JSON(req->arena, J_TEXT("id", out->id)), &out->details));
     return trip_endpoint(req, out->details, &out->endpoint);
-}
-
-/* The name is only the client's own word. Where the code goes, and who published it, are facts. */
-static const cJSON *client_values(struct arena *arena, const cJSON *details)
-{
-    const char *origin = json_get_text(details, "client_origin");
-    const char *redirect_uri = json_get_text_or(details, "redirect_uri", "");
-    struct str rest = str_of(redirect_uri);
-    struct url destination;
-    struct url publisher;
-    bool is_web = url_parse(arena, redirect_uri, &destination) && url_is_http(&destination);
-    bool is_published = text_equal(origin, "documented") &&
-                        url_parse(arena, json_get_text(details, "client_id"), &publisher);
-
-    return JSON(arena, J_VALUE("name", json_get(details, "client_name")),
-                J_TEXT("destination",
-                       is_web ? destination.host
-                              : text_format(arena, "%s://", str_copy(arena, str_cut(&rest, ':')))),
-                J_BOOL("is_local", !is_web || url_is_loopback(&destination)),
-                J_TEXT("publisher", is_published ? publisher.host : NULL),
-                J_BOOL("is_unverified", text_equal(origin, "registered")));
 }
 
 static const cJSON *providers_values(struct arena *arena, const struct endpoint *endpoint)
@@ -82,18 +61,30 @@ static const struct error *picker_values(struct request *req, const struct pendi
     return NULL;
 }
 
-static const struct error *show_form(struct request *req, const struct pending *pending,
-                                     const struct session *session)
+/* Asked before any visit to a provider, so that nobody grants access only to be turned away. */
+static const struct error *admit(struct request *req, const struct pending *pending,
+                                 const struct session *session, bool *only_read)
 {
-    cJSON *account = signin_account_values(req, session, trip_consent_path(req, pending->id));
+    const cJSON *reply;
+
+    if (!session_tenant(session, pending->endpoint))
+        return error_because(req->arena, &error_no_tenant, "the ID token had no claim \"%s\"",
+                             pending->endpoint->tenant_claim);
+    TRY(peer_ask(&verifier_of(req)->gateway, req->arena, "/internal/authorizations/admit",
+                 describe_person(req->arena, pending, session), &reply));
+    *only_read = json_get_bool_or(reply, "only_read", false);
+    return NULL;
+}
+
+static const struct error *show_form(struct request *req, const struct pending *pending,
+                                     const struct session *session, const cJSON *account,
+                                     bool only_read)
+{
     const char *tenant = session_tenant(session, pending->endpoint);
+    bool asks_to_write = json_get_bool_or(pending->details, "may_write", false);
     struct arena *arena = req->arena;
     const cJSON *picker;
 
-    error_page_offer_switch(req, account);
-    if (!tenant)
-        return error_because(arena, &error_no_tenant, "the ID token had no claim \"%s\"",
-                             pending->endpoint->tenant_claim);
     TRY(picker_values(req, pending, session, &picker));
     return page_respond(
         req, 200, "consent",
@@ -101,7 +92,8 @@ static const struct error *show_form(struct request *req, const struct pending *
              J_TEXT("csrf", forms_token(req, session, "/auth/consent", pending->id)),
              J_VALUE("account", account), J_TEXT("tenant", tenant), J_VALUE("picker", picker),
              J_VALUE("client", client_values(arena, pending->details)),
-             J_VALUE("may_write", json_get(pending->details, "may_write")),
+             J_BOOL("may_write", asks_to_write && !only_read),
+             J_BOOL("is_held_to_reading", asks_to_write && only_read),
              J_VALUE("providers", providers_values(arena, pending->endpoint))));
 }
 
@@ -110,16 +102,28 @@ const struct error *consent_show_page(struct request *req)
     bool redirected = false;
     struct session session;
     struct pending pending;
+    const struct error *error;
+    bool only_read = false;
     struct form query;
+    const char *path;
+    cJSON *account;
 
     TRY(request_query(req, &query));
     TRY(find_pending(req, &query, &pending));
+    path = trip_consent_path(req, pending.id);
     if (!session_read(req, pending.endpoint->source, &session))
-        return signin_begin(req, pending.endpoint->source, trip_consent_path(req, pending.id));
+        return signin_begin(req, pending.endpoint->source, path);
+    account = signin_account_values(req, &session, path);
+    error_page_offer_switch(req, account);
+    error = admit(req, &pending, &session, &only_read);
+    /* The session has outlived a user who was erased. */
+    if (error && text_equal(error->code, "unknown_user"))
+        return signin_begin(req, session.source, path);
+    TRY(error);
     if (!form_get(&query, TRIP_RETURNED))
         TRY(trip_prepare_picker(req, &(struct trip){&session, pending.endpoint, "", pending.id},
                                 &redirected));
-    return redirected ? NULL : show_form(req, &pending, &session);
+    return redirected ? NULL : show_form(req, &pending, &session, account, only_read);
 }
 
 const struct error *consent_decide(struct request *req)
@@ -146,6 +150,9 @@ const struct error *consent_decide(struct request *req)
         return trip_return_to_client(req, &trip, false);
     approval = describe_person(req->arena, &pending, &session);
     json_add(req->arena, approval, J_TEXT("tenant", form_get(&form, "tenant")));
+    /* A repeated field would read as missing, which here is the wider choice. */
+    TRY(form_check_single(req->arena, &form, LIST("read_only")));
+    json_add(req->arena, approval, J_BOOL("read_only", form_get(&form, "read_only") != NULL));
     TRY(peer_ask(&verifier_of(req)->gateway, req->arena, "/internal/authorizations/approve",
                  approval, &reply));
     return trip_continue(req, &trip, NULL);

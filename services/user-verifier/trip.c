@@ -48,7 +48,7 @@ const struct error *trip_return_to_client(struct request *req, const struct trip
     TRY(peer_call(&verifier_of(req)->gateway, req->arena,
                   allowed ? "/internal/authorizations/complete" : "/internal/authorizations/deny",
                   JSON(req->arena, J_TEXT("id", trip->authorization),
-                       J_TEXT("user_id", trip->session->user_id)),
+                       J_TEXT("user_id", trip->session->user_id), J_TEXT("tenant", trip->tenant)),
                   &reply));
     return respond_redirect(req, json_get_text(reply, "redirect_to"));
 }

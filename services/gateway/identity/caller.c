@@ -5,6 +5,8 @@
 #include "services/gateway/identity/revocations.h"
 
 #define MAX_TOKEN_BYTES 128
+/* Only a look-up that misses the cache notes a use, so this is how exact `used_at` is. */
+#define MAX_CACHED "interval '5 minutes'"
 
 const struct error error_no_token =
     ERROR_KIND(401, "unauthorized", "Sign in first: this endpoint needs an OAuth access token.");
@@ -13,13 +15,25 @@ const struct error error_invalid_token = ERROR_KIND(
 const struct error error_insufficient_scope = ERROR_KIND(
     403, "insufficient_scope", "This tool makes changes, and this connection may only read.");
 
+/* It waits for no lock and fails no call: the time is only shown, and ranks connections. */
+static void note_use(struct db *db, const char *connection_id)
+{
+    static const char sql[] =
+        "UPDATE gateway.connections SET used_at = now() WHERE id IN (SELECT id"
+        " FROM gateway.connections WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED)";
+    const struct error *error = db_query(db, sql, SQL_ARGS(connection_id), NULL);
+
+    if (error)
+        log_failure(LOG_WARN, "could not note a connection's use", error);
+}
+
 static const struct error *look_up(struct request *req, struct secret token, const cJSON **out)
 {
     /* clang-format off */
     static const char sql[] =
-        "SELECT c.id, c.user_id, u.subject, c.claims, t.scopes, " CONNECTION_TERMS ", "
+        "SELECT c.id, c.user_id, u.subject, c.claims, t.scopes, c.is_read_only, " CONNECTION_TERMS ", "
         SQL_MS("c.signed_in_at") " AS signed_in_at, "
-        SQL_MS("least(t.expires_at, c.expires_at) - now()") " AS ttl"
+        SQL_MS("least(t.expires_at, c.expires_at, now() + " MAX_CACHED ") - now()") " AS ttl"
         " FROM gateway.access_tokens t JOIN gateway.connections c ON c.id = t.connection_id"
         " JOIN gateway.users u ON u.id = c.user_id"
         " WHERE t.digest = $1 AND t.expires_at > now() AND " CONNECTION_IS_LIVE;
@@ -43,6 +57,7 @@ static const struct error *look_up(struct request *req, struct secret token, con
                   .owner = row_text(rows, 0, "id"),
                   .ttl_ms = row_int(rows, 0, "ttl"),
               });
+    note_use(&db, row_text(rows, 0, "id"));
     return NULL;
 }
 
@@ -74,6 +89,7 @@ const struct error *caller_authenticate(struct request *req, const struct endpoi
         .tenant_kind = json_get_text(found, "tenant_kind"),
         .client_id = json_get_text(found, "client_id"),
         .scopes = json_get_text(found, "scopes"),
+        .chose_read_only = text_equal(json_get_text(found, "is_read_only"), "t"),
     };
     TRY(error_if_arena_failed(req->arena));
     if (!str_to_int(str_of(json_get_text(found, "signed_in_at")), INT64_MAX, &out->signed_in_at_ms))

@@ -56,6 +56,7 @@ CREATE TABLE authorizations (
     tenant         text,
     tenant_kind    text,
     claims         text,
+    is_read_only   boolean,
     signed_in_at   timestamptz
 );
 CREATE INDEX ON authorizations (address, created_at) WHERE address IS NOT NULL;
@@ -71,6 +72,7 @@ CREATE TABLE connections (
     client_id       text NOT NULL,
     client_name     text NOT NULL,
     scopes          text NOT NULL,
+    is_read_only    boolean NOT NULL DEFAULT false, -- by consent, and not just by the client's request
     claims          text NOT NULL,
     signed_in_at    timestamptz NOT NULL,
     -- The code stays after use, so that a replay is recognized for as long as it could matter.
@@ -83,6 +85,7 @@ CREATE TABLE connections (
     client_proved   boolean NOT NULL DEFAULT false,
     created_at      timestamptz NOT NULL DEFAULT now(),
     refreshed_at    timestamptz,
+    used_at         timestamptz, -- to within five minutes
     expires_at      timestamptz NOT NULL, -- of the code, then by idleness or age, or when it ended
     end_reason      text
 );

@@ -2,9 +2,11 @@
 
 #include <stdatomic.h>
 
+#include "services/gateway/account/agents.h"
+#include "services/gateway/audit/audit.h"
+#include "services/gateway/guard/controls.h"
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/oauth/authorize.h"
-#include "services/gateway/oauth/clients.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/tenants.h"
 #include "services/gateway/tools/waiting.h"
@@ -47,11 +49,6 @@ static const struct error *read_decision(struct request *req, const cJSON **body
 
 const struct error *consent_show(struct request *req)
 {
-    static const char *const origins[] = {
-        [CLIENT_LISTED] = "listed",
-        [CLIENT_DOCUMENTED] = "documented",
-        [CLIENT_REGISTERED] = "registered",
-    };
     const struct endpoint *endpoint;
     const PGresult *rows;
     const cJSON *body;
@@ -62,7 +59,7 @@ const struct error *consent_show(struct request *req)
     reply = row_as_json(req->arena, rows, 0);
     json_add(req->arena, reply,
              J_TEXT("client_origin",
-                    origins[client_origin(config_of(req), row_text(rows, 0, "client_id"))]));
+                    agents_client_origin(config_of(req), row_text(rows, 0, "client_id"))));
     json_add(req->arena, reply,
              J_BOOL("may_write", scopes_allow_writing(row_text(rows, 0, "scopes"))));
     return respond_json(req, 200, reply);
@@ -82,7 +79,7 @@ static const struct error *read_caller(struct request *req, const cJSON *body, s
     TRY(db_query_row(&db, sql,
                      SQL_ARGS(json_get_text(body, "user_id"), endpoint->source->client.issuer.url,
                               endpoint->source->subject_claim),
-                     &error_request_expired, &user));
+                     &error_unknown_user, &user));
     *out = (struct caller){
         .endpoint = endpoint,
         .user_id = json_get_text(body, "user_id"),
@@ -95,6 +92,40 @@ static const struct error *read_caller(struct request *req, const cJSON *body, s
         .signed_in_at_ms = json_get_int_or(body, "signed_in_at_ms", 0),
     };
     return NULL;
+}
+
+static const struct error *read_claimed_tenant(const cJSON *body, struct caller *caller)
+{
+    const char *claim = caller->endpoint->tenant_claim;
+
+    caller->tenant = claim ? oauth_identifier_claim(json_get(body, "claims"), claim) : "";
+    return caller->tenant ? NULL : &error_no_tenant;
+}
+
+static const struct error *admit(struct request *req, const struct caller *caller)
+{
+    const struct error *error = controls_admit_connection(req, caller);
+
+    if (error && error->status != error_unavailable.status) {
+        struct audit_event event = audit_event_of(caller, "consent.give", error->code);
+
+        event.actor = "user";
+        audit_note(req, event);
+    }
+    return error;
+}
+
+const struct error *consent_admit(struct request *req)
+{
+    struct caller caller;
+    const cJSON *body;
+
+    TRY(read_decision(req, &body));
+    TRY(read_caller(req, body, &caller));
+    TRY(read_claimed_tenant(body, &caller));
+    TRY(admit(req, &caller));
+    return respond_json(req, 200,
+                        JSON(req->arena, J_BOOL("only_read", controls_only_read(req, &caller))));
 }
 
 /* Every sign-in needs a thread of this listener, so a slow backend must not hold them all. */
@@ -128,8 +159,31 @@ static const struct error *offer_tenants(struct request *req, const struct calle
     return error_wrap(req->arena, &error_unavailable, error);
 }
 
+/* With what each tenant's policy says of this client. */
+static const struct error *describe_tenants(struct request *req, struct caller caller,
+                                            const cJSON *tenants, cJSON *out)
+{
+    const cJSON *tenant;
+
+    cJSON_ArrayForEach(tenant, tenants) {
+        cJSON *choice = JSON(req->arena, J_VALUE("id", json_get(tenant, "id")),
+                             J_VALUE("label", json_get(tenant, "label")));
+        const struct error *refusal;
+
+        caller.tenant = json_get_text(tenant, "id");
+        refusal = controls_admit_connection(req, &caller);
+        if (refusal && refusal->status == error_unavailable.status)
+            return refusal;
+        if (refusal || controls_only_read(req, &caller))
+            json_add(req->arena, choice, J_BOOL(refusal ? "is_closed" : "only_read", true));
+        json_add(req->arena, out, J_VALUE(NULL, choice));
+    }
+    return NULL;
+}
+
 const struct error *consent_list_tenants(struct request *req)
 {
+    cJSON *described = json_new_array(req->arena);
     struct caller caller;
     const cJSON *tenants;
     const cJSON *body;
@@ -140,8 +194,9 @@ const struct error *consent_list_tenants(struct request *req)
         return error_because(req->arena, &error_unavailable,
                              "this replica's endpoint has no picker");
     TRY(offer_tenants(req, &caller, &tenants));
+    TRY(describe_tenants(req, caller, tenants, described));
     return json_count(tenants)
-               ? respond_json(req, 200, JSON(req->arena, J_VALUE("tenants", tenants)))
+               ? respond_json(req, 200, JSON(req->arena, J_VALUE("tenants", described)))
                : &error_no_tenant;
 }
 
@@ -149,14 +204,11 @@ const struct error *consent_list_tenants(struct request *req)
 static const struct error *settle_tenant(struct request *req, const cJSON *body,
                                          struct caller *caller)
 {
-    const char *claim = caller->endpoint->tenant_claim;
     const cJSON *tenants;
     const cJSON *tenant;
 
-    if (!caller->endpoint->picker.backend) {
-        caller->tenant = claim ? oauth_identifier_claim(json_get(body, "claims"), claim) : "";
-        return caller->tenant ? NULL : &error_no_tenant;
-    }
+    if (!caller->endpoint->picker.backend)
+        return read_claimed_tenant(body, caller);
     TRY(offer_tenants(req, caller, &tenants));
     caller->tenant = json_get_text(body, "tenant");
     cJSON_ArrayForEach(tenant, tenants)
@@ -171,7 +223,7 @@ const struct error *consent_approve(struct request *req)
     /* The first approval fixes the user, and allows time to collect grants. */
     static const char sql[] =
         "UPDATE gateway.authorizations SET user_id = $2, tenant = $3, tenant_kind = $4,"
-        " claims = $5, address = NULL,"
+        " claims = $5, is_read_only = $8, address = NULL,"
         " signed_in_at = to_timestamp(0) + $6 * interval '1 millisecond',"
         " expires_at = CASE WHEN user_id IS NULL THEN now() + $7 * interval '1 second' ELSE expires_at END"
         " WHERE " IS_PENDING " AND (user_id IS NULL OR user_id = $2)";
@@ -179,15 +231,19 @@ const struct error *consent_approve(struct request *req)
     struct db db = database_for(req);
     struct caller caller;
     const cJSON *body;
+    bool is_read_only;
 
     TRY(read_decision(req, &body));
     TRY(read_caller(req, body, &caller));
     TRY(settle_tenant(req, body, &caller));
+    TRY(admit(req, &caller));
+    is_read_only = json_get_bool_or(body, "read_only", false) || controls_only_read(req, &caller);
     TRY(db_query_row(&db, sql,
                      SQL_ARGS(json_get_text(body, "id"), caller.user_id, caller.tenant,
                               caller.tenant_kind, caller.claims,
                               text_from_int(arena, caller.signed_in_at_ms),
-                              text_from_int(arena, config_of(req)->seconds.flow)),
+                              text_from_int(arena, config_of(req)->seconds.flow),
+                              is_read_only ? "true" : "false"),
                      &error_request_expired, NULL));
     return respond_json(req, 200, json_new_object(arena));
 }
@@ -201,24 +257,43 @@ static const struct error *send_back(struct request *req, const PGresult *rows, 
     return respond_json(req, 200, JSON(req->arena, J_TEXT("redirect_to", url)));
 }
 
+static struct audit_event decision_event(struct request *req, const char *action, const cJSON *body,
+                                         const PGresult *rows)
+{
+    return (struct audit_event){
+        .action = action,
+        .outcome = "OK",
+        .actor = "user",
+        .user_id = json_get_text(body, "user_id"),
+        .tenant = row_text(rows, 0, "tenant"),
+        .client_id = row_text(rows, 0, "client_id"),
+        .endpoint = config_endpoint(config_of(req), row_text(rows, 0, "endpoint")),
+    };
+}
+
 const struct error *consent_deny(struct request *req)
 {
     static const char sql[] =
         "DELETE FROM gateway.authorizations WHERE " IS_PENDING
-        " AND (user_id IS NULL OR user_id = $2) RETURNING client_id, redirect_uri, state";
+        " AND (user_id IS NULL OR user_id = $2)"
+        " RETURNING client_id, redirect_uri, state, endpoint, coalesce(tenant, $3) AS tenant";
     struct db db = database_for(req);
     const PGresult *rows;
     const cJSON *body;
 
     TRY(read_decision(req, &body));
-    TRY(db_query_row(&db, sql, SQL_ARGS(json_get_text(body, "id"), json_get_text(body, "user_id")),
+    TRY(db_query_row(&db, sql,
+                     SQL_ARGS(json_get_text(body, "id"), json_get_text(body, "user_id"),
+                              json_get_text(body, "tenant")),
                      &error_request_expired, &rows));
+    audit_note(req, decision_event(req, "consent.deny", body, rows));
     return send_back(
         req, rows,
         FORM(req->arena, {"error", "access_denied"}, {"error_description", "The user declined."}));
 }
 
-const struct error *consent_complete(struct request *req)
+static const struct error *make_connection(struct request *req, struct db *db, const cJSON *body,
+                                           struct secret code, const PGresult **rows)
 {
     /* The client stops being anonymous, and is kept for as long as this connection could live. */
     static const char sql[] =
@@ -227,26 +302,42 @@ const struct error *consent_complete(struct request *req)
         " kept AS (UPDATE gateway.clients SET address = NULL,"
         "  expires_at = greatest(expires_at, now() + $5 * interval '1 second') WHERE id = (SELECT client_id FROM done)),"
         " made AS (INSERT INTO gateway.connections (user_id, tenant, tenant_kind, endpoint,"
-        "  client_id, client_name, scopes, claims, signed_in_at, code_digest, code_challenge,"
-        "  redirect_uri, expires_at) SELECT user_id, tenant, tenant_kind, endpoint,"
-        "  client_id, client_name, scopes, claims, signed_in_at, $3,"
-        "  code_challenge, redirect_uri, now() + $4 * interval '1 second' FROM done RETURNING id)"
-        " SELECT made.id, client_id, redirect_uri, state FROM done, made";
+        "  client_id, client_name, scopes, is_read_only, claims, signed_in_at, code_digest,"
+        "  code_challenge, redirect_uri, expires_at) SELECT user_id, tenant, tenant_kind, endpoint,"
+        "  client_id, client_name, CASE WHEN is_read_only THEN '" SCOPE_READ "' ELSE scopes END,"
+        "  is_read_only, claims, signed_in_at, $3, code_challenge, redirect_uri,"
+        "  now() + $4 * interval '1 second' FROM done RETURNING id, scopes)"
+        " SELECT made.id, made.scopes, client_id, client_name, redirect_uri, state, endpoint, tenant"
+        " FROM done, made";
     const struct config *config = config_of(req);
     struct arena *arena = req->arena;
-    struct secret code = secret_new(arena, "tg_ac_");
-    struct db db = database_for(req);
-    const PGresult *rows;
-    const cJSON *body;
+    struct audit_event event;
 
-    TRY(read_decision(req, &body));
-    TRY(db_query_row(&db, sql,
+    TRY(db_query_row(db, sql,
                      SQL_ARGS(json_get_text(body, "id"), json_get_text(body, "user_id"),
                               secret_digest(arena, code),
                               text_from_int(arena, config->seconds.code),
                               text_from_int(arena, (int64_t)config->seconds.connection_max +
                                                        config->seconds.registration)),
-                     &error_request_expired, &rows));
+                     &error_request_expired, rows));
+    event = decision_event(req, "consent.give", body, *rows);
+    event.connection_id = row_text(*rows, 0, "id");
+    event.detail = JSON(arena, J_TEXT("client_name", row_text(*rows, 0, "client_name")),
+                        J_TEXT("scopes", row_text(*rows, 0, "scopes")));
+    return audit_write(req, db, event);
+}
+
+const struct error *consent_complete(struct request *req)
+{
+    struct secret code = secret_new(req->arena, "tg_ac_");
+    struct db db = database_for(req);
+    const PGresult *rows = NULL;
+    const cJSON *body;
+
+    TRY(read_decision(req, &body));
+    TRY(db_begin(&db));
+    TRY(db_finish(&db, make_connection(req, &db, body, code, &rows)));
     request_note(req, LOG_TEXT("connection", row_text(rows, 0, "id")));
-    return send_back(req, rows, FORM(arena, {"code", code.reveal}));
+    agents_make_room(req, json_get_text(body, "user_id"), row_text(rows, 0, "id"));
+    return send_back(req, rows, FORM(req->arena, {"code", code.reveal}));
 }
