@@ -174,9 +174,10 @@ static const struct error *withhold(struct call *call, const struct error *failu
                        : refusal(call, &failure_withheld, answer);
     /* The key has done its work. Handing it back would invite a repeat. */
     call->idempotency_key = NULL;
-    return explain(
-        call, trouble ? error_wrap(call->arena, &failure_unchecked, trouble) : &failure_withheld,
-        DID_TAKE_EFFECT, answer->message);
+    if (!trouble)
+        return explain(call, &failure_withheld, DID_TAKE_EFFECT, answer->message);
+    return error_because(call->arena, explain(call, &failure_unchecked, DID_TAKE_EFFECT, NULL),
+                         "%s", trouble->cause ? trouble->cause : trouble->code);
 }
 
 const struct error *hooks_after(struct call *call, const struct error *error)
