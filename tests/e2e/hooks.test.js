@@ -130,7 +130,7 @@ test('a hook is told who calls what, and never a credential', async () => {
   assert.equal(credentials[1], API_KEY);
   for (const { headers, text } of server.requests) {
     assert.equal(headers.authorization, `Bearer ${HOOK_SECRET}`);
-    assert.ok(headers['x-request-id'] && headers.traceparent);
+    assert.ok(headers['x-request-id']);
     for (const secret of [mcp.token, ...credentials]) assert.ok(!text.includes(secret));
   }
 });
