@@ -26,6 +26,7 @@ const example = (language) => new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, 'm
 /** By "<hook>/<point>": a reply, or a function of the request. The rest say yes. */
 let replies = {};
 const server = await startDouble((sent, response) => {
+  if (sent.path === '/stuck/pre') return hang();
   const reply = replies[sent.path.slice(1)] ?? (sent.path.endsWith('/access') ? { json: {} } : OK);
   return typeof reply === 'function' ? reply(sent, response) : reply;
 });
@@ -61,18 +62,21 @@ const stack = await startStack({
       default: endpoint(['notes/*', 'orders/*', 'shop/shop_list_orders', 'renders/*'], { tenant: { claim: 'org_id' } }),
       searched: endpoint(['notes/*'], { search: true }),
       lenient: endpoint(['notes/*']),
+      hurried: endpoint(['notes/*']),
       example: endpoint(['notes/*']),
     },
     hooks: {
       ...hook('first', ['access', 'pre', 'post'], ['default', 'searched']),
       ...hook('second', ['pre', 'post'], ['default'], { tools: ['notes/search_notes'], retries: 1 }),
       ...hook('open', ['access', 'pre', 'post'], ['lenient'], { fail: 'open', timeout_seconds: 1, cache_seconds: 0 }),
+      ...hook('stuck', ['pre'], ['hurried'], { fail: 'open', timeout_seconds: 30 }),
       policy: {
         ...parse(example('yaml')).hooks.policy,
         url: `http://127.0.0.1:${(examplePort = starting.sparePort())}`,
         endpoints: ['example'],
       },
     },
+    limits: { call_seconds: 4 },
     watching: { loop_calls: 0 },
   }),
 });
@@ -80,6 +84,8 @@ const stack = await startStack({
 const connect = async (options) => (await signIn(stack, 'alice', options)).mcp;
 const mcp = await connect({ organization: 'team-red' });
 const lenient = await connect({ endpoint: 'lenient' });
+// It waits for its deadline while the other tests run.
+const hurriedCall = (await connect({ endpoint: 'hurried' })).call('search_notes');
 const namesFor = async (caller) => (await caller.tools()).map(({ name }) => name);
 
 async function metric(series) {
@@ -147,7 +153,7 @@ test('edits accumulate in the order of the file, and a denial stops all', async 
   const before = await actions('denied');
   replies['first/pre'] = denial('Not\u202e today.');
   const error = await mcp.error('search_notes');
-  assert.deepEqual([error.code, error.retryable], ['POLICY_DENIED', false]);
+  assert.deepEqual([error.code, error.retryable], ['DENIED_BY_HOOK', false]);
   assert.match(error.message, /nothing was done.* Not today\.$/);
   replies['first/pre'] = { json: { code: 'RATE_LIMIT_EXCEEDED' } };
   const limited = await mcp.error('search_notes');
@@ -288,7 +294,7 @@ test('hooks see through searches and use_tool', async () => {
   assert.deepEqual(asked('first/pre').map(({ tool, inputs }) => [tool.name, inputs]), [['notes_get', { id: 'a' }]]);
   assert.equal((await searching.error(...use('delete_note'))).code, 'UNKNOWN_TOOL');
   replies['first/pre'] = denial();
-  assert.equal((await searching.error(...use('notes_get'))).code, 'POLICY_DENIED');
+  assert.equal((await searching.error(...use('notes_get'))).code, 'DENIED_BY_HOOK');
 });
 
 test("a task's polls and its result pass the hooks", async () => {
@@ -302,4 +308,24 @@ test("a task's polls and its result pass the hooks", async () => {
   replies['first/post'] = ({ json }) => (json.tool.name === 'get_output' ? denial() : OK);
   const { text } = await tasks.send('tasks/get', { taskId: task.taskId });
   assert.ok(text.includes('RESULT_WITHHELD') && !text.includes(OUTPUT.url), text);
+});
+
+test('a hook that the deadline cuts short does not fail open', async () => {
+  assert.equal((await hurriedCall).structuredContent.error.code, 'TEMPORARILY_UNAVAILABLE');
+  assert.match(stack.logs('gateway').find(({ hook }) => hook === 'stuck').cause, /call_seconds/);
+});
+
+test('the audit log says what each hook did', async () => {
+  const wanted = [
+    ['denied', 'first'],
+    ['withheld', 'first'],
+    ['changed_arguments', 'second'],
+    ['changed_result', 'second'],
+    ['failed_closed', 'second/pre'],
+    ['failed_open', 'open/post'],
+  ];
+  for (const [action, detail] of wanted) {
+    const marked = JSON.stringify({ marks: [{ layer: 'hooks', action, detail }] });
+    await eventually(async () => (await stack.sql('SELECT FROM gateway.audit WHERE detail::jsonb @> $1', [marked])).length > 0);
+  }
 });

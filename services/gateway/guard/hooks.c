@@ -12,7 +12,7 @@
 #define DID_TAKE_EFFECT "The call did take effect, so do not send it again."
 
 static const struct error failure_denied =
-    ERROR_KIND(403, "POLICY_DENIED", "A policy does not allow this call" FAILURE_NOTHING_DONE ".");
+    ERROR_KIND(403, "DENIED_BY_HOOK", "A policy does not allow this call" FAILURE_NOTHING_DONE ".");
 static const struct error failure_withheld =
     ERROR_KIND(403, "RESULT_WITHHELD", "A policy withholds the result.");
 /* Not a 503, which would tell the model to repeat the write. */
