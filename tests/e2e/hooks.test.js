@@ -326,6 +326,6 @@ test('the audit log says what each hook did', async () => {
   ];
   for (const [action, detail] of wanted) {
     const marked = JSON.stringify({ marks: [{ layer: 'hooks', action, detail }] });
-    await eventually(async () => (await stack.sql('SELECT FROM gateway.audit WHERE detail::jsonb @> $1', [marked])).length > 0);
+    await eventually(async () => (await stack.sql('SELECT FROM gateway.audit_events WHERE detail::jsonb @> $1', [marked])).length > 0);
   }
 });

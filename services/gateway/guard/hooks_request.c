@@ -1,7 +1,5 @@
 #include "services/gateway/guard/hooks_request.h"
 
-#include "services/gateway/tools/redact.h"
-
 bool hooks_cover(const struct hook *hook, const struct tool *tool)
 {
     return !hook->tools || lock_any_selects(hook->tools, tool->traits);
@@ -78,22 +76,15 @@ static cJSON *about_call(struct arena *arena, const struct call *call, const cha
                 J_VALUE("inputs", call->arguments), J_BOOL("for_task", call->is_for_task));
 }
 
-/* Results are cleaned only after the hooks, so a credential that was echoed may still be there. */
-static const struct error *add_outcome(struct arena *arena, const struct call *call,
-                                       const struct error *failure, cJSON *body)
+/* A credential that the backend echoed was taken out when its reply was read. */
+static void add_outcome(struct arena *arena, const struct call *call, const struct error *failure,
+                        cJSON *body)
 {
-    const char *details = call->details ? json_print(arena, call->details) : NULL;
-    const char *output = failure ? details : call->reply.json;
-    const char *redacted = output ? redact_credential(arena, output, call->credential.token) : NULL;
-
-    if (redacted != output)
-        TRY(json_compact(arena, str_of(redacted),
-                         (size_t)config_of(call->req)->limits.json_depth + 1, &output));
     json_add(arena, body, J_BOOL("success", !failure));
     json_add(arena, body, J_TEXT("execution_code", failure ? failure->code : "OK"));
     json_add(arena, body, J_TEXT("execution_error", failure ? failure->message : NULL));
-    json_add(arena, body, J_RAW("output", output));
-    return NULL;
+    json_add(arena, body,
+             failure ? J_VALUE("output", call->details) : J_RAW("output", call->reply.json));
 }
 
 const struct error *hooks_request_build(struct arena *arena, const struct call *call,
@@ -104,7 +95,7 @@ const struct error *hooks_request_build(struct arena *arena, const struct call *
 
     json_add(arena, body, J_VALUE("context", describe_caller(arena, call)));
     if (question->point == HOOK_POST)
-        TRY(add_outcome(arena, call, question->failure, body));
+        add_outcome(arena, call, question->failure, body);
     *out = json_print(arena, body);
     return error_if_arena_failed(arena);
 }
