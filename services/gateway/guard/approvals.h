@@ -1,13 +1,18 @@
-/* Calls that wait for the user's word. */
+/* Calls that wait for the user's word. Only the verifier's page can give it: nothing here reads
+ * anything that a client sends but the call itself. */
 #pragma once
 
 #include "common/service/service.h"
 #include "services/gateway/tools/call.h"
 
+extern const struct error failure_approval_required;
+extern const struct error failure_approval_denied;
+
 const struct error *approvals_start(struct service *service, struct arena *arena,
                                     struct gateway *gateway);
 
-/* A stage. Sets call->approval_id, or fails with the link. */
+/* A stage. Sets call->approval_id, or fails with the link. If the user is at that link already, it
+ * waits for them, and then fails with failure_call_again. */
 const struct error *approvals_require(struct call *call);
 
 /* Uses up call->approval_id, inside the transaction that records the call's intent. */

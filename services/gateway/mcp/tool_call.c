@@ -16,6 +16,20 @@
              sha256_hex((call)->arena,                                     \
                         str_of(json_print_comparable((call)->arena, (call)->arguments))))
 
+/* In the order in which a call meets them. Each is offered once, and after that comes as text. */
+enum link_kind {
+    LINK_NONE,
+    LINK_GRANT,
+    LINK_APPROVAL,
+};
+
+static enum link_kind link_of(const struct call *call)
+{
+    if (!call->link.url)
+        return LINK_NONE;
+    return call->link.provider ? LINK_GRANT : LINK_APPROVAL;
+}
+
 /* ChatGPT starts a new authorization when it sees this, and that collects a tied grant. */
 static void suggest_reauthorizing(struct mcp_message *m, const struct provider *provider)
 {
@@ -30,41 +44,50 @@ static void suggest_reauthorizing(struct mcp_message *m, const struct provider *
 }
 
 /* With no `requests`, a client that still wants the call repeats it at once. */
-static cJSON *ask_to_repeat(const struct call *call, const cJSON *requests)
+static cJSON *ask_to_repeat(const struct call *call, enum link_kind offered, const cJSON *requests)
 {
     struct arena *arena = call->arena;
-    const char *expiry = text_from_int(arena, clock_unix() + config_of(call->req)->seconds.flow);
+    int64_t expires_at = clock_unix() + config_of(call->req)->seconds.flow;
+    const char *state = text_format(arena, "%d %lld", (int)offered, (long long)expires_at);
 
     return JSON(arena, J_TEXT("resultType", "input_required"), J_VALUE("inputRequests", requests),
                 J_TEXT("requestState", keyring_seal(gateway_of(call->req)->keys, arena,
-                                                    STATE_BINDING(call), expiry)));
+                                                    STATE_BINDING(call), state)));
 }
 
 static cJSON *ask_to_open_link(const struct call *call)
 {
     struct arena *arena = call->arena;
-    const cJSON *params =
-        JSON(arena, J_TEXT("mode", "url"), J_TEXT("url", call->link.url),
-             J_TEXT("message", text_format(arena, "Connect your %s account to continue.",
-                                           call->link.provider->title)));
+    const char *message =
+        call->link.provider
+            ? text_format(arena, "Connect your %s account to continue.", call->link.provider->title)
+            : text_format(arena, "Review and approve this call of %s to continue.",
+                          call->tool->name);
+    const cJSON *params = JSON(arena, J_TEXT("mode", "url"), J_TEXT("url", call->link.url),
+                               J_TEXT("message", message));
     const cJSON *request =
         JSON(arena, J_TEXT("method", "elicitation/create"), J_VALUE("params", params));
 
-    return ask_to_repeat(call, JSON(arena, J_VALUE(LINK_REQUEST, request)));
+    return ask_to_repeat(call, link_of(call), JSON(arena, J_VALUE(LINK_REQUEST, request)));
 }
 
 /* "accept" means that the person agreed to open the link, not that they have finished. Clients
  * repeat the call at once, so it waits for them. */
-static const struct error *read_answer_to_link(const struct mcp_message *m, struct call *call)
+static const struct error *read_answer_to_link(const struct mcp_message *m, struct call *call,
+                                               enum link_kind *offered)
 {
     const cJSON *answer = json_get(json_get(m->params, "inputResponses"), LINK_REQUEST);
-    const char *expiry = keyring_open(gateway_of(m->req)->keys, call->arena, STATE_BINDING(call),
-                                      json_get_text(m->params, "requestState"));
+    struct str state =
+        str_of(keyring_open(gateway_of(m->req)->keys, call->arena, STATE_BINDING(call),
+                            json_get_text(m->params, "requestState")));
     int64_t expires_at;
+    int64_t kind;
 
-    if (!str_to_int(str_of(expiry), INT64_MAX, &expires_at))
+    if (!str_to_int(str_cut(&state, ' '), LINK_APPROVAL, &kind) ||
+        !str_to_int(state, INT64_MAX, &expires_at))
         return error_say(call->arena, &mcp_invalid_params,
                          "The requestState does not belong to this call.");
+    *offered = (enum link_kind)kind;
     call->may_wait_for_grant =
         expires_at > clock_unix() && text_equal(json_get_text(answer, "action"), "accept");
     return NULL;
@@ -105,6 +128,7 @@ const struct error *mcp_call_tool(struct mcp_message *m)
     bool is_repeat = m->is_modern && json_kind(json_get(m->params, "requestState")) > JSON_NULL;
     bool can_open_links =
         json_kind(json_get(json_get(m->capabilities, "elicitation"), "url")) == JSON_OBJECT;
+    enum link_kind offered = LINK_NONE;
     struct call call;
     bool as_task;
 
@@ -113,7 +137,7 @@ const struct error *mcp_call_tool(struct mcp_message *m)
     if (call.failure || search_is_called(&call))
         return answer_without_backend(m, &call);
     if (is_repeat)
-        TRY(read_answer_to_link(m, &call));
+        TRY(read_answer_to_link(m, &call, &offered));
     TRY(mcp_tasks_admit(m, &call, &as_task));
     TRY(pipeline_run(&call));
     /* Under the extension, a start that fails is answered like any other call. */
@@ -122,13 +146,13 @@ const struct error *mcp_call_tool(struct mcp_message *m)
 
     /* Legacy clients always get the link as text. Their URL elicitation is a JSON-RPC error, which
      * some hide from the model and the person alike. */
-    if (call.link.url && can_open_links && !is_repeat) {
+    if (can_open_links && link_of(&call) > offered) {
         m->result = ask_to_open_link(&call);
     } else if (error_is(call.failure, &failure_call_again)) {
-        m->result = ask_to_repeat(&call, NULL);
+        m->result = ask_to_repeat(&call, offered, NULL);
     } else {
         m->result = tool_result(call.arena, &call);
-        if (call.link.url)
+        if (link_of(&call) == LINK_GRANT)
             suggest_reauthorizing(m, call.link.provider);
     }
     return NULL;

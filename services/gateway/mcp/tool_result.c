@@ -20,7 +20,7 @@ static const cJSON *failure_structure(struct arena *arena, const struct call *ca
     cJSON *error =
         JSON(arena, J_TEXT("code", failure->code), J_TEXT("message", failure->message),
              J_BOOL("retryable", failure_is_retryable(failure)),
-             J_TEXT("authorization_url", call->link.url),
+             J_TEXT(call->link.provider ? "authorization_url" : "approval_url", call->link.url),
              J_TEXT("idempotency_key", call->hands_back_key ? call->idempotency_key : NULL),
              J_VALUE("details", call->details));
 

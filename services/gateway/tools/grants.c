@@ -7,7 +7,6 @@
 
 #define MAX_CACHED_MS 300000
 #define LINK_POLL_MS 300
-#define LINK_MARGIN_MS 2000 /* left for fetching the link after a wait */
 
 static const char *cache_key(const struct call *call, const struct provider *provider)
 {
@@ -100,11 +99,7 @@ const struct error *grants_replace(const struct call *call, const struct provide
 /* The call never runs after a wait: its client may have cancelled it or given up long ago. */
 static const struct error *wait_for_grant(const struct call *call, const struct provider *provider)
 {
-    int64_t deadline_ms =
-        clock_ms() +
-        call_time_for(call,
-                      config_of(call->req)->limits.link_wait_seconds * 1000 + LINK_MARGIN_MS) -
-        LINK_MARGIN_MS;
+    int64_t deadline_ms = waiting_link_deadline(call);
     struct waiting_place *place = waiting_enter(call->caller);
     const struct error *error = NULL;
     struct grant grant;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "services/gateway/guard/approvals.h"
 #include "services/gateway/tools/failures.h"
 
 /* The halves of a version 4 UUID. */
@@ -63,6 +64,11 @@ static const char *scoped_to_caller(const struct call *call, const char *key)
     return with_tail(call, digest_for_caller(call, HEAD_SHAPE, key));
 }
 
+static const char *for_backend(const struct call *call, const char *key)
+{
+    return backend_scopes_keys(call->tool->backend) ? key : scoped_to_caller(call, key);
+}
+
 const struct error *idempotency_choose_key(struct call *call)
 {
     const char *key;
@@ -72,23 +78,36 @@ const struct error *idempotency_choose_key(struct call *call)
     key = given_key(call);
     if (!key)
         key = fill_shape(call->arena, HEAD_SHAPE TAIL_SHAPE, random_id(call->arena));
-    call->idempotency_key =
-        backend_scopes_keys(call->tool->backend) ? key : scoped_to_caller(call, key);
+    call->idempotency_key = for_backend(call, key);
     return NULL;
 }
 
-const cJSON *idempotency_arguments(const struct call *call)
+static cJSON *without_key(const struct call *call)
 {
+    cJSON *others = json_new_object(call->arena);
     const cJSON *argument;
-    cJSON *others;
 
-    if (!key_argument(call) || given_key(call))
-        return call->arguments;
-    others = json_new_object(call->arena);
     cJSON_ArrayForEach(argument, call->arguments)
         if (!text_equal(argument->string, key_argument(call)))
             json_add(call->arena, others, J_VALUE(argument->string, argument));
     return others;
+}
+
+const cJSON *idempotency_arguments(const struct call *call)
+{
+    return !key_argument(call) || given_key(call) ? call->arguments : without_key(call);
+}
+
+const cJSON *idempotency_as_sent(const struct call *call)
+{
+    cJSON *arguments;
+
+    if (!key_argument(call) || !given_key(call))
+        return idempotency_arguments(call);
+    arguments = without_key(call);
+    json_add(call->arena, arguments,
+             J_TEXT(key_argument(call), for_backend(call, given_key(call))));
+    return arguments;
 }
 
 static const struct error *hand_back(struct call *call, const struct error *failure,
@@ -105,7 +124,8 @@ const struct error *idempotency_explain(struct call *call, const struct error *f
 {
     struct arena *arena = call->arena;
 
-    if (!call->idempotency_key || !call->tool->writes)
+    if (!call->idempotency_key || !call->tool->writes ||
+        error_is(failure, &failure_approval_denied))
         return failure;
     if (error_is(failure, &failure_outcome_unknown))
         return hand_back(call, failure, FAILURE_UNCONFIRMED " To find out,");

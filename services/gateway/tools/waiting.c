@@ -6,6 +6,7 @@
 #define MAX_PLACES 64
 #define MAX_PLACES_PER_USER 8
 #define DRAIN_CHECK_MS 100
+#define LINK_MARGIN_MS 2000 /* left for giving the link again after a wait */
 
 struct waiting_place {
     const char *user_id; /* belongs to the request that waits; NULL if the place is free */
@@ -41,6 +42,13 @@ void waiting_leave(struct waiting_place *place)
     pthread_mutex_lock(&places_lock);
     place->user_id = NULL;
     pthread_mutex_unlock(&places_lock);
+}
+
+int64_t waiting_link_deadline(const struct call *call)
+{
+    int wait_ms = config_of(call->req)->limits.link_wait_seconds * 1000;
+
+    return clock_ms() + call_time_for(call, wait_ms + LINK_MARGIN_MS) - LINK_MARGIN_MS;
 }
 
 bool waiting_pause(int64_t ms, int64_t deadline_ms)

@@ -2,7 +2,7 @@
  * for each user. */
 #pragma once
 
-#include "services/gateway/identity/caller.h"
+#include "services/gateway/tools/call.h"
 
 struct waiting_place;
 
@@ -10,6 +10,9 @@ struct waiting_place;
 struct waiting_place *waiting_enter(const struct caller *caller) MUST_CHECK;
 /* Accepts NULL. */
 void waiting_leave(struct waiting_place *place);
+
+/* When a call stops waiting for its user to finish at a link. */
+int64_t waiting_link_deadline(const struct call *call);
 
 /* False if the pause would pass the deadline, or as soon as the service drains. */
 bool waiting_pause(int64_t ms, int64_t deadline_ms) MUST_CHECK;
