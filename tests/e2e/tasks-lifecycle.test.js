@@ -11,7 +11,11 @@ const PLACES = { total: 64, perUser: 8 };
 
 const renders = await startRenders();
 const overlay = (rest, backends = { renders: renders.config() }) =>
-  exposing(backends, { limits: { tasks_per_connection: MAX_TASKS }, ...rest });
+  exposing(backends, {
+    limits: { tasks_per_connection: MAX_TASKS },
+    approvals: { waived: Object.keys(backends).map((name) => `${name}/*`) },
+    ...rest,
+  });
 const stack = await startStack({ overlay: overlay(), replicas: 2 });
 
 let people = 0;

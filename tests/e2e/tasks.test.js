@@ -14,7 +14,7 @@ const DONE = { phase: 'DONE' };
 const CRASHED = { phase: 'crashed', percent: 40, note: { text: 'Out of\u202e memory' } };
 
 const renders = await startRenders();
-const overlay = exposing({ renders: renders.config() });
+const overlay = exposing({ renders: renders.config() }, { approvals: { waived: ['renders/stop_render'] } });
 overlay.endpoints.plain = { user_source: 'main', tools: ['renders/get_*'] };
 const stack = await startStack({ overlay });
 const { token } = (await signIn(stack, 'alice')).mcp;

@@ -71,6 +71,7 @@ for (const [name, { openapi, only = '*' }] of Object.entries(REAL)) {
   overlay.backends[name] = served(openapi);
   overlay.endpoints[name] = { user_source: 'main', tools: [`${name}/${only}`] };
 }
+overlay.approvals = { waived: Object.keys(overlay.backends).map((name) => `${name}/*`) };
 const stack = await startStack({ overlay });
 const { mcp } = await signIn(stack, 'alice');
 

@@ -11,12 +11,15 @@ const backend = await startBackend();
 const secret = { env: 'NOTES_KEY' };
 const stack = await startStack({
   env: { NOTES_KEY: SECRET },
-  overlay: exposing({
-    notes: backend.config(),
-    keyed: backend.config({ prefix: 'keyed_', auth: { secret, header: 'X-Api-Key' } }),
-    fixed: backend.config({ prefix: 'fixed_', auth: { secret } }),
-    open: backend.config({ prefix: 'open_', auth: 'none' }),
-  }),
+  overlay: exposing(
+    {
+      notes: backend.config(),
+      keyed: backend.config({ prefix: 'keyed_', auth: { secret, header: 'X-Api-Key' } }),
+      fixed: backend.config({ prefix: 'fixed_', auth: { secret } }),
+      open: backend.config({ prefix: 'open_', auth: 'none' }),
+    },
+    { approvals: { waived: ['notes/delete_note'] } },
+  ),
 });
 const { mcp, tokens } = await signIn(stack, 'alice');
 
