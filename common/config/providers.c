@@ -26,7 +26,7 @@ static void refuse_keys(struct reader *r, const cJSON *entry, const char *const 
 static void check_endpoints(struct reader *r, const cJSON *entry)
 {
     if (!is_plain(entry))
-        refuse_keys(r, entry, LIST("authorize_url", "userinfo_url"),
+        refuse_keys(r, entry, LIST("authorize_url", "userinfo_url", "revocation_url"),
                     "is for a server without discovery; add token_url too, or remove it");
     else if (!json_get(entry, "authorize_url"))
         reader_fail(r, json_get(entry, "token_url"),
@@ -48,6 +48,7 @@ static struct issuer read_issuer(struct reader *r, const cJSON *entry)
         .authorize_url = read_url(r, json_get(entry, "authorize_url"), URL_SECURE),
         .token_url = read_url(r, json_get(entry, "token_url"), URL_SECURE),
         .userinfo_url = read_url(r, json_get(entry, "userinfo_url"), URL_LINK),
+        .revocation_url = read_url(r, json_get(entry, "revocation_url"), URL_SECURE),
         .sends_iss = json_get_bool_or(entry, "sends_iss", false),
     };
 

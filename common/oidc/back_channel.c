@@ -186,8 +186,8 @@ static bool puts_secret_in_body(const struct oauth_session *session)
                                            : method == OAUTH_AUTH_BODY;
 }
 
-const struct error *back_channel_post(const struct oauth_session *session, const char *url,
-                                      const char *form, bool repeatable, const cJSON **out)
+static struct http_call call_as_client(const struct oauth_session *session, const char *url,
+                                       const char *form, bool secret_in_body, bool repeatable)
 {
     const struct oauth_client *client = session->client;
     struct arena *arena = session->arena;
@@ -198,20 +198,69 @@ const struct error *back_channel_post(const struct oauth_session *session, const
         .body = form,
         .repeatable = repeatable,
     };
-    const struct error *failure;
-    struct answer answer;
 
     /* One way only: Okta refuses a request that has even the id in both places. */
-    if (puts_secret_in_body(session))
+    if (secret_in_body)
         call.body = text_format(
             arena, "%s&%s", form,
             FORM(arena, {"client_id", client->id}, {"client_secret", client->secret.reveal}));
     else
         call.authorization = basic_credentials(arena, client);
-    TRY(exchange(session, call, &answer));
-    failure = meaning_for_client(&client->dialect, &answer);
+    return call;
+}
+
+const struct error *back_channel_post(const struct oauth_session *session, const char *url,
+                                      const char *form, bool repeatable, const cJSON **out)
+{
+    const struct error *failure;
+    struct answer answer;
+
+    TRY(exchange(session,
+                 call_as_client(session, url, form, puts_secret_in_body(session), repeatable),
+                 &answer));
+    failure = meaning_for_client(&session->client->dialect, &answer);
     *out = answer.object;
-    return failure ? explain(arena, failure, url, &answer) : NULL;
+    return failure ? explain(session->arena, failure, url, &answer) : NULL;
+}
+
+static const struct error *meaning_of_revocation(const struct answer *answer)
+{
+    const struct error *meaning;
+
+    if ((answer->status == 200 || answer->status == 204) && !answer->code)
+        return NULL;
+    /* A dialect's guesses are about the token endpoint, and must not claim a revocation. */
+    meaning = meaning_for_client(&(struct oauth_dialect){0}, answer);
+    /* RFC 7009 section 2.2 asks for 200 if the token is dead already, but some servers say so. */
+    if (meaning == &error_invalid_grant ||
+        (answer->status == 400 && text_equal(answer->code, "invalid_token")))
+        return NULL;
+    return meaning;
+}
+
+static const struct error *ask_to_revoke(const struct oauth_session *session, const char *form,
+                                         bool secret_in_body)
+{
+    const char *url = session->server.revocation_endpoint;
+    const struct error *failure;
+    struct answer answer;
+
+    TRY(exchange(session, call_as_client(session, url, form, secret_in_body, true), &answer));
+    failure = meaning_of_revocation(&answer);
+    return failure ? explain(session->arena, failure, url, &answer) : NULL;
+}
+
+const struct error *back_channel_revoke(const struct oauth_session *session, const char *form)
+{
+    bool secret_in_body = puts_secret_in_body(session);
+    const struct error *error = ask_to_revoke(session, form, secret_in_body);
+
+    /* Clerk takes the secret in the body everywhere but here. */
+    if (secret_in_body &&
+        (error_is(error, &error_client_refused) || error_is(error, &error_request_refused)) &&
+        !ask_to_revoke(session, form, false))
+        return NULL;
+    return error;
 }
 
 const struct error *back_channel_get(const struct oauth_session *session, const char *url,

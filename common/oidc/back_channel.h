@@ -9,6 +9,10 @@ const struct error *back_channel_post(const struct oauth_session *session, const
                                       const char *form, bool repeatable,
                                       const cJSON **out) MUST_CHECK;
 
+/* Likewise, to the revocation endpoint, whose success needs no body. */
+const struct error *back_channel_revoke(const struct oauth_session *session,
+                                        const char *form) MUST_CHECK;
+
 /* With a user's token. */
 const struct error *back_channel_get(const struct oauth_session *session, const char *url,
                                      struct secret access_token, const cJSON **out) MUST_CHECK;

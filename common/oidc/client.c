@@ -38,6 +38,25 @@ struct oauth_attempt oauth_attempt_from_json(const cJSON *json)
     };
 }
 
+const char *oauth_tokens_print(struct arena *arena, const struct oauth_tokens *tokens)
+{
+    return json_print(arena, JSON(arena, J_TEXT("access_token", tokens->access_token.reveal),
+                                  J_TEXT("refresh_token", tokens->refresh_token.reveal)));
+}
+
+bool oauth_tokens_parse(struct arena *arena, const char *text, struct oauth_tokens *out)
+{
+    const cJSON *json;
+
+    if (!text || json_parse_object(arena, str_of(text), &json))
+        return false;
+    *out = (struct oauth_tokens){
+        .access_token.reveal = json_get_text(json, "access_token"),
+        .refresh_token.reveal = json_get_text(json, "refresh_token"),
+    };
+    return true;
+}
+
 static const char *spell_prompt(const struct oauth_client *client, const char *prompt)
 {
     if (!text_equal(prompt, "login"))
@@ -221,4 +240,11 @@ const struct error *oauth_introspect(const struct oauth_session *session, struct
         return error_because(session->arena, &error_unavailable, "%s has no introspection endpoint",
                              session->client->issuer.url);
     return back_channel_post(session, session->server.introspection_endpoint, form, true, out);
+}
+
+const struct error *oauth_revoke(const struct oauth_session *session, struct secret token,
+                                 const char *type)
+{
+    return back_channel_revoke(
+        session, FORM(session->arena, {"token", token.reveal}, {"token_type_hint", type}));
 }

@@ -76,6 +76,10 @@ struct oauth_attempt oauth_attempt_new(struct arena *arena);
 cJSON *oauth_attempt_to_json(struct arena *arena, const struct oauth_attempt *attempt);
 struct oauth_attempt oauth_attempt_from_json(const cJSON *json);
 
+/* Likewise, the access and refresh tokens. Parsing is false for NULL. */
+const char *oauth_tokens_print(struct arena *arena, const struct oauth_tokens *tokens);
+bool oauth_tokens_parse(struct arena *arena, const char *text, struct oauth_tokens *out) MUST_CHECK;
+
 /* Where to send the browser. `prompt` may be NULL; "login" is put as this server spells it. */
 const char *oauth_authorize_url(const struct oauth_session *session,
                                 const struct oauth_attempt *attempt, const char *prompt);
@@ -95,6 +99,12 @@ const struct error *oauth_check_client(const struct oauth_session *session,
 /* RFC 7662. The caller must look at "active". */
 const struct error *oauth_introspect(const struct oauth_session *session, struct secret token,
                                      const cJSON **out) MUST_CHECK;
+
+/* RFC 7009, for a server with a revocation endpoint. `type` is refresh_token or access_token. A
+ * token that was dead already counts as revoked. error_request_refused if the server will not
+ * revoke this one, as most will not a JWT. */
+const struct error *oauth_revoke(const struct oauth_session *session, struct secret token,
+                                 const char *type) MUST_CHECK;
 
 /* OpenID Connect Core, section 3.1.3.7. Refuses with error_bad_jwt. */
 const struct error *oauth_verify_id_token(const struct oauth_session *session,

@@ -60,6 +60,8 @@ static const struct error *read_discovery(const struct documents *documents, str
         .jwks_uri = back_channel_endpoint(arena, issuer, document, "jwks_uri"),
         .introspection_endpoint =
             back_channel_endpoint(arena, issuer, document, "introspection_endpoint"),
+        .revocation_endpoint =
+            back_channel_endpoint(arena, issuer, document, "revocation_endpoint"),
         .sends_iss =
             issuer->sends_iss ||
             json_get_bool_or(document, "authorization_response_iss_parameter_supported", false),
@@ -87,6 +89,7 @@ const struct error *issuer_discover(const struct documents *documents, struct ar
         .authorization_endpoint = issuer->authorize_url,
         .token_endpoint = back_channel(arena, issuer, issuer->token_url),
         .userinfo_endpoint = back_channel(arena, issuer, issuer->userinfo_url),
+        .revocation_endpoint = back_channel(arena, issuer, issuer->revocation_url),
         .sends_iss = issuer->sends_iss,
     };
     return NULL;

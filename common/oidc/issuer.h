@@ -11,7 +11,8 @@ struct issuer {
     /* For plain OAuth 2, which has no discovery, keys or ID tokens. All NULL otherwise. */
     const char *authorize_url;
     const char *token_url;
-    const char *userinfo_url; /* may be NULL */
+    const char *userinfo_url; /* this and the next may be NULL */
+    const char *revocation_url;
 
     bool sends_iss; /* whatever discovery says */
 };
@@ -22,7 +23,8 @@ struct issuer_metadata {
     const char *token_endpoint;
     const char *jwks_uri;               /* NULL for a plain server */
     const char *userinfo_endpoint;      /* only for a plain server, and may be NULL */
-    const char *introspection_endpoint; /* may be NULL */
+    const char *introspection_endpoint; /* this and the next may be NULL */
+    const char *revocation_endpoint;
 
     bool sends_iss;            /* RFC 9207 */
     bool wants_secret_in_body; /* it does not offer HTTP Basic */

@@ -57,18 +57,20 @@ static const struct error *respond_with_id(struct request *req, const cJSON *row
 static const struct error *replace_flow(struct flow *flow)
 {
     static const char sql[] =
-        "WITH taken AS (DELETE FROM broker.flows WHERE id = $1 RETURNING *),"
+        "WITH taken AS (" FLOWS_SPEND " RETURNING *),"
         " oldest AS (DELETE FROM broker.confirmations WHERE id IN"
         "  (SELECT id FROM broker.confirmations WHERE user_id = (SELECT user_id FROM taken)"
         "   ORDER BY expires_at DESC OFFSET 20 FOR UPDATE SKIP LOCKED))"
         " INSERT INTO broker.confirmations (id, flow_id_digest, user_id, subject, tenant, provider,"
         " endpoint, terms, authorization_id, expires_at)"
-        " SELECT id, flow_id_digest, user_id, subject, tenant, provider,"
+        " SELECT id, $3, user_id, subject, tenant, provider,"
         " endpoint, terms, authorization_id, now() + $2 * interval '1 second' FROM taken";
     struct db *db = &flow->vault.db;
     const char *seconds = text_from_int(db->arena, flow->vault.broker->config->seconds.flow);
 
-    return db_query_row(db, sql, SQL_ARGS(json_get_text(flow->row, "id"), seconds),
+    return db_query_row(db, sql,
+                        SQL_ARGS(json_get_text(flow->row, "id"), seconds,
+                                 json_get_text(flow->row, "flow_id_digest")),
                         &error_flow_expired, NULL);
 }
 

@@ -127,7 +127,8 @@ const struct error *flows_find(struct request *req, const cJSON *body, struct fl
 
 const struct error *flows_destroy(struct flow *flow)
 {
-    static const char sql[] = "DELETE FROM broker.flows WHERE id = $1";
+    static const char sql[] =
+        "DELETE FROM broker.flows WHERE id = $1 AND flow_id_digest IS NOT NULL";
 
     return db_query_row(&flow->vault.db, sql, SQL_ARGS(json_get_text(flow->row, "id")),
                         &error_flow_expired, NULL);
@@ -157,9 +158,12 @@ const struct error *flows_confirm(struct request *req)
         return error_because(req->arena, &error_unavailable,
                              "only the verifier of the user source %s may confirm this flow",
                              flow.source->name);
-    TRY(flows_destroy(&flow));
-    if (!text_equal(flow.vault.user_id, json_get_text(body, "user_id")))
+    if (!text_equal(flow.vault.user_id, json_get_text(body, "user_id"))) {
+        TRY(flows_destroy(&flow));
         return redemption_count(flow.vault.provider, &error_user_mismatch);
+    }
+    TRY(db_query_row(&flow.vault.db, FLOWS_SPEND, SQL_ARGS(json_get_text(flow.row, "id")),
+                     &error_flow_expired, NULL));
     TRY(redemption_run(&flow.vault, flow.row, &outcome));
     request_note(req, LOG_TEXT("outcome", outcome));
     return respond_json(req, 200,

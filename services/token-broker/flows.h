@@ -32,5 +32,13 @@ struct flow {
 const char *flows_id_digest(struct request *req, const cJSON *body);
 const struct error *flows_find(struct request *req, const cJSON *body, struct flow *out) MUST_CHECK;
 
-/* Of any requests that try, one succeeds, and the rest get error_flow_expired. */
+/* SQL that spends the flow $1: nothing finds it any more, but it stays while its code is redeemed,
+ * so that a disconnection can still delete it. */
+#define FLOWS_SPEND                                                      \
+    "UPDATE broker.flows SET flow_id_digest = NULL, sealed_code = NULL," \
+    " expires_at = greatest(expires_at, now() + interval '1 minute')"    \
+    " WHERE id = $1 AND flow_id_digest IS NOT NULL"
+
+/* Of any requests that try to destroy or spend a flow, one succeeds, and the rest get
+ * error_flow_expired. */
 const struct error *flows_destroy(struct flow *flow) MUST_CHECK;

@@ -4,10 +4,12 @@
 #include "services/token-broker/housekeeping.h"
 #include "services/token-broker/places.h"
 #include "services/token-broker/redemption.h"
+#include "services/token-broker/revocations.h"
 #include "services/token-broker/tokens.h"
 
 #define SCHEMA_VERSION 1
 #define RESEAL_INTERVAL_MS 1000
+#define REVOKE_INTERVAL_MS 1000
 
 static const struct error *setup(struct service *service, struct arena *arena)
 {
@@ -25,6 +27,7 @@ static const struct error *setup(struct service *service, struct arena *arena)
     TRY(error_if_arena_failed(arena));
     for (const struct provider *provider = broker.config->providers; provider->name; provider++) {
         redemption_declare_metrics(provider);
+        revocations_declare_metrics(provider);
         tokens_declare_metrics(provider);
     }
 
@@ -40,6 +43,12 @@ static const struct error *setup(struct service *service, struct arena *arena)
                                       .step = housekeeping_reseal,
                                       .context = &broker,
                                       .interval_ms = RESEAL_INTERVAL_MS,
+                                  }));
+    TRY(service_run_task(service, (struct task){
+                                      .name = "revoking",
+                                      .step = revocations_retry,
+                                      .context = &broker,
+                                      .interval_ms = REVOKE_INTERVAL_MS,
                                   }));
     return service_listen_internal(
         service,

@@ -2,6 +2,7 @@
 
 #include "common/metrics/metrics.h"
 #include "common/oidc/jwt.h"
+#include "services/token-broker/revocations.h"
 
 const struct error error_user_mismatch = ERROR_KIND(
     403, "user_mismatch", "This was started by a different account, so nothing was connected.");
@@ -12,6 +13,8 @@ const struct error error_tenant_mismatch = ERROR_KIND(
 
 static const struct error error_provider_said_no =
     ERROR_KIND(502, "provider_error", "The provider sent an error instead of a code.");
+static const struct error error_disconnected =
+    ERROR_KIND(410, "disconnected", "The user disconnected this account in the meantime.");
 
 static struct metric collections =
     METRIC_COUNTER("tenantgate_grant_collections_total",
@@ -21,7 +24,8 @@ void redemption_declare_metrics(const struct provider *provider)
 {
     metric_declare_each(&collections, provider->name,
                         LIST("ok", "denied", "provider_error", "issuer_mismatch", "user_mismatch",
-                             "tenant_mismatch", "code_refused", "invalid_id_token", "unavailable"));
+                             "tenant_mismatch", "code_refused", "invalid_id_token", "disconnected",
+                             "unavailable"));
 }
 
 static const char *outcome_of(const struct error *error)
@@ -52,6 +56,18 @@ static const struct error *check_grantor(const struct vault *vault, const cJSON 
         return error_because(vault->db.arena, &error_user_mismatch,
                              "the provider's ID token has another subject");
     return vault_fits_tenant(vault, claims) ? NULL : &error_tenant_mismatch;
+}
+
+static const struct error *store(struct vault *vault, const cJSON *flow,
+                                 const struct oauth_tokens *tokens)
+{
+    bool stored;
+
+    TRY(vault_store(vault, json_get_text(flow, "id"), tokens, &stored));
+    if (stored)
+        return NULL;
+    TRY(revocations_add_unwanted(vault, tokens));
+    return &error_disconnected;
 }
 
 static const struct error *redeem(struct vault *vault, const cJSON *flow)
@@ -85,7 +101,7 @@ static const struct error *redeem(struct vault *vault, const cJSON *flow)
         LOG(LOG_WARN,
             "the provider sent no refresh token, so this user will soon have to connect again",
             LOG_TEXT("provider", vault->provider->name));
-    return vault_store(vault, &tokens);
+    return store(vault, flow, &tokens);
 }
 
 static const struct error *explain_callback(struct arena *arena, const char *code)
@@ -96,7 +112,7 @@ static const struct error *explain_callback(struct arena *arena, const char *cod
                          "the provider said %s", code);
 }
 
-const struct error *redemption_run(struct vault *vault, const cJSON *flow, const char **outcome)
+static const struct error *run(struct vault *vault, const cJSON *flow, const char **outcome)
 {
     const char *callback_error = json_get_text(flow, "callback_error");
     const struct error *error;
@@ -115,4 +131,18 @@ const struct error *redemption_run(struct vault *vault, const cJSON *flow, const
         log_failure(LOG_WARN, "could not collect a grant", error);
     *outcome = error ? "failed" : "connected";
     return NULL;
+}
+
+const struct error *redemption_run(struct vault *vault, const cJSON *flow, const char **outcome)
+{
+    static const char sql[] = "DELETE FROM broker.flows WHERE id = $1";
+    const struct error *mismatch = run(vault, flow, outcome);
+    const struct error *error =
+        text_equal(*outcome, "connected")
+            ? NULL
+            : db_query(&vault->db, sql, SQL_ARGS(json_get_text(flow, "id")), NULL);
+
+    if (error)
+        log_failure(LOG_WARN, "leaving a spent flow to expire", error);
+    return mismatch;
 }

@@ -6,7 +6,9 @@
 extern const struct error error_user_mismatch;
 extern const struct error error_tenant_mismatch;
 
-/* Sets `outcome` to connected, denied or failed. A refusal or an outage at the provider is an
+/* For a flow that has been spent (see flows.h), which it deletes.
+ *
+ * Sets `outcome` to connected, denied or failed. A refusal or an outage at the provider is an
  * outcome, since sign-in goes on without the grant. The only errors are the two above, for a tied
  * provider at which another account or organization answered. */
 const struct error *redemption_run(struct vault *vault, const cJSON *flow,

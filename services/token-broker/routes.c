@@ -2,7 +2,9 @@
 #include "services/token-broker/broker.h"
 #include "services/token-broker/confirmations.h"
 #include "services/token-broker/flows.h"
+#include "services/token-broker/grants.h"
 #include "services/token-broker/links.h"
+#include "services/token-broker/revocations.h"
 #include "services/token-broker/tokens.h"
 
 static const struct error *gateway_only(struct request *req)
@@ -19,6 +21,10 @@ static const struct error *verifier_only(struct request *req)
 const struct route broker_routes[] = {
     {"POST", "/internal/tokens", gateway_only, tokens_fetch, NULL},
     {"POST", "/internal/links", gateway_only, links_create, NULL},
+    {"POST", "/internal/grants/list", gateway_only, grants_list, NULL},
+    {"POST", "/internal/grants/disconnect", gateway_only, grants_disconnect, NULL},
+    {"POST", "/internal/grants/erase", gateway_only, grants_erase, NULL},
+    {"POST", "/internal/revocations/attempt", gateway_only, revocations_attempt, NULL},
 
     {"POST", "/internal/links/show", verifier_only, links_show, NULL},
     {"POST", "/internal/grants/check", verifier_only, tokens_check_grant, NULL},

@@ -5,6 +5,7 @@
 #include "common/metrics/metrics.h"
 #include "common/oidc/jwt.h"
 #include "services/token-broker/places.h"
+#include "services/token-broker/revocations.h"
 #include "services/token-broker/vault.h"
 
 #define WAIT_FOR_OTHERS_MS (PROVIDER_TIMEOUT_MS + 2000)
@@ -35,17 +36,28 @@ static const struct error *count_if_failed(const struct vault *vault, const char
     return error;
 }
 
+/* If the user disconnected during the refresh, the provider has issued tokens since. */
+static const struct error *revoke_if_disconnected(struct vault *vault,
+                                                  const struct oauth_tokens *tokens)
+{
+    bool is_connected;
+
+    TRY(vault_holds_tokens(vault, &is_connected));
+    return is_connected ? NULL : revocations_add_unwanted(vault, tokens);
+}
+
 /* The old refresh token may be dead already, so losing this answer would lose the grant. */
 static const struct error *save_patiently(struct vault *vault, const struct grant *seen,
                                           const struct oauth_tokens *tokens)
 {
     int64_t deadline_ms = clock_ms() + SAVE_PATIENCE_MS;
     const struct error *error;
+    bool renewed = false;
 
-    while ((error = vault_renew(vault, seen, tokens)) && clock_ms() < deadline_ms)
+    while ((error = vault_renew(vault, seen, tokens, &renewed)) && clock_ms() < deadline_ms)
         clock_sleep_ms(MAX_PAUSE_MS);
     count_refresh(vault, error ? "not_saved" : "ok");
-    return error;
+    return error || renewed ? error : revoke_if_disconnected(vault, tokens);
 }
 
 /* Some providers refresh into whichever organization the user has open now. The signature is not

@@ -26,9 +26,6 @@ struct identity {
     const char *tied_by;
 };
 
-#define IDENTITY_COLUMNS \
-    "user_id, tenant, tenant_claim, provider, issuer, client_id, resource, scopes, tied_by"
-
 #define SEALED_TO(id)                                                                           \
     BOUND_TO("grant", (id).user_id, (id).tenant, (id).tenant_claim, (id).provider, (id).issuer, \
              (id).client_id, (id).resource, (id).scopes, (id).tied_by)
@@ -46,8 +43,10 @@ static struct identity identity_in_row(const PGresult *rows, size_t row)
 
 /* A plain server is called whatever the config says, so it is known by where its tokens are sent.
  */
-static const char *server_of(struct arena *arena, const struct issuer *issuer)
+const char *vault_server_of(struct arena *arena, const struct provider *provider)
 {
+    const struct issuer *issuer = &provider->client.issuer;
+
     return issuer_is_plain(issuer) ? text_format(arena, "%s %s", issuer->url, issuer->token_url)
                                    : issuer->url;
 }
@@ -64,7 +63,7 @@ static struct identity identity_in_config(const struct vault *vault)
 
     return (struct identity){
         GRANT_KEY(vault),
-        server_of(vault->db.arena, &client->issuer),
+        vault_server_of(vault->db.arena, vault->provider),
         client->id,
         api_of(client),
         list_join(vault->db.arena, client->scopes, " "),
@@ -128,8 +127,8 @@ static const struct error *open_tokens(struct vault *vault, const PGresult *rows
     struct arena *arena = vault->db.arena;
     const char *sealed = row_text(rows, 0, "sealed_tokens");
     struct identity identity = identity_in_row(rows, 0);
+    struct oauth_tokens tokens;
     const char *plaintext;
-    const cJSON *tokens;
 
     if (!sealed || !fits_config(vault, &identity))
         return NULL;
@@ -142,9 +141,10 @@ static const struct error *open_tokens(struct vault *vault, const PGresult *rows
             LOG_TEXT("user", vault->user_id), LOG_TEXT("provider", vault->provider->name));
         return NULL;
     }
-    TRY(json_parse_object(arena, str_of(plaintext), &tokens));
-    grant->access_token.reveal = json_get_text(tokens, "access_token");
-    grant->refresh_token.reveal = json_get_text(tokens, "refresh_token");
+    if (!oauth_tokens_parse(arena, plaintext, &tokens))
+        return &error_no_memory;
+    grant->access_token = tokens.access_token;
+    grant->refresh_token = tokens.refresh_token;
     grant->scopes = identity.scopes;
     return NULL;
 }
@@ -153,7 +153,7 @@ const struct error *vault_read(struct vault *vault, struct grant *out)
 {
     /* clang-format off */
     static const char sql[] =
-        "SELECT " IDENTITY_COLUMNS ","
+        "SELECT " VAULT_IDENTITY_COLUMNS ","
         " CASE WHEN paused_until > now() THEN NULL ELSE sealed_tokens END AS sealed_tokens,"
         " usable_until IS NULL AS never_expires,"
         " version, " SQL_MS("failed_at") " AS failed_at, " SQL_MS("refused_at") " AS refused_at, "
@@ -182,11 +182,10 @@ static const char *seal_tokens(const struct vault *vault, struct identity identi
                                struct secret access_token, struct secret refresh_token)
 {
     struct arena *arena = vault->db.arena;
-    const cJSON *tokens = JSON(arena, J_TEXT("access_token", access_token.reveal),
-                               J_TEXT("refresh_token", refresh_token.reveal));
+    struct oauth_tokens tokens = {.access_token = access_token, .refresh_token = refresh_token};
 
     return keyring_seal(vault->broker->vault_keys, arena, SEALED_TO(identity),
-                        json_print(arena, tokens));
+                        oauth_tokens_print(arena, &tokens));
 }
 
 static const char *usable_seconds(struct arena *arena, const struct oauth_tokens *tokens)
@@ -197,24 +196,45 @@ static const char *usable_seconds(struct arena *arena, const struct oauth_tokens
     return tokens->expires_in ? text_from_int(arena, tokens->expires_in - margin) : NULL;
 }
 
-const struct error *vault_store(struct vault *vault, const struct oauth_tokens *tokens)
+const struct error *vault_store(struct vault *vault, const char *flow_id,
+                                const struct oauth_tokens *tokens, bool *stored)
 {
+    /* Some providers revoke all of a user's tokens with any one, so a revocation that is still
+     * being retried would end this grant too. */
     static const char sql[] =
-        "INSERT INTO broker.grants AS old (" IDENTITY_COLUMNS ", sealed_tokens, usable_until)"
-        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, now() + $11 * interval '1 second')"
+        "WITH flow AS (DELETE FROM broker.flows WHERE id = $12 RETURNING user_id),"
+        " outdated AS (DELETE FROM broker.revocations"
+        "  WHERE user_id = (SELECT user_id FROM flow) AND provider = $4)"
+        " INSERT INTO broker.grants AS old (" VAULT_IDENTITY_COLUMNS
+        ", sealed_tokens, usable_until)"
+        " SELECT $1::uuid, $2, $3, $4, $5, $6, $7, $8, $9, $10, now() + $11 * interval '1 second' FROM flow"
         " ON CONFLICT (user_id, tenant, tenant_claim, provider) DO UPDATE SET issuer = $5, client_id = $6,"
         " resource = $7, scopes = $8, tied_by = $9, sealed_tokens = $10,"
         " usable_until = excluded.usable_until,"
-        " version = old.version + 1, refreshed_at = now(), lease_until = NULL,"
-        " paused_until = NULL, is_in_doubt = false";
+        " version = old.version + 1, created_at = now(), refreshed_at = now(), lease_until = NULL,"
+        " paused_until = NULL, is_in_doubt = false RETURNING 1";
     struct identity id = identity_in_config(vault);
+    const PGresult *rows;
 
-    return db_query(&vault->db, sql,
-                    SQL_ARGS(GRANT_KEY(vault), id.issuer, id.client_id, id.resource, id.scopes,
-                             id.tied_by,
-                             seal_tokens(vault, id, tokens->access_token, tokens->refresh_token),
-                             usable_seconds(vault->db.arena, tokens)),
-                    NULL);
+    TRY(db_query(&vault->db, sql,
+                 SQL_ARGS(GRANT_KEY(vault), id.issuer, id.client_id, id.resource, id.scopes,
+                          id.tied_by,
+                          seal_tokens(vault, id, tokens->access_token, tokens->refresh_token),
+                          usable_seconds(vault->db.arena, tokens), flow_id),
+                 &rows));
+    *stored = rows_count(rows) == 1;
+    return NULL;
+}
+
+const struct error *vault_holds_tokens(struct vault *vault, bool *out)
+{
+    static const char sql[] =
+        "SELECT 1 FROM broker.grants" THIS_GRANT " AND sealed_tokens IS NOT NULL";
+    const PGresult *rows;
+
+    TRY(db_query(&vault->db, sql, SQL_ARGS(GRANT_KEY(vault)), &rows));
+    *out = rows_count(rows) == 1;
+    return NULL;
 }
 
 static const char *version_of(const struct vault *vault, const struct grant *grant)
@@ -237,23 +257,26 @@ const struct error *vault_lease(struct vault *vault, const struct grant *seen, b
 }
 
 const struct error *vault_renew(struct vault *vault, const struct grant *seen,
-                                const struct oauth_tokens *tokens)
+                                const struct oauth_tokens *tokens, bool *renewed)
 {
     static const char sql[] = "UPDATE broker.grants SET sealed_tokens = $6,"
                               " usable_until = now() + $7 * interval '1 second',"
                               " version = version + 1, refreshed_at = now(), lease_until = NULL,"
-                              " is_in_doubt = false" THIS_VERSION;
+                              " is_in_doubt = false" THIS_VERSION " RETURNING 1";
     /* A provider that does not rotate sends no new refresh token. */
     struct secret refresh_token =
         tokens->refresh_token.reveal ? tokens->refresh_token : seen->refresh_token;
     struct identity identity = identity_in_config(vault);
+    const PGresult *rows;
 
     identity.scopes = seen->scopes;
-    return db_query(&vault->db, sql,
-                    SQL_ARGS(GRANT_KEY(vault), version_of(vault, seen),
-                             seal_tokens(vault, identity, tokens->access_token, refresh_token),
-                             usable_seconds(vault->db.arena, tokens)),
-                    NULL);
+    TRY(db_query(&vault->db, sql,
+                 SQL_ARGS(GRANT_KEY(vault), version_of(vault, seen),
+                          seal_tokens(vault, identity, tokens->access_token, refresh_token),
+                          usable_seconds(vault->db.arena, tokens)),
+                 &rows));
+    *renewed = rows_count(rows) == 1;
+    return NULL;
 }
 
 const struct error *vault_note_outage(struct vault *vault, const struct grant *seen,
@@ -289,6 +312,20 @@ const struct error *vault_drop(struct vault *vault, const struct grant *seen, bo
                     NULL);
 }
 
+const struct provider *vault_open_row(const struct broker *broker, struct arena *arena,
+                                      const PGresult *rows, size_t row, struct oauth_tokens *out)
+{
+    struct identity id = identity_in_row(rows, row);
+    const struct provider *provider = config_provider(broker->config, id.provider);
+    const char *plaintext = keyring_open(broker->vault_keys, arena, SEALED_TO(id),
+                                         row_text(rows, row, "sealed_tokens"));
+
+    if (!provider || !text_equal(id.issuer, vault_server_of(arena, provider)) ||
+        !text_equal(id.client_id, provider->client.id))
+        return NULL;
+    return oauth_tokens_parse(arena, plaintext, out) ? provider : NULL;
+}
+
 static const struct error *reseal_row(const struct broker *broker, struct db *db,
                                       const PGresult *rows, size_t row)
 {
@@ -313,7 +350,7 @@ static const struct error *reseal_row(const struct broker *broker, struct db *db
 const struct error *vault_reseal(const struct broker *broker, struct arena *arena, int64_t *found)
 {
     static const char sql[] =
-        "SELECT " IDENTITY_COLUMNS ", sealed_tokens"
+        "SELECT " VAULT_IDENTITY_COLUMNS ", sealed_tokens"
         " FROM broker.grants WHERE sealed_tokens IS NOT NULL"
         " AND split_part(sealed_tokens, '.', 1) = ANY (string_to_array($1, ',')) LIMIT 200";
     const char *const *old_keys = keyring_old_ids(broker->vault_keys);

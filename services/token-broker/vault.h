@@ -4,6 +4,9 @@
 
 #include "services/token-broker/broker.h"
 
+#define VAULT_IDENTITY_COLUMNS \
+    "user_id, tenant, tenant_claim, provider, issuer, client_id, resource, scopes, tied_by"
+
 /* One request's access to one grant. */
 struct vault {
     const struct broker *broker;
@@ -36,8 +39,13 @@ bool vault_fits_tenant(const struct vault *vault, const cJSON *claims);
 
 const struct error *vault_read(struct vault *vault, struct grant *out) MUST_CHECK;
 
-/* A new grant, in place of any before it. */
-const struct error *vault_store(struct vault *vault, const struct oauth_tokens *tokens) MUST_CHECK;
+/* Turns a flow into a new grant, in place of any before it. If the flow is gone, because its user
+ * has disconnected meanwhile, nothing is stored. */
+const struct error *vault_store(struct vault *vault, const char *flow_id,
+                                const struct oauth_tokens *tokens, bool *stored) MUST_CHECK;
+
+/* Whether there are tokens at all, even ones that read as missing. */
+const struct error *vault_holds_tokens(struct vault *vault, bool *out) MUST_CHECK;
 
 /* The rest do nothing if the grant has changed since `seen` was read. */
 
@@ -45,7 +53,7 @@ const struct error *vault_store(struct vault *vault, const struct oauth_tokens *
 const struct error *vault_lease(struct vault *vault, const struct grant *seen,
                                 bool *won) MUST_CHECK;
 const struct error *vault_renew(struct vault *vault, const struct grant *seen,
-                                const struct oauth_tokens *tokens) MUST_CHECK;
+                                const struct oauth_tokens *tokens, bool *renewed) MUST_CHECK;
 const struct error *vault_note_outage(struct vault *vault, const struct grant *seen,
                                       bool answer_was_lost) MUST_CHECK;
 /* For a minute it reads as missing, so the user is offered a link. Then it is tried again. */
@@ -54,6 +62,14 @@ const struct error *vault_pause(struct vault *vault, const struct grant *seen) M
  * to a refresh token that it has replaced, and an outage must sign nobody out. */
 const struct error *vault_drop(struct vault *vault, const struct grant *seen,
                                bool refused) MUST_CHECK;
+
+/* The server that a provider's tokens come from, and may be sent back to. */
+const char *vault_server_of(struct arena *arena, const struct provider *provider);
+
+/* The tokens in a row of VAULT_IDENTITY_COLUMNS and sealed_tokens. Returns their provider, or NULL
+ * if they do not open, or the config no longer has the server and client that they are from. */
+const struct provider *vault_open_row(const struct broker *broker, struct arena *arena,
+                                      const PGresult *rows, size_t row, struct oauth_tokens *out);
 
 /* Moves a batch of grants from the keyring's old keys to its first. Sets how many were there. */
 const struct error *vault_reseal(const struct broker *broker, struct arena *arena,

@@ -1,6 +1,7 @@
 -- A tenant of '' means none. User ids are the gateway's. For `terms`, see terms.h.
 
 CREATE TABLE grants (
+    id            uuid NOT NULL DEFAULT gen_random_uuid(), -- names it in its user's forms
     user_id       uuid NOT NULL,
     tenant        text NOT NULL,
     tenant_claim  text NOT NULL, -- that named the tenant: org_id 7 is not team_id 7
@@ -23,11 +24,24 @@ CREATE TABLE grants (
     -- When the provider last said invalid_grant. It outlives the tokens, so that every connection
     -- from an earlier sign-in learns of it.
     refused_at    timestamptz,
-    created_at    timestamptz NOT NULL DEFAULT now(),
+    created_at    timestamptz NOT NULL DEFAULT now(), -- when the user last gave it
     PRIMARY KEY (user_id, tenant, tenant_claim, provider)
 );
 CREATE INDEX ON grants (split_part(sealed_tokens, '.', 1)) WHERE sealed_tokens IS NOT NULL;
 CREATE INDEX ON grants (refreshed_at) WHERE sealed_tokens IS NULL;
+
+-- The tokens of disconnected grants, until their provider has revoked them. None is handed out.
+CREATE TABLE revocations (
+    id            text PRIMARY KEY,
+    user_id       uuid, -- null if the user was erased
+    provider      text NOT NULL,
+    sealed_tokens text NOT NULL,
+    attempts      integer NOT NULL DEFAULT 0,
+    due_at        timestamptz NOT NULL,
+    expires_at    timestamptz NOT NULL DEFAULT now() + interval '24 hours'
+);
+CREATE INDEX ON revocations (user_id);
+CREATE INDEX ON revocations (due_at);
 
 -- What a tool call hands out when a grant is missing. The id opens a page and grants nothing.
 CREATE TABLE links (
@@ -43,6 +57,7 @@ CREATE TABLE links (
 CREATE INDEX ON links (expires_at);
 
 -- A trip to a provider. It is found by its state until the callback, and by its flow id after.
+-- While its code is redeemed it has neither, and deleting it then keeps the grant from being stored.
 CREATE TABLE flows (
     id               text PRIMARY KEY,
     state_digest     text UNIQUE,
