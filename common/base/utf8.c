@@ -8,6 +8,7 @@
 
 #define ZERO_WIDTH_NON_JOINER 0x200C
 #define ZERO_WIDTH_JOINER 0x200D
+#define REPLACEMENT_CHARACTER 0xFFFD
 
 static size_t decode(struct str bytes, utf8proc_int32_t *code)
 {
@@ -27,6 +28,18 @@ size_t utf8_char_bytes(struct str bytes)
     utf8proc_int32_t code;
 
     return bytes.len && (unsigned char)bytes.data[0] < 0x80 ? 1 : decode(bytes, &code);
+}
+
+int32_t utf8_next(struct str bytes, size_t *at)
+{
+    utf8proc_int32_t code;
+    size_t len;
+
+    if (*at >= bytes.len)
+        return 0;
+    len = decode((struct str){bytes.data + *at, bytes.len - *at}, &code);
+    *at += len ? len : 1;
+    return len ? code : REPLACEMENT_CHARACTER;
 }
 
 bool utf8_is_text(struct str bytes)

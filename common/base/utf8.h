@@ -5,6 +5,9 @@
 /* Bytes in the character at the start of `bytes`, or 0 if there is no well-formed one. */
 size_t utf8_char_bytes(struct str bytes);
 
+/* Steps over the character at *at. Gives U+FFFD for an ill-formed byte, and 0 at the end. */
+int32_t utf8_next(struct str bytes, size_t *at);
+
 /* Well-formed and free of NUL, so fit to be used as text. */
 bool utf8_is_text(struct str bytes);
 

@@ -104,7 +104,7 @@ for (const mcp of [legacy, modern]) {
     const ended = await mcp.get(task);
     assert.deepEqual([ended.status, ended.statusMessage], [isModern ? 'completed' : 'failed', 'Out of memory']);
     const { isError, structuredContent: { error } } = await mcp.outcome(task);
-    assert.deepEqual([isError, error.code, error.details], [true, 'JOB_FAILED', CRASHED]);
+    assert.deepEqual([isError, error.code, error.details], [true, 'JOB_FAILED', { ...CRASHED, note: { text: 'Out of memory' } }]);
 
     for (const status of [{ phase: 'Queued' }, DONE]) {
       renders.latest.status = status;

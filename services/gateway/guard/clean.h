@@ -4,5 +4,6 @@
 #include "common/service/service.h"
 #include "services/gateway/tools/call.h"
 
-/* After any call. Cleans call->reply.json and call->details. */
+/* After any call that was sent. Cleans call->reply.json, or call->details if the call failed, and
+ * flags or blocks what is suspect. Returns the call's outcome. */
 const struct error *clean_reply(struct call *call, const struct error *error);

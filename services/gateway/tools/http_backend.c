@@ -7,7 +7,6 @@
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/redact.h"
 
-#define MAX_DETAIL_BYTES 500
 #define MAX_RETRY_AFTER_SECONDS ((int64_t)366 * 86400) /* a quota may be spent for months */
 
 static const struct {
@@ -49,31 +48,12 @@ static const struct error *send_request(struct call *call, struct http_reply *re
     return error;
 }
 
-/* The body as compact JSON, with every value as it was, but without the credential that this call
- * carried, which debugging endpoints and error bodies like to echo. */
+/* The body as compact JSON, with every value as it was. */
 static const struct error *read_json(const struct call *call, struct str body, const char **out)
 {
     size_t depth = (size_t)config_of(call->req)->limits.json_depth;
-    const char *redacted;
 
-    TRY(json_compact(call->arena, utf8_without_bom(body), depth, out));
-    redacted = redact_credential(call->arena, *out, call->credential.token);
-    return redacted == *out ? NULL : json_compact(call->arena, str_of(redacted), depth, out);
-}
-
-static void add_detail(struct call *call, const cJSON *body, const char *path, cJSON *details)
-{
-    struct arena *arena = call->arena;
-    const cJSON *value = json_at_path(arena, body, path);
-    struct str text = str_of(json_text(value) ? json_text(value) : json_print(arena, value));
-
-    if (json_kind(value) <= JSON_NULL)
-        return;
-    if (text.len <= MAX_DETAIL_BYTES)
-        json_set(arena, details, J_VALUE(path, value));
-    else
-        json_set(arena, details,
-                 J_TEXT(path, str_copy(arena, utf8_prefix(text, MAX_DETAIL_BYTES))));
+    return json_compact(call->arena, utf8_without_bom(body), depth, out);
 }
 
 static void read_details(struct call *call, const struct http_reply *reply)
@@ -84,10 +64,14 @@ static void read_details(struct call *call, const struct http_reply *reply)
     const char *json;
 
     if (!fields || read_json(call, reply->body, &json) ||
-        json_parse_object(call->arena, str_of(json), &body))
+        json_parse_object(call->arena, str_of(redact_credential(call, json)), &body))
         return;
-    for (; *fields; fields++)
-        add_detail(call, body, *fields, details);
+    for (; *fields; fields++) {
+        const cJSON *value = json_at_path(call->arena, body, *fields);
+
+        if (json_kind(value) > JSON_NULL)
+            json_set(call->arena, details, J_VALUE(*fields, value));
+    }
     call->details = json_count(details) ? details : NULL;
 }
 
@@ -194,9 +178,13 @@ static const struct error *read_body(struct call *call, const struct http_reply 
     is_json = !read_json(call, reply->body, json);
     call->reply.is_text =
         is_text_type(call, reply->media_type) && !(is_json && strchr("{[", **json));
-    if (call->reply.is_text ? read_text(call, reply->body, json) : is_json)
-        return NULL;
-    return http_backend_unreadable(call, "the body is not JSON or text, or passes json_depth");
+    if (call->reply.is_text ? !read_text(call, reply->body, json) : !is_json) {
+        *json = NULL;
+        return http_backend_unreadable(call, "the body is not JSON or text, or passes json_depth");
+    }
+    /* Cleaning does this too, but a post hook or the cache of profiles gets the reply sooner. */
+    *json = redact_credential(call, *json);
+    return NULL;
 }
 
 const struct error *http_backend_unreadable(const struct call *call, const char *cause)

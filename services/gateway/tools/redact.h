@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/crypto/secret.h"
+#include "services/gateway/tools/call.h"
 
-/* JSON text without a credential, however its strings escape it. Returns `json` itself if the
- * credential is not there, or is so short that it would be found by chance. */
-const char *redact_credential(struct arena *arena, const char *json, struct secret credential);
+/* JSON text without the credential that the call carried, which debugging endpoints and error
+ * bodies like to echo. No setting turns this off. Returns `json` itself if it is not there. */
+const char *redact_credential(struct call *call, const char *json);

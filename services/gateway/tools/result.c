@@ -9,7 +9,6 @@
 #include "services/gateway/tools/paging.h"
 #include "services/gateway/tools/trim.h"
 
-#define WARNING_MEMBER "_warning"
 #define PAGING_MEMBER "_next_page"
 #define CUT_MEMBER "_truncated"
 #define CUT_NOTE_CHARS 600
@@ -36,13 +35,15 @@ const struct error *result_parse_whole(const struct call *call, const cJSON **ou
 
     if (!parse(call, as_object(call, call->reply.json), &tree))
         return &failure_response_invalid;
+    if (call->warning)
+        json_set(call->arena, tree, J_TEXT(RESULT_WARNING_MEMBER, call->warning));
     *out = tree;
     return NULL;
 }
 
 /* The other fields may be left out because they are private, so what cannot be filtered is refused.
  */
-static const struct error *keep_fields(const struct call *call, const char **json)
+const struct error *result_keep_fields(const struct call *call, const char **json)
 {
     const cJSON *fields = json_get(call->tool->binding, "result_fields");
     cJSON *tree;
@@ -86,8 +87,8 @@ static const char *with_notes(const struct call *call, const cJSON *notes, const
     if (!json_count(notes))
         return object;
     head = json_print(arena, notes);
-    if (strstr(object, "\"" WARNING_MEMBER "\":") || strstr(object, "\"" PAGING_MEMBER "\":") ||
-        strstr(object, "\"" CUT_MEMBER "\":"))
+    if (strstr(object, "\"" RESULT_WARNING_MEMBER "\":") ||
+        strstr(object, "\"" PAGING_MEMBER "\":") || strstr(object, "\"" CUT_MEMBER "\":"))
         object = text_format(arena, "{\"result\":%s}", json);
     return text_format(arena, "%.*s%s%s", (int)str_of(head).len - 1, head,
                        text_equal(object, "{}") ? "" : ",", object + (*object ? 1 : 0));
@@ -102,12 +103,12 @@ const struct error *result_shape(struct call *call)
     const char *cut_note = NULL;
     struct str text;
 
-    TRY(keep_fields(call, &json));
+    TRY(result_keep_fields(call, &json));
     text = str_of(json);
     if (text.len > limit && utf8_length(text) > limit)
         cut_note = cut(call, limit - (reserved < limit / 2 ? reserved : limit / 2), &json);
     call->result = with_notes(call,
-                              JSON(call->arena, J_TEXT(WARNING_MEMBER, call->warning),
+                              JSON(call->arena, J_TEXT(RESULT_WARNING_MEMBER, call->warning),
                                    J_TEXT(CUT_MEMBER, cut_note), J_VALUE(PAGING_MEMBER, next_page)),
                               json);
     return NULL;

@@ -1,0 +1,17 @@
+/* This folder's scanners, applied to all keys and values of valid JSON text. Those that return JSON
+ * do so as json_strings_edit does: `json` itself if they found nothing. */
+#pragma once
+
+#include "common/crypto/secret.h"
+
+#define SANITIZE_REDACTED "[redacted]"
+
+const char *sanitize_hidden_text(struct arena *arena, const char *json);
+const char *sanitize_echoes(struct arena *arena, const char *json, struct secret secret);
+/* After sanitize_hidden_text, which joins what invisible characters have split. */
+const char *sanitize_credentials(struct arena *arena, const char *json);
+
+/* The sign that injection_find or images_find gives for the first suspect string, or NULL. */
+const char *sanitize_find_injection(struct arena *arena, const char *json);
+const char *sanitize_find_image(struct arena *arena, const char *json,
+                                const char *const *trusted_hosts);
