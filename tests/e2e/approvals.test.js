@@ -6,6 +6,7 @@ import { exposing, startBackend } from './support/backend.js';
 import { ROOT } from './support/folders.js';
 import {
   accessibilityViolations,
+  eventually,
   launchChromium,
   McpCaller,
   MODERN,
@@ -77,6 +78,14 @@ const approve = async (link) => assert.match((await answer(link, 'allow')).text,
 const expire = (link) => stack.sql('UPDATE gateway.approvals SET expires_at = now() WHERE id = $1', [idOf(link)]);
 const counted = (layer, action) =>
   metricOf(stack, 'gateway', `tenantgate_guardrail_actions_total{layer="${layer}",action="${action}"}`);
+
+/** Waits until the events that name an approval are these, in any order. */
+const assertAudited = (link, expected) =>
+  eventually(async () => {
+    const events = await stack.sql('SELECT action, outcome, actor FROM gateway.audit_events WHERE detail ~ $1', [idOf(link)]);
+    assert.deepEqual(events.map(Object.values).sort(), expected.toSorted());
+    return true;
+  });
 
 /** Runs `work` while the gateway cannot use one of its tables. */
 async function without(table, work) {
@@ -198,13 +207,23 @@ test('only its user can see or answer a request, and only with its own form', as
 
   assert.match((await stack.browser().walk(link, { login: 'alice' })).text, /Approved/);
   await mcp.value('delete_note', { id: 'for-alice' });
+  await assertAudited(link, [
+    ['approval.request', 'OK', 'agent'],
+    ['tool.call', 'APPROVAL_REQUIRED', 'agent'],
+    ['approval.view', 'user_mismatch', 'user'],
+    ['tool.call', 'APPROVAL_REQUIRED', 'agent'],
+    ['approval.approve', 'OK', 'user'],
+    ['tool.call', 'OK', 'agent'],
+  ]);
 });
 
-test('a denial stands, and asking again after hearing of it is a violation', async () => {
+test('a denial has the last word, and asking again after hearing of it is a violation', async () => {
   const mcp = (await connect()).at(1);
   const link = await linkFor(mcp, 'delete_note', { id: 'a' });
   const form = (await browser.open(link)).form('decision');
-  for (const decision of ['deny', 'allow']) assert.match((await browser.submit(form, { decision })).text, /Denied/);
+  for (const [decision, shown] of [['allow', /Approved/], ['allow', /Approved/], ['deny', /Denied/], ['allow', /Denied/]]) {
+    assert.match((await browser.submit(form, { decision })).text, shown);
+  }
 
   for (const violations of [0, 1]) {
     const error = await mcp.error('delete_note', { id: 'a' });
@@ -212,6 +231,14 @@ test('a denial stands, and asking again after hearing of it is a violation', asy
     assert.match(error.message, /Do not ask again/);
     assert.equal((await counted('approval', 'asked_again')) ?? 0, violations);
   }
+  await assertAudited(link, [
+    ['approval.request', 'OK', 'agent'],
+    ['tool.call', 'APPROVAL_REQUIRED', 'agent'],
+    ['approval.approve', 'OK', 'user'],
+    ['approval.deny', 'OK', 'user'],
+    ['tool.call', 'APPROVAL_DENIED', 'agent'],
+    ['tool.call', 'APPROVAL_DENIED', 'agent'],
+  ]);
   await expire(link);
   assert.notEqual(await linkFor(mcp, 'delete_note', { id: 'a' }), link);
   assert.equal(backend.requests.length, 0);
@@ -257,8 +284,9 @@ test('a client that opens links waits for the user, and its own answers approve 
     });
   assert.equal((await repeat('decline')).structuredContent.error.approval_url, link);
 
-  // The repeat's first look at the table is under way before the user answers.
-  const { waiting } = await whileLookingUp(() => repeat('accept'));
+  // The repeat has reached the table before the user answers.
+  let waiting;
+  await raceAt(stack, { table: 'gateway.approvals', count: 1 }, () => void (waiting = repeat('accept')));
   await approve(link);
   const again = await waiting;
   assertConforms(MODERN, 'InputRequiredResult', again);
@@ -270,13 +298,6 @@ test('a client that opens links waits for the user, and its own answers approve 
   assert.equal(replayed.structuredContent.error.code, 'APPROVAL_REQUIRED');
   assert.equal(backend.requests.length, 1);
 });
-
-/** Starts a call, and returns once it has reached the table of approvals. */
-async function whileLookingUp(start) {
-  let waiting;
-  await raceAt(stack, { table: 'gateway.approvals', count: 1 }, () => void (waiting = start()));
-  return { waiting };
-}
 
 test('use_tool needs the same approval as a direct call', async () => {
   const { mcp } = await connect({ endpoint: 'search' });

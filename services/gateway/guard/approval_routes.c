@@ -1,4 +1,5 @@
-/* What the verifier's approval page asks of the gateway. */
+#include "services/gateway/guard/approval_routes.h"
+
 #include "common/metrics/metrics.h"
 #include "services/gateway/audit/audit.h"
 #include "services/gateway/guard/approval_store.h"
@@ -11,6 +12,12 @@ static const struct error error_user_mismatch =
 
 static struct metric decisions = METRIC_COUNTER("tenantgate_approval_decisions_total",
                                                 "Calls that users approved or denied.", "decision");
+
+void approval_routes_declare_metrics(void)
+{
+    metric_declare(&decisions, LIST(approval_state_name(APPROVAL_APPROVED)));
+    metric_declare(&decisions, LIST(approval_state_name(APPROVAL_DENIED)));
+}
 
 static struct audit_event event_about(struct request *req, const struct approval_record *record,
                                       const char *action)
@@ -40,13 +47,14 @@ static const struct error *read_own(struct request *req, const char *action,
     if (text_equal(out->caller.user_id, user_id))
         return NULL;
     /* Users can read their own events, so this one says nothing of the other's call. */
-    audit_note(req, (struct audit_event){
-                        .action = action,
-                        .outcome = error_user_mismatch.code,
-                        .actor = "user",
-                        .user_id = user_id,
-                        .detail = JSON(req->arena, J_TEXT("approval", out->approval.id)),
-                    });
+    audit_note_limited(req, user_id,
+                       (struct audit_event){
+                           .action = action,
+                           .outcome = error_user_mismatch.code,
+                           .actor = "user",
+                           .user_id = user_id,
+                           .detail = JSON(req->arena, J_TEXT("approval", out->approval.id)),
+                       });
     return &error_user_mismatch;
 }
 
@@ -91,7 +99,7 @@ static const struct error *store_decision(struct request *req, struct db *db,
     return audit_write(req, db, event_about(req, record, action));
 }
 
-/* The first decision stands. A later one changes nothing, and the page shows the first. */
+/* A decision that comes too late changes nothing, and the page shows the one that stands. */
 static const struct error *decide(struct request *req, enum approval_state state,
                                   const char *action)
 {

@@ -167,7 +167,7 @@ const struct error *approval_store_decide(struct request *req, struct db *db, co
     static const char sql[] =
         "UPDATE gateway.approvals a SET state = $2, sealed_call = NULL,"
         " expires_at = now() + $3 * interval '1 second' FROM gateway.connections c"
-        " WHERE a.id = $1 AND a.state = 'pending' AND " IS_VALID;
+        " WHERE a.id = $1 AND a.state NOT IN ($2, 'denied') AND " IS_VALID;
 
     return db_query_row(db, sql, SQL_ARGS(id, state_names[state], lifetime(req->arena, req)),
                         &error_approval_expired, NULL);

@@ -50,7 +50,8 @@ const struct error *approval_store_tell(struct db *db, const char *id, bool *kne
 const struct error *approval_store_spend(struct db *db, const struct call *call,
                                          const struct error *if_gone) MUST_CHECK;
 
-/* Both fail with error_approval_expired: the second also if it has been decided already. */
+/* Both fail with error_approval_expired: the second also if it would change nothing. A denial can
+ * take back an approval that is not spent yet, but is itself final. */
 const struct error *approval_store_read(struct request *req, const char *id,
                                         struct approval_record *out) MUST_CHECK;
 const struct error *approval_store_decide(struct request *req, struct db *db, const char *id,

@@ -3,6 +3,7 @@
 #include "common/store/sweep.h"
 #include "services/gateway/audit/audit.h"
 #include "services/gateway/guard/approval_call.h"
+#include "services/gateway/guard/approval_routes.h"
 #include "services/gateway/guard/approval_store.h"
 #include "services/gateway/guard/approval_untrusted.h"
 #include "services/gateway/guard/marks.h"
@@ -37,6 +38,7 @@ const struct error *approvals_start(struct service *service, struct arena *arena
                                     struct gateway *gateway)
 {
     (void)arena;
+    approval_routes_declare_metrics();
     return service_run_task(service, (struct task){
                                          .name = "sweeping approvals",
                                          .step = sweep,
