@@ -6,7 +6,12 @@
  *     tenant.<path>      a member of the picked tenant's entry in the profile
  *     client             the MCP client's id
  *     claims.<name>      a claim of the sign-in; its name may hold dots
- *     profile.<path>     a member of the backend's profile of them */
+ *     profile.<path>     a member of the backend's profile of them
+ *
+ * Rules may also name facts about the call:
+ *
+ *     risk               the tool's: read, write or destructive
+ *     arguments.<path>   an argument, or a part of one */
 #pragma once
 
 #include "common/base/str.h"
@@ -20,6 +25,8 @@ enum field_kind {
     FIELD_CLIENT,
     FIELD_CLAIM,
     FIELD_PROFILE,
+    FIELD_RISK,
+    FIELD_ARGUMENT,
 };
 
 struct field {
