@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/lock/report.h"
 #include "cli/terminal.h"
+#include "common/config/rules_lock.h"
 
 static const struct error *check_verdict(const struct config *config,
                                          const struct lock_comparison *comparison)
@@ -25,6 +26,7 @@ static const struct error *command_lock(struct arena *arena, const struct option
 
     TRY(config_load(arena, option(options, "--config"), CONFIG_FOR_LOCK, &config));
     TRY(lock_build(config, &lock));
+    TRY(rules_check_lock(config, lock.root));
     TRY(lock_compare(config, &lock, &comparison));
     report = lock_report(config, &lock, &comparison);
     TRY(error_if_arena_failed(arena));

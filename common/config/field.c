@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#define MAX_IDENTIFIER_BYTES 255
+
 static const struct {
     const char *spelling; /* with a final dot if a name follows */
     enum field_kind kind;
@@ -28,4 +30,11 @@ struct field field_parse(const char *text)
 bool field_needs_profile(struct field field)
 {
     return field.kind == FIELD_PROFILE || field.kind == FIELD_TENANT_DETAIL;
+}
+
+const char *field_identifier(const cJSON *value)
+{
+    const char *text = json_text(value) ? json_text(value) : json_number_text(value);
+
+    return text && *text && strlen(text) <= MAX_IDENTIFIER_BYTES ? text : NULL;
 }

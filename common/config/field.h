@@ -14,7 +14,7 @@
  *     arguments.<path>   an argument, or a part of one */
 #pragma once
 
-#include "common/base/str.h"
+#include "common/json/json.h"
 
 enum field_kind {
     FIELD_UNKNOWN,
@@ -38,3 +38,6 @@ struct field field_parse(const char *text);
 
 /* Whether its value comes from a call to a backend. */
 bool field_needs_profile(struct field field);
+
+/* A number's digits, or text of 1 to 255 bytes. Else NULL. */
+const char *field_identifier(const cJSON *value);

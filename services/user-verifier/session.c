@@ -1,6 +1,7 @@
 #include "services/user-verifier/session.h"
 
 #include "common/base/utf8.h"
+#include "common/config/rules_claims.h"
 #include "services/user-verifier/cookies.h"
 
 #define MAX_NAME_CHARS 100
@@ -77,6 +78,7 @@ static const cJSON *claims_to_keep(struct request *req, const struct user_source
         for (const struct tool_selector *tools = endpoint->tools; tools->backend; tools++)
             keep_bound_claims(req->arena, claims, tools->backend, kept);
     }
+    rules_keep_claims(req->arena, verifier_of(req)->config, source, claims, kept);
     return kept;
 }
 

@@ -1,10 +1,11 @@
 #include "services/gateway/mcp/methods.h"
 
+#include "services/gateway/guard/visibility.h"
+#include "services/gateway/mcp/bare_call.h"
 #include "services/gateway/mcp/tasks.h"
 #include "services/gateway/mcp/tool_call.h"
-#include "services/gateway/tools/catalog.h"
 
-/* The list changes only when the gateway is deployed with a new lock. */
+/* A list that is out of date does no harm, since each call is checked anew. */
 #define CACHE_TTL_MS 60000
 
 enum era {
@@ -37,10 +38,10 @@ static cJSON *describe_server(const struct mcp_message *m, const char *revision)
 }
 
 /* Private, since a shared cache may give a public result to other users. */
-static void allow_caching(struct mcp_message *m)
+static void allow_caching(struct mcp_message *m, int64_t ttl_ms)
 {
     if (m->is_modern) {
-        json_add(m->req->arena, m->result, J_INT("ttlMs", CACHE_TTL_MS));
+        json_add(m->req->arena, m->result, J_INT("ttlMs", ttl_ms));
         json_add(m->req->arena, m->result, J_TEXT("cacheScope", "private"));
     }
 }
@@ -63,7 +64,7 @@ static const struct error *discover(struct mcp_message *m)
 {
     m->result = describe_server(m, MCP_MODERN);
     json_add(m->req->arena, m->result, J_LIST("supportedVersions", mcp_revisions));
-    allow_caching(m);
+    allow_caching(m, CACHE_TTL_MS);
     return NULL;
 }
 
@@ -75,14 +76,20 @@ static const struct error *ping(struct mcp_message *m)
 
 static const struct error *list_tools(struct mcp_message *m)
 {
-    const char *tools =
-        catalog_list(gateway_of(m->req)->catalog, m->caller->endpoint, eras_of(m) & NEWEST_LEGACY);
+    struct call call = bare_call_for(m);
+    const char *tools;
+    bool *visible;
 
     if (*json_get_text_or(m->params, "cursor", ""))
         return error_say(m->req->arena, &mcp_invalid_params,
                          "The cursor is not valid: the list has one page.");
+    call.failure = visibility_list(&call, &visible);
+    if (call.failure)
+        return bare_call_refuse(m, &call);
+    tools = catalog_list(gateway_of(m->req)->catalog, call.arena, m->caller->endpoint, visible,
+                         eras_of(m) & NEWEST_LEGACY);
     m->result = JSON(m->req->arena, J_RAW("tools", tools));
-    allow_caching(m);
+    allow_caching(m, visibility_lifetime_ms(&call, CACHE_TTL_MS));
     return NULL;
 }
 

@@ -1,5 +1,7 @@
 #include "services/gateway/mcp/tasks.h"
 
+#include "services/gateway/guard/visibility.h"
+#include "services/gateway/mcp/bare_call.h"
 #include "services/gateway/mcp/tool_result.h"
 #include "services/gateway/tasks/task_poll.h"
 #include "services/gateway/tasks/task_start.h"
@@ -87,26 +89,53 @@ const struct error *mcp_tasks_refuse(const struct call *call)
                      "%s does not run as a task. Call it without one.", call->name);
 }
 
+/* To someone from whom its status or result is hidden, a job's starter is a plain tool. */
+static const struct error *can_follow(struct call *call, const struct tool *tool, bool *out)
+{
+    *out = false;
+    if (tool && tool->job)
+        TRY(visibility_of(call, tool, out));
+    for (enum job_role role = JOB_STATUS; *out && role <= JOB_RESULT; role++)
+        TRY(visibility_of(call, tool->job->companions[role].tool, out));
+    return NULL;
+}
+
+/* It looks with a call of its own. The pipeline will look again, and refuse and mark a hidden tool
+ * as it does without a task. */
+static const struct error *admit_legacy(struct mcp_message *m, struct call *call, bool *as_task)
+{
+    struct call look = bare_call_for(m);
+    const struct tool *tool;
+    bool has_job = false;
+
+    call->failure = visibility_find(&look, call->name, &tool);
+    if (!call->failure)
+        call->failure = can_follow(&look, tool, &has_job);
+    *as_task = call->failure || has_job;
+    if (call->failure || !tool)
+        return NULL;
+    if (json_kind(json_get(m->params, "task")) != JSON_OBJECT)
+        return error_say(call->arena, &mcp_invalid_params, "The task must be an object.");
+    if (!has_job)
+        return mcp_tasks_refuse(call);
+    call->failure = task_start_admit(call);
+    return call->failure ? tool_result_as_error(m, call) : NULL;
+}
+
 const struct error *mcp_tasks_admit(struct mcp_message *m, struct call *call, bool *as_task)
 {
     const struct tool *tool =
         catalog_find(gateway_of(m->req)->catalog, m->caller->endpoint, call->name);
+    struct call look = bare_call_for(m);
+    bool has_job;
 
     *as_task = false;
-    if (!tool || !(m->is_modern ? declares_extension(m) : mcp_tasks_is_demanded(m)))
-        return NULL;
+    if (mcp_tasks_is_demanded(m))
+        return admit_legacy(m, call, as_task);
     /* Under the extension the server chooses, so a plain reply will always do. */
-    if (m->is_modern) {
-        *as_task = tool->job && !task_start_admit(call);
-        return NULL;
-    }
-    if (json_kind(json_get(m->params, "task")) != JSON_OBJECT)
-        return error_say(call->arena, &mcp_invalid_params, "The task must be an object.");
-    if (!tool->job)
-        return mcp_tasks_refuse(call);
-    *as_task = true;
-    call->failure = task_start_admit(call);
-    return call->failure ? tool_result_as_error(m, call) : NULL;
+    *as_task = m->is_modern && declares_extension(m) && !can_follow(&look, tool, &has_job) &&
+               has_job && !task_start_admit(call);
+    return NULL;
 }
 
 static void create_modern(struct mcp_message *m, const struct call *call)
@@ -148,14 +177,40 @@ const struct error *mcp_tasks_create(struct mcp_message *m, struct call *call)
     return NULL;
 }
 
+/* What has been hidden since the task began is as if it had left the endpoint. */
+static const struct error *hide_from_task(struct call *look, struct task_poll *poll)
+{
+    struct job *job = ARENA_NEW(look->arena, struct job);
+    const struct tool *starter =
+        catalog_find(gateway_of(look->req)->catalog, look->caller->endpoint, poll->task.tool);
+    bool has_job;
+    bool can_cancel;
+
+    if (!job)
+        return &error_no_memory;
+    TRY(can_follow(look, starter, &has_job));
+    TRY(visibility_of(look, poll->job->companions[JOB_CANCEL].tool, &can_cancel));
+    *job = *poll->job;
+    if (!can_cancel)
+        job->companions[JOB_CANCEL].tool = NULL;
+    poll->job = has_job ? job : NULL;
+    return NULL;
+}
+
 /* An endpoint that has lost its last job still explains that to the tasks it had. */
 static const struct error *open_task(struct mcp_message *m, struct task_poll *out)
 {
+    struct call look = bare_call_for(m);
     const struct error *error;
 
     TRY(mcp_tasks_require_capability(m));
     error = task_open(m->req, m->caller, json_get_text(m->params, "taskId"), out);
-    return error == &error_no_such_task && !endpoint_has_tasks(m) ? &mcp_method_not_found : error;
+    if (error)
+        return error == &error_no_such_task && !endpoint_has_tasks(m) ? &mcp_method_not_found : error;
+    look.failure = hide_from_task(&look, out);
+    if (look.failure)
+        return bare_call_refuse(m, &look);
+    return out->job ? NULL : task_poll_lost(out);
 }
 
 /* Many APIs have no result for a job that did not complete, so its status stands in. */

@@ -14,6 +14,14 @@ static struct db database(const struct task_poll *poll)
     return (struct db){.pool = gateway_of(poll->req)->pool, .arena = poll->arena};
 }
 
+const struct error *task_poll_lost(const struct task_poll *poll)
+{
+    return error_say(poll->arena, &mcp_invalid_params,
+                         "This server no longer runs %s as a task, so it cannot follow this one. "
+                         "The job was started, and its id is %s.",
+                         poll->task.tool, poll->task.job_id);
+}
+
 static const struct error *load(struct task_poll *poll, const char *id)
 {
     struct db db = database(poll);
@@ -23,10 +31,7 @@ static const struct error *load(struct task_poll *poll, const char *id)
     tool = catalog_find(gateway_of(poll->req)->catalog, poll->caller->endpoint, poll->task.tool);
     /* Under another backend, the same name and id would be somebody else's job. */
     if (!tool || !tool->job || !text_equal(tool->backend->name, poll->task.backend))
-        return error_say(poll->arena, &mcp_invalid_params,
-                         "This server no longer runs %s as a task, so it cannot follow this one. "
-                         "The job was started, and its id is %s.",
-                         poll->task.tool, poll->task.job_id);
+        return task_poll_lost(poll);
     poll->job = tool->job;
     return NULL;
 }

@@ -42,3 +42,6 @@ const struct error *task_cancel(struct task_poll *poll) MUST_CHECK;
 
 /* Whether the latest call failed in a way that waiting will not mend. */
 bool task_poll_was_refused(const struct task_poll *poll);
+
+/* The error for a task whose tool no longer runs as one. */
+const struct error *task_poll_lost(const struct task_poll *poll) NEVER_NULL;

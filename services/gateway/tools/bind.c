@@ -4,20 +4,11 @@
 #include "services/gateway/tools/host.h"
 #include "services/gateway/tools/profile.h"
 
-#define MAX_VALUE_BYTES 255
-
-const char *bind_identifier(const cJSON *value)
-{
-    const char *text = json_text(value) ? json_text(value) : json_number_text(value);
-
-    return text && *text && str_of(text).len <= MAX_VALUE_BYTES ? text : NULL;
-}
-
 const struct error *bind_add_value(const struct call *call, const char *field, const cJSON *value,
                                    cJSON *values)
 {
     json_set(call->arena, values, J_VALUE(field, value));
-    if (cJSON_IsBool(value) || bind_identifier(value))
+    if (cJSON_IsBool(value) || field_identifier(value))
         return NULL;
     return error_because(call->arena, &failure_identity_incomplete,
                          "%s is missing, or is not a number, a boolean or 1 to 255 bytes of text",

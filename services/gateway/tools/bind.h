@@ -6,9 +6,6 @@
 /* A stage. Sets call->bound, with just what the tool needs. */
 const struct error *bind_resolve(struct call *call);
 
-/* A number's digits, or text of 1 to 255 bytes. Else NULL. */
-const char *bind_identifier(const cJSON *value);
-
 /* Adds one field's value, if it is fit to be sent. A request without it must not be. */
 const struct error *bind_add_value(const struct call *call, const char *field, const cJSON *value,
                                    cJSON *values) MUST_CHECK;

@@ -12,6 +12,7 @@ struct shelf {
     const struct endpoint *endpoint;
     struct tool *tools; /* by name */
     size_t count;
+    size_t *order; /* their places, as the lock lists them */
     bool has_jobs;
     const struct search_mode *search_mode;
     const char *list;
@@ -20,6 +21,7 @@ struct shelf {
 
 struct catalog {
     const struct config *config;
+    const cJSON *lock;
     struct shelf *shelves; /* one for each of the config's endpoints */
 };
 
@@ -175,13 +177,15 @@ static const struct tool *find_qualified(const struct shelf *shelf, const cJSON 
 }
 
 /* No hash covers an endpoint's list, so it must name each selected tool once. */
-static const struct error *check_list(struct arena *arena, const struct shelf *shelf,
+static const struct error *load_order(struct arena *arena, struct shelf *shelf,
                                       const cJSON *names)
 {
     bool *is_named = ARENA_ARRAY(arena, bool, shelf->count);
     const cJSON *name;
+    size_t count = 0;
 
-    if (!is_named)
+    shelf->order = ARENA_ARRAY(arena, size_t, shelf->count);
+    if (!is_named || !shelf->order)
         return &error_no_memory;
     cJSON_ArrayForEach(name, names) {
         const struct tool *tool = find_qualified(shelf, name);
@@ -189,6 +193,7 @@ static const struct error *check_list(struct arena *arena, const struct shelf *s
         if (!tool || is_named[tool - shelf->tools])
             return list_was_edited(arena, shelf);
         is_named[tool - shelf->tools] = true;
+        shelf->order[count++] = (size_t)(tool - shelf->tools);
     }
     return NULL;
 }
@@ -201,24 +206,36 @@ static bool is_listed(const struct endpoint *endpoint, const struct tool *tool)
     return !endpoint->search.is_on;
 }
 
+static bool is_visible(const struct shelf *shelf, const bool *visible, const struct tool *tool)
+{
+    return !visible || visible[tool - shelf->tools];
+}
+
+static bool can_be_followed(const struct shelf *shelf, const bool *visible, const struct job *job)
+{
+    return job && is_visible(shelf, visible, job->companions[JOB_STATUS].tool) &&
+           is_visible(shelf, visible, job->companions[JOB_RESULT].tool);
+}
+
 /* use_tool is never marked: SDKs would then ask for a task on every call, and a call of a tool
- * without a job would have to be refused. */
-static const char *print_list(struct arena *arena, const struct shelf *shelf, const cJSON *names,
-                              bool marks_tasks)
+ * without a job would have to be refused. A NULL `visible` means all. */
+static const char *print_list(struct arena *arena, const struct config *config,
+                              const struct shelf *shelf, const bool *visible, bool marks_tasks)
 {
     cJSON *list = json_new_array(arena);
-    const cJSON *name;
 
     if (shelf->search_mode) {
         json_add(arena, list, J_VALUE(NULL, shelf->search_mode->search_tool.definition));
-        json_add(arena, list, J_VALUE(NULL, shelf->search_mode->use_tool.definition));
+        json_add(arena, list,
+                 J_VALUE(NULL, search_mode_use_tool(arena, config->name, shelf->tools, shelf->count,
+                                                    visible)));
     }
-    cJSON_ArrayForEach(name, names) {
-        const struct tool *tool = find_qualified(shelf, name);
+    for (size_t i = 0; i < shelf->count; i++) {
+        const struct tool *tool = &shelf->tools[shelf->order[i]];
 
-        if (tool && is_listed(shelf->endpoint, tool))
+        if (is_visible(shelf, visible, tool) && is_listed(shelf->endpoint, tool))
             json_add(arena, list,
-                     J_VALUE(NULL, marks_tasks && tool->job
+                     J_VALUE(NULL, marks_tasks && can_be_followed(shelf, visible, tool->job)
                                        ? marked_as_task(arena, tool->definition)
                                        : tool->definition));
     }
@@ -233,12 +250,12 @@ static const struct error *load_shelf(struct arena *arena, const struct config *
 
     shelf->endpoint = endpoint;
     TRY(load_tools(arena, config, lock, json_count(names), shelf));
-    TRY(check_list(arena, shelf, names));
+    TRY(load_order(arena, shelf, names));
     TRY(load_jobs(arena, shelf));
     if (endpoint->search.is_on)
         TRY(search_mode_new(arena, config->name, shelf->tools, shelf->count, &shelf->search_mode));
-    shelf->list = print_list(arena, shelf, names, false);
-    shelf->marked_list = shelf->has_jobs ? print_list(arena, shelf, names, true) : shelf->list;
+    shelf->list = print_list(arena, config, shelf, NULL, false);
+    shelf->marked_list = shelf->has_jobs ? print_list(arena, config, shelf, NULL, true) : shelf->list;
     return NULL;
 }
 
@@ -252,6 +269,7 @@ static const struct error *load(struct arena *arena, const char *path, const cha
     if (!text_equal(json_get_text(lock, "config_hash"), config_hash))
         return error_say(arena, &error_setup,
                          "the config's backends or endpoints have changed since it was made");
+    catalog->lock = lock;
     catalog->shelves =
         ARENA_ARRAY(arena, struct shelf, json_count(json_get(config->document.root, "endpoints")));
     for (size_t i = 0; catalog->shelves && config->endpoints[i].name; i++)
@@ -279,6 +297,11 @@ const struct error *catalog_load(struct arena *arena, const struct config *confi
                          error_describe(arena, error), config->document.path);
     *out = catalog;
     return NULL;
+}
+
+const cJSON *catalog_lock(const struct catalog *catalog)
+{
+    return catalog->lock;
 }
 
 static const struct shelf *shelf_of(const struct catalog *catalog, const struct endpoint *endpoint)
@@ -310,10 +333,12 @@ const struct search_mode *catalog_search_mode(const struct catalog *catalog,
     return shelf_of(catalog, endpoint)->search_mode;
 }
 
-const char *catalog_list(const struct catalog *catalog, const struct endpoint *endpoint,
-                         bool marks_tasks)
+const char *catalog_list(const struct catalog *catalog, struct arena *arena,
+                         const struct endpoint *endpoint, const bool *visible, bool marks_tasks)
 {
     const struct shelf *shelf = shelf_of(catalog, endpoint);
 
+    if (memchr(visible, false, shelf->count))
+        return print_list(arena, catalog->config, shelf, visible, marks_tasks);
     return marks_tasks ? shelf->marked_list : shelf->list;
 }

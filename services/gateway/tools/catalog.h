@@ -28,6 +28,8 @@ struct search_mode;
 const struct error *catalog_load(struct arena *arena, const struct config *config,
                                  const struct catalog **out) MUST_CHECK;
 
+const cJSON *catalog_lock(const struct catalog *catalog);
+
 /* NULL if the endpoint does not expose it. In search mode, it need not be listed. */
 const struct tool *catalog_find(const struct catalog *catalog, const struct endpoint *endpoint,
                                 const char *name);
@@ -42,7 +44,7 @@ bool catalog_has_jobs(const struct catalog *catalog, const struct endpoint *endp
 const struct search_mode *catalog_search_mode(const struct catalog *catalog,
                                               const struct endpoint *endpoint);
 
-/* The endpoint's listed definitions, as the text of a JSON array. Only 2025-11-25 marks those that
- * may run as tasks. */
-const char *catalog_list(const struct catalog *catalog, const struct endpoint *endpoint,
-                         bool marks_tasks);
+/* The listed definitions, as the text of a JSON array. `visible` has a flag for each of
+ * catalog_tools(). Only 2025-11-25 marks those that may run as tasks. */
+const char *catalog_list(const struct catalog *catalog, struct arena *arena,
+                         const struct endpoint *endpoint, const bool *visible, bool marks_tasks);

@@ -2,6 +2,7 @@
 
 #include "common/base/utf8.h"
 #include "common/metrics/metrics.h"
+#include "services/gateway/guard/visibility.h"
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/search_mode.h"
@@ -22,10 +23,9 @@ static const struct search_mode *mode_of(const struct call *call)
     return catalog_search_mode(gateway_of(call->req)->catalog, call->caller->endpoint);
 }
 
-/* All that decides which of an endpoint's tools a search may show. */
-static bool may_see(const struct caller *caller, const struct tool *tool)
+static bool may_write(const struct call *call)
 {
-    return !tool->writes || scopes_allow_writing(caller->scopes);
+    return scopes_allow_writing(call->caller->scopes) && !visibility_only_reads(call);
 }
 
 static const struct error *validate(const struct call *call, const struct tool *own)
@@ -85,7 +85,7 @@ static const char *print_result(const struct call *call, const cJSON *tools, con
         json_add(arena, notes, J_TEXT(NULL, LEFT_OUT));
     else if (!json_count(tools))
         json_add(arena, notes, J_TEXT(NULL, NOTHING_MATCHES));
-    if (!scopes_allow_writing(call->caller->scopes))
+    if (!may_write(call))
         json_add(arena, notes, J_TEXT(NULL, READ_ONLY));
     return json_print(arena, JSON(arena, J_VALUE("notes", json_count(notes) ? notes : NULL),
                                   J_VALUE("tools", tools),
@@ -132,13 +132,13 @@ static const struct error *search(struct call *call, struct search_hits *out)
     const struct search_mode *mode = mode_of(call);
     const struct search_index *index = mode->index;
     size_t limit = (size_t)json_get_int_or(call->arguments, "limit", SEARCH_DEFAULT_LIMIT);
-    bool *visible = ARENA_ARRAY(call->arena, bool, index->entry_count);
+    bool finds_writes = may_write(call);
+    bool *visible;
 
-    if (!visible)
-        return &error_no_memory;
     TRY(validate(call, &mode->search_tool));
+    TRY(visibility_list(call, &visible)); /* the index has the catalog's order */
     for (size_t i = 0; i < index->entry_count; i++)
-        visible[i] = may_see(call->caller, index->entries[i].tool);
+        visible[i] = visible[i] && (finds_writes || !index->entries[i].tool->writes);
     TRY(search_rank(call->arena, index, visible, json_get_text_or(call->arguments, "query", ""),
                     out));
     out->count = out->count < limit ? out->count : limit;

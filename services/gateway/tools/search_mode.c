@@ -13,13 +13,15 @@ struct hints {
 static const struct hints harmless = {.is_read_only = true, .is_idempotent = true};
 
 /* A client may run a tool unasked on the word of its hints, so these hold for every tool. */
-static struct hints riskiest_hints(const struct tool *tools, size_t count)
+static struct hints riskiest_hints(const struct tool *tools, size_t count, const bool *visible)
 {
     struct hints worst = harmless;
 
     for (const struct tool *tool = tools; tool < tools + count; tool++) {
         const cJSON *own = json_get(tool->definition, "annotations");
 
+        if (visible && !visible[tool - tools])
+            continue;
         worst.is_read_only &= !tool->writes;
         worst.is_destructive |= tool->writes && json_get_bool_or(own, "destructiveHint", true);
         worst.is_idempotent &= !tool->writes || json_get_bool_or(own, "idempotentHint", false);
@@ -67,9 +69,10 @@ static const cJSON *define_search_tool(struct arena *arena, const char *product)
                 J_VALUE("annotations", annotations(arena, title, harmless)));
 }
 
-static const cJSON *define_use_tool(struct arena *arena, const char *product, struct hints hints)
+const cJSON *search_mode_use_tool(struct arena *arena, const char *product, const struct tool *tools, size_t count, const bool *visible)
 {
     static const char title[] = "Use a tool";
+    struct hints hints = riskiest_hints(tools, count, visible);
     const cJSON *name = JSON(arena, J_TEXT("type", "string"),
                              J_TEXT("description", "The tool's name, as " SEARCH_TOOL " gave it."));
     const cJSON *arguments =
@@ -107,7 +110,7 @@ const struct error *search_mode_new(struct arena *arena, const char *product,
     if (!mode)
         return &error_no_memory;
     TRY(make_tool(arena, define_search_tool(arena, product), &mode->search_tool));
-    TRY(make_tool(arena, define_use_tool(arena, product, riskiest_hints(tools, count)),
+    TRY(make_tool(arena, search_mode_use_tool(arena, product, tools, count, NULL),
                   &mode->use_tool));
     *out = mode;
     return search_index_build(arena, tools, count, &mode->index);

@@ -19,3 +19,7 @@ struct search_mode {
 const struct error *search_mode_new(struct arena *arena, const char *product,
                                     const struct tool *tools, size_t count,
                                     const struct search_mode **out) MUST_CHECK;
+
+/* The definition of use_tool for someone who sees only some of the tools. NULL means all. */
+const cJSON *search_mode_use_tool(struct arena *arena, const char *product,
+                                  const struct tool *tools, size_t count, const bool *visible);

@@ -1,49 +1,43 @@
 #include "services/gateway/tools/tenants.h"
 
 #include "common/base/utf8.h"
-#include "services/gateway/tools/bind.h"
+#include "common/config/picker.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/profile.h"
 
 #define MAX_OFFERED 1000
 #define MAX_NAME_CHARS 100
 
-static const struct error *read_entries(struct call *call, const cJSON **out)
+static const struct error *read_profile(struct call *call, const cJSON **out)
 {
     const struct tenant_picker *picker = &call->caller->endpoint->picker;
-    const cJSON *profile;
+    const cJSON *entries;
 
-    TRY(profile_get(call, picker->backend, &profile));
-    *out = picker->list ? json_at_path(call->arena, profile, picker->list) : profile;
+    TRY(profile_get(call, picker->backend, out));
+    entries = picker_entries(picker, call->arena, *out);
     /* Some encoders write an empty list as null. */
-    if (cJSON_IsArray(*out) || cJSON_IsNull(*out))
+    if (cJSON_IsArray(entries) || cJSON_IsNull(entries))
         return NULL;
     return error_because(call->arena, &failure_unavailable,
                          "the profile has no list where tenant.pick.list says");
 }
 
-/* An entry is an object, or else just the id. NULL if it has none. */
-static const char *id_of(const struct call *call, const cJSON *entry)
-{
-    const char *path = call->caller->endpoint->picker.id;
-
-    return bind_identifier(cJSON_IsObject(entry) ? json_at_path(call->arena, entry, path) : entry);
-}
-
 const struct error *tenants_list(struct call *call, const cJSON **out)
 {
-    const char *name_path = call->caller->endpoint->picker.name;
+    const struct tenant_picker *picker = &call->caller->endpoint->picker;
     struct arena *arena = call->arena;
     cJSON *offered = json_new_array(arena);
     const cJSON *entries;
+    const cJSON *profile;
     const cJSON *entry;
     size_t count = 0;
 
-    TRY(read_entries(call, &entries));
+    TRY(read_profile(call, &profile));
+    entries = picker_entries(picker, arena, profile);
     cJSON_ArrayForEach(entry, entries) {
-        const char *id = id_of(call, entry);
+        const char *id = picker_id(picker, arena, entry);
         const char *name =
-            utf8_label(arena, json_text(json_at_path(arena, entry, name_path)), MAX_NAME_CHARS);
+            utf8_label(arena, json_text(json_at_path(arena, entry, picker->name)), MAX_NAME_CHARS);
 
         if (id && count++ < MAX_OFFERED)
             json_add(
@@ -59,14 +53,15 @@ const struct error *tenants_list(struct call *call, const cJSON **out)
 
 const struct error *tenants_check_membership(struct call *call)
 {
-    const cJSON *entries;
+    const struct tenant_picker *picker = &call->caller->endpoint->picker;
+    const cJSON *profile;
 
-    if (!call->caller->endpoint->picker.backend)
+    if (!picker->backend)
         return NULL;
-    TRY(read_entries(call, &entries));
-    cJSON_ArrayForEach(call->tenant_entry, entries)
-        if (text_equal(id_of(call, call->tenant_entry), call->caller->tenant))
-            return NULL;
+    TRY(read_profile(call, &profile));
+    call->tenant_entry = picker_find(picker, call->arena, profile, call->caller->tenant);
+    if (call->tenant_entry)
+        return NULL;
     return error_say(call->arena, &failure_access_denied,
                      "The user no longer belongs to the organization that this connection is for. "
                      "They can connect again and choose another.");
