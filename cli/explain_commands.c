@@ -46,7 +46,10 @@ static const struct error *command_explain(struct arena *arena, const struct opt
     return error_if_arena_failed(arena);
 }
 
-#define JSON_FLAG(name) {name, "JSON", .needs = "JSON, or @FILE"}
+#define JSON_FLAG(name)                         \
+    {                                           \
+        name, "JSON", .needs = "JSON, or @FILE" \
+    }
 
 const struct command explain_commands[] = {
     {"explain", command_explain,

@@ -48,9 +48,9 @@ static const struct error *look_up(void *context, const struct backend *backend,
     const struct profile *profile = context;
     const struct rule_facts *facts = profile->facts;
 
-    *out = backend ? profile->value
-                   : picker_find(&facts->endpoint->picker, facts->arena, profile->value,
-                                 facts->tenant);
+    *out = backend
+               ? profile->value
+               : picker_find(&facts->endpoint->picker, facts->arena, profile->value, facts->tenant);
     return NULL;
 }
 

@@ -10,7 +10,7 @@ static const struct {
 } kinds[] = {
     {"subject", FIELD_SUBJECT},  {"tenant", FIELD_TENANT}, {"tenant.", FIELD_TENANT_DETAIL},
     {"idp", FIELD_IDP},          {"client", FIELD_CLIENT}, {"claims.", FIELD_CLAIM},
-    {"profile.", FIELD_PROFILE}, {"risk", FIELD_RISK}, {"arguments.", FIELD_ARGUMENT},
+    {"profile.", FIELD_PROFILE}, {"risk", FIELD_RISK},     {"arguments.", FIELD_ARGUMENT},
 };
 
 struct field field_parse(const char *text)

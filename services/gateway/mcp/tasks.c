@@ -206,10 +206,12 @@ static const struct error *open_task(struct mcp_message *m, struct task_poll *ou
     TRY(mcp_tasks_require_capability(m));
     error = task_open(m->req, m->caller, json_get_text(m->params, "taskId"), out);
     if (error)
-        return error == &error_no_such_task && !endpoint_has_tasks(m) ? &mcp_method_not_found : error;
-    look.failure = hide_from_task(&look, out);
-    if (look.failure)
-        return bare_call_refuse(m, &look);
+        return error == &error_no_such_task && !endpoint_has_tasks(m) ? &mcp_method_not_found
+                                                                      : error;
+    /* An outage must not end the polling, and each of the task's calls is checked anyway. */
+    error = hide_from_task(&look, out);
+    if (error && !failure_is_retryable(error))
+        return error;
     return out->job ? NULL : task_poll_lost(out);
 }
 

@@ -17,9 +17,9 @@ static struct db database(const struct task_poll *poll)
 const struct error *task_poll_lost(const struct task_poll *poll)
 {
     return error_say(poll->arena, &mcp_invalid_params,
-                         "This server no longer runs %s as a task, so it cannot follow this one. "
-                         "The job was started, and its id is %s.",
-                         poll->task.tool, poll->task.job_id);
+                     "This server no longer runs %s as a task, so it cannot follow this one. "
+                     "The job was started, and its id is %s.",
+                     poll->task.tool, poll->task.job_id);
 }
 
 static const struct error *load(struct task_poll *poll, const char *id)

@@ -177,8 +177,7 @@ static const struct tool *find_qualified(const struct shelf *shelf, const cJSON 
 }
 
 /* No hash covers an endpoint's list, so it must name each selected tool once. */
-static const struct error *load_order(struct arena *arena, struct shelf *shelf,
-                                      const cJSON *names)
+static const struct error *load_order(struct arena *arena, struct shelf *shelf, const cJSON *names)
 {
     bool *is_named = ARENA_ARRAY(arena, bool, shelf->count);
     const cJSON *name;
@@ -255,7 +254,8 @@ static const struct error *load_shelf(struct arena *arena, const struct config *
     if (endpoint->search.is_on)
         TRY(search_mode_new(arena, config->name, shelf->tools, shelf->count, &shelf->search_mode));
     shelf->list = print_list(arena, config, shelf, NULL, false);
-    shelf->marked_list = shelf->has_jobs ? print_list(arena, config, shelf, NULL, true) : shelf->list;
+    shelf->marked_list =
+        shelf->has_jobs ? print_list(arena, config, shelf, NULL, true) : shelf->list;
     return NULL;
 }
 

@@ -69,7 +69,8 @@ static const cJSON *define_search_tool(struct arena *arena, const char *product)
                 J_VALUE("annotations", annotations(arena, title, harmless)));
 }
 
-const cJSON *search_mode_use_tool(struct arena *arena, const char *product, const struct tool *tools, size_t count, const bool *visible)
+const cJSON *search_mode_use_tool(struct arena *arena, const char *product,
+                                  const struct tool *tools, size_t count, const bool *visible)
 {
     static const char title[] = "Use a tool";
     struct hints hints = riskiest_hints(tools, count, visible);
