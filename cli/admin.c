@@ -16,6 +16,7 @@
 #define CONNECT_TIMEOUT_MS 10000
 #define MAX_REPLY_BYTES (16 * MIB)
 #define MAX_MESSAGE_CHARS 1000
+#define ACTOR_VARIABLE "TENANTGATE_ACTOR" /* who runs the command, for the audit log */
 
 const struct error *admin_open(struct arena *arena, const struct admin_api *api, struct admin *out)
 {
@@ -85,8 +86,10 @@ static const struct error *add_field(struct arena *arena, const struct flag *fla
 
     if (!utf8_is_text(str_of(value)))
         return error_say(arena, &error_usage, "%s is not UTF-8", flag->name);
-    if ((flag->kind == FLAG_NUMBER || flag->kind == FLAG_TEXT_OR_NONE) &&
-        text_equal(value, "none")) {
+    if (json_get(body, flag->field))
+        return error_say(arena, &error_usage, "%s contradicts another flag", flag->name);
+    if (flag->kind == FLAG_NULL || ((flag->kind == FLAG_NUMBER || flag->kind == FLAG_TEXT_OR_NONE) &&
+        text_equal(value, "none"))) {
         json_add(arena, body, J_RAW(flag->field, "null"));
     } else if (flag->kind == FLAG_NUMBER) {
         if (!str_to_int(str_of(value), INT64_MAX, &number))
@@ -103,24 +106,47 @@ static const struct error *add_field(struct arena *arena, const struct flag *fla
     return NULL;
 }
 
+/* Dots are escaped too, or an id of ".." would be a step up the path. */
+static const char *path_segment(struct arena *arena, const char *operand)
+{
+    return text_replace(arena, percent_encode(arena, str_of(operand)), ".",
+                        list_contains(LIST(".", ".."), operand) ? "%2E" : ".");
+}
+
+/* NULL if the arena has failed. */
+static const char *const *actor_header(struct arena *arena, const char *actor)
+{
+    const char **headers = ARENA_ARRAY(arena, const char *, 2);
+
+    if (headers)
+        headers[0] = text_format(arena, "Tenantgate-Actor: %s", percent_encode(arena, str_of(actor)));
+    return headers;
+}
+
 static const struct error *build_call(struct arena *arena, const struct options *options,
                                       struct http_call *out)
 {
     const struct command *command = options->command;
     cJSON *body = json_new_object(arena);
+    const char *actor;
 
     *out = (struct http_call){.method = command->route->method, .url = command->route->path};
     for (size_t i = 0; command->operands[i]; i++)
         out->url = text_replace(arena, out->url, text_format(arena, "{%s}", command->operands[i]),
-                                percent_encode(arena, str_of(options->operands[i])));
+                                path_segment(arena, options->operands[i]));
     for (size_t i = 0; command->flags[i].name; i++) {
         if (text_equal(command->flags[i].name, "--yes") && !options->values[i])
             return error_say(arena, &error_usage, "this cannot be undone; add --yes to go ahead");
-        if (command->flags[i].kind != FLAG_LOCAL && options->values[i])
+        if (command->flags[i].kind == FLAG_QUERY && options->values[i])
+            out->url = url_with_query(arena, out->url,
+                                      FORM(arena, {command->flags[i].field, options->values[i]}));
+        else if (command->flags[i].kind != FLAG_LOCAL && options->values[i])
             TRY(add_field(arena, &command->flags[i], options->values[i], body));
     }
     if (text_equal(out->method, "PUT"))
         out->body = json_print(arena, body);
+    TRY(env_text(arena, ACTOR_VARIABLE, NULL, &actor));
+    out->headers = actor ? actor_header(arena, actor) : NULL;
     return NULL;
 }
 

@@ -14,6 +14,8 @@ enum flag_kind {
     FLAG_NUMBER, /* or none */
     FLAG_LIST,
     FLAG_TRUE,
+    FLAG_NULL,
+    FLAG_QUERY, /* text, in the query and not the body */
 };
 
 struct flag {

@@ -13,8 +13,10 @@ const struct error *form_parse(struct arena *arena, struct str encoded, struct f
         struct str value = str_cut(&encoded, '&');
         struct str name = str_cut(&value, '=');
 
-        if (!value.len)
+        if (!value.len) {
+            out->has_empty_field = out->has_empty_field || name.len;
             continue;
+        }
         if (out->count == FORM_MAX_FIELDS)
             return error_say(arena, &error_invalid,
                              "There are more than the limit of %d parameters.", FORM_MAX_FIELDS);

@@ -15,6 +15,7 @@ struct form_field {
 struct form {
     const struct form_field *fields;
     size_t count;
+    bool has_empty_field; /* which was dropped */
 };
 
 /* Fields with no value are dropped, as RFC 6749 section 3.1 asks. */

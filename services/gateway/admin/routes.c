@@ -1,9 +1,45 @@
+/* admin.openapi.yaml describes these, with the audit's and explain's. */
+#include "common/base/asset.h"
+#include "services/gateway/admin/connections.h"
+#include "services/gateway/admin/policies.h"
+#include "services/gateway/admin/switches.h"
+#include "services/gateway/admin/users.h"
 #include "services/gateway/gateway.h"
-
-const struct route admin_routes[] = {{0}};
 
 const struct error *admin_only(struct request *req)
 {
     return gateway_of(req)->admin_key ? peer_guard(req, gateway_of(req)->admin_key)
                                       : &error_not_found;
 }
+
+static const struct error *show_description(struct request *req)
+{
+    return respond(req, 200, "application/yaml", asset_text("services/gateway/admin.openapi.yaml"));
+}
+
+/* clang-format off */
+const struct route admin_routes[] = {
+    {"GET", "/admin/openapi.yaml", admin_only, show_description, NULL},
+
+    {"GET", "/admin/switches", admin_only, admin_list_switches, NULL},
+    {"PUT", "/admin/switches/{kind}/{target}", admin_only, admin_set_switch, NULL},
+    {"DELETE", "/admin/switches/{kind}/{target}", admin_only, admin_lift_switch, NULL},
+
+    {"GET", "/admin/tenants", admin_only, admin_list_policies, NULL},
+    {"GET", "/admin/tenants/{tenant}", admin_only, admin_show_policy, NULL},
+    {"PUT", "/admin/tenants/{tenant}", admin_only, admin_change_policy, NULL},
+    {"DELETE", "/admin/tenants/{tenant}", admin_only, admin_reset_policy, NULL},
+    {"GET", "/admin/tenants/{tenant}/connections", admin_only, admin_list_tenant_connections, NULL},
+    {"DELETE", "/admin/tenants/{tenant}/connections/{connection}", admin_only, admin_revoke_connection, NULL},
+    {"POST", "/admin/tenants/{tenant}/revoke", admin_only, admin_revoke_tenant_connections, NULL},
+
+    {"GET", "/admin/users", admin_only, admin_list_users, NULL},
+    {"GET", "/admin/users/{user}", admin_only, admin_show_user, NULL},
+    {"DELETE", "/admin/users/{user}", admin_only, admin_erase_user, NULL},
+    {"GET", "/admin/users/{user}/connections", admin_only, admin_list_user_connections, NULL},
+    {"POST", "/admin/users/{user}/revoke", admin_only, admin_revoke_user, NULL},
+
+    {"DELETE", "/admin/connections/{connection}", admin_only, admin_revoke_connection, NULL},
+    {0},
+};
+/* clang-format on */
