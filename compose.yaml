@@ -62,6 +62,8 @@ services:
       TENANTGATE_GATEWAY_KEYS_FILE: /secrets/TENANTGATE_GATEWAY_KEYS
       TENANTGATE_GATEWAY_TO_BROKER_KEY_FILE: /secrets/TENANTGATE_GATEWAY_TO_BROKER_KEY
       TENANTGATE_VERIFIER_TO_GATEWAY_KEY_FILE: /secrets/TENANTGATE_VERIFIER_TO_GATEWAY_KEY
+      TENANTGATE_ADMIN_KEY_FILE: /secrets/TENANTGATE_ADMIN_KEY
+      REDIS_URL_FILE: /secrets/REDIS_URL
 
   token-broker:
     <<: *service
@@ -118,6 +120,8 @@ services:
     profiles: [tools]
     volumes: [admin-keys:/secrets:ro]
     environment:
+      TENANTGATE_GATEWAY_URL: http://gateway:8081
+      TENANTGATE_ADMIN_KEY_FILE: /secrets/TENANTGATE_ADMIN_KEY
       REPORT_API_ADMIN_URL: http://report-api:8081
       REPORT_API_ADMIN_KEY_FILE: /secrets/REPORT_API_ADMIN_KEY
 

@@ -6,18 +6,24 @@
 #define MAKE_KEYS "`tenantgate keys` prints new ones. For one in use, see docs/operations.md."
 
 /* Each route refuses an empty object with a 400, but only once it has accepted the key. */
-static const struct link {
+struct link {
     const char *name;
     const char *url_variable;
     const char *key_variable;
+    const char *method;
     const char *path;
-} links[] = {
+};
+
+static const struct link admin_link = {"admin API", "TENANTGATE_GATEWAY_URL", ADMIN_KEY_VARIABLE,
+                                       "PUT", "/admin/switches/tool/-"};
+
+static const struct link links[] = {
     {"gateway to token-broker", "TENANTGATE_BROKER_URL", "TENANTGATE_GATEWAY_TO_BROKER_KEY",
-     "/internal/tokens"},
+     "POST", "/internal/tokens"},
     {"user-verifier to token-broker", "TENANTGATE_BROKER_URL", "TENANTGATE_VERIFIER_TO_BROKER_KEY",
-     "/internal/grants/check"},
+     "POST", "/internal/grants/check"},
     {"user-verifier to gateway", "TENANTGATE_GATEWAY_URL", "TENANTGATE_VERIFIER_TO_GATEWAY_KEY",
-     "/internal/authorizations/show"},
+     "POST", "/internal/authorizations/show"},
 };
 
 static const struct keyring *read_ring(struct doctor *d, const char *subject, const char *name)
@@ -31,23 +37,30 @@ static const struct keyring *read_ring(struct doctor *d, const char *subject, co
     return error ? NULL : ring;
 }
 
+/* `holders` has the variables so far, by their keys' ids. */
+static void check_key(struct doctor *d, const char *name, cJSON *holders)
+{
+    const struct keyring *ring = read_ring(d, name, name);
+    const char *twin = ring ? json_get_text(holders, keyring_current_id(ring)) : NULL;
+
+    if (twin) {
+        report(d, VERDICT_FAILED, name,
+               text_format(d->arena, "it is the same as %s, and each needs its own", twin),
+               MAKE_KEYS);
+    } else if (ring) {
+        json_add(d->arena, holders, J_TEXT(keyring_current_id(ring), name));
+        report(d, VERDICT_OK, name, "it is well formed", NULL);
+    }
+}
+
 void check_keys(struct doctor *d)
 {
-    cJSON *holders = json_new_object(d->arena); /* by the key's id */
+    cJSON *holders = json_new_object(d->arena);
 
-    for (const char *const *name = key_variables; *name; name++) {
-        const struct keyring *ring = read_ring(d, *name, *name);
-        const char *twin = ring ? json_get_text(holders, keyring_current_id(ring)) : NULL;
-
-        if (twin) {
-            report(d, VERDICT_FAILED, *name,
-                   text_format(d->arena, "it is the same as %s, and each needs its own", twin),
-                   MAKE_KEYS);
-        } else if (ring) {
-            json_add(d->arena, holders, J_TEXT(keyring_current_id(ring), *name));
-            report(d, VERDICT_OK, *name, "it is well formed", NULL);
-        }
-    }
+    for (const char *const *name = key_variables; *name; name++)
+        check_key(d, *name, holders);
+    if (doctor_has_variable(d, ADMIN_KEY_VARIABLE))
+        check_key(d, ADMIN_KEY_VARIABLE, holders);
 }
 
 static void check_link(struct doctor *d, const struct link *link)
@@ -57,7 +70,7 @@ static void check_link(struct doctor *d, const struct link *link)
     const struct keyring *ring = url ? read_ring(d, link->name, link->key_variable) : NULL;
     const char *fix = text_format(
         arena, "Start that service, and point %s at its internal listener.", link->url_variable);
-    struct http_call call = {.method = "POST", .media_type = "application/json", .body = "{}"};
+    struct http_call call = {.method = link->method, .media_type = "application/json", .body = "{}"};
     struct http_reply reply;
 
     if (!ring)
@@ -68,7 +81,7 @@ static void check_link(struct doctor *d, const struct link *link)
         return;
     if (reply.status == 400)
         report(d, VERDICT_OK, link->name, "the key is accepted", NULL);
-    else if (reply.status == 401)
+    else if (reply.status == 401 || (reply.status == 404 && link == &admin_link))
         report(d, VERDICT_FAILED, link->name, "the key is refused",
                text_format(arena, "Give both services the same %s, and restart them.",
                            link->key_variable));
@@ -81,4 +94,6 @@ void check_services(struct doctor *d)
 {
     for (size_t i = 0; i < COUNT_OF(links); i++)
         check_link(d, &links[i]);
+    if (doctor_has_variable(d, ADMIN_KEY_VARIABLE))
+        check_link(d, &admin_link);
 }

@@ -48,6 +48,7 @@ services:
       TENANTGATE_GATEWAY_KEYS: ${TENANTGATE_GATEWAY_KEYS}
       TENANTGATE_GATEWAY_TO_BROKER_KEY: ${TENANTGATE_GATEWAY_TO_BROKER_KEY}
       TENANTGATE_VERIFIER_TO_GATEWAY_KEY: ${TENANTGATE_VERIFIER_TO_GATEWAY_KEY}
+      TENANTGATE_ADMIN_KEY: ${TENANTGATE_ADMIN_KEY:-}
 {{if auth_secret}}
       API_SECRET: ${API_SECRET:?set it in .env}
 {{end}}
@@ -108,6 +109,15 @@ services:
       TENANTGATE_BROKER_DATABASE_URL: *broker-database
     depends_on:
       postgres: {condition: service_healthy}
+
+  # docker compose run --rm tenantgate users list
+  tenantgate:
+    <<: *locked-down
+    image: ${REGISTRY:-localhost}/tenantgate-cli:${TAG:-dev}
+    profiles: [tools]
+    environment:
+      TENANTGATE_GATEWAY_URL: http://gateway:8081
+      TENANTGATE_ADMIN_KEY: ${TENANTGATE_ADMIN_KEY:-}
 
   # docker compose run --rm doctor
   doctor:

@@ -51,4 +51,6 @@ networkPolicy:
 # The reporting app, which your API takes the place of.
 reportApi: {enabled: false}
 jobWorker: {enabled: false}
+
+# With it, and REDIS_URL in the Secret, the gateway's replicas share their rate limits.
 redis: {enabled: false}

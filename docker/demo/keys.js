@@ -17,7 +17,7 @@ const DATABASE_URLS = /_DATABASE_URL$/;
 
 /** Which names each holder gets. */
 const HOLDERS = {
-  gateway: /GATEWAY/,
+  gateway: /GATEWAY|^TENANTGATE_ADMIN_|^REDIS_URL/,
   'token-broker': /BROKER|VAULT|REPORTS_OAUTH/,
   'user-verifier': /VERIFIER|COOKIE|SIGN_IN/,
   'report-api': /^REPORT_API_|^REDIS_URL/,

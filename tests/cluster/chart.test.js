@@ -82,18 +82,21 @@ test('each pod mounts only its own secrets, including those that the config name
       config.backends.docs = { auth: { secret: { env: 'DOCS_KEY' } } };
       config.backends.open = { auth: 'none' };
       config.user_sources.main.verifier = { url: 'https://app.example.com', key: { env: 'VERIFIER_KEY' } };
+      config.hooks = { policy: { secret: { env: 'HOOK_SECRET' } }, open: {} };
       config.clients = { agent: { client_secret: { env: 'AGENT_SECRET' } }, public: {} };
     }),
   );
   assert.deepEqual(holdersIn(objects), {
     AGENT_SECRET: ['gateway'],
     DOCS_KEY: ['gateway'],
+    HOOK_SECRET: ['gateway'],
     JOB_WORKER_DATABASE_URL: ['job-worker', 'migrate'],
-    REDIS_URL: ['job-worker', 'report-api'],
+    REDIS_URL: ['gateway', 'job-worker', 'report-api'],
     REPORTS_OAUTH_SECRET: ['token-broker'],
     REPORT_API_ADMIN_KEY: ['report-api'],
     REPORT_API_DATABASE_URL: ['report-api', 'migrate'],
     SIGN_IN_SECRET: ['user-verifier'],
+    TENANTGATE_ADMIN_KEY: ['gateway'],
     TENANTGATE_BROKER_DATABASE_URL: ['token-broker', 'migrate'],
     TENANTGATE_COOKIE_KEYS: ['user-verifier'],
     TENANTGATE_DATABASE_URL: ['migrate'],
@@ -136,9 +139,9 @@ test('a big lock comes from a volume', async () => {
   assert.equal(envOf(objects, 'gateway').TENANTGATE_LOCK, '/etc/tenantgate/lock/v7.lock');
 });
 
-test('with the reports switched off, nothing needs them or Redis', async () => {
+test('with the reports and Redis switched off, nothing needs them', async () => {
   const own = withConfig((config) => (config.backends.reports.url = 'https://api.example.com'));
-  const off = { reportApi: { enabled: false }, jobWorker: { enabled: false } };
+  const off = { reportApi: { enabled: false }, jobWorker: { enabled: false }, redis: { enabled: false } };
   const objects = (await render({ ...own, ...off })).filter(({ kind }) => kind !== 'ConfigMap');
   assert.equal(objects.filter(({ kind }) => kind === 'Deployment').length, 3);
   assert.doesNotMatch(JSON.stringify(objects), /report.api|job.worker|redis|6379|"\/api"/i);
@@ -340,4 +343,16 @@ test('init’s values take a lock that no ConfigMap holds from a volume', needsC
   const objects = await renderInit(t, ['--writes'], { openapi });
   assert.equal(objects.one('ConfigMap', 'lock'), undefined);
   assert.ok(podOf(objects, 'gateway').spec.volumes.at(-1).persistentVolumeClaim);
+});
+
+test('only administrators reach the admin API, and with it off nobody holds its key', async () => {
+  const administrators = [{ podSelector: { matchLabels: { app: 'settings' } } }];
+  async function gatewayWith(enabled) {
+    const objects = await renderWith({ adminApi: { enabled }, networkPolicy: { from: { administrators } } });
+    const { ingress } = objects.one('NetworkPolicy', 'gateway').spec;
+    const rules = ingress.filter(({ from }) => from[0].podSelector?.matchLabels.app === 'settings');
+    return [rules.flatMap(({ ports }) => ports), holdersIn(objects).TENANTGATE_ADMIN_KEY];
+  }
+  assert.deepEqual(await gatewayWith(true), [[{ port: 8081 }], ['gateway']]);
+  assert.deepEqual(await gatewayWith(false), [[], undefined]);
 });

@@ -124,7 +124,13 @@ jobWorker:
     requests: {cpu: 100m, memory: 32Mi}
     limits: {memory: 128Mi}
 
-# Without it, REDIS_URL is not needed, and a report starts up to a second later.
+# The gateway's admin API, which takes TENANTGATE_ADMIN_KEY from the Secret. It is on port 8081 of
+# the gateway's Service, and never on the host: see networkPolicy.from.administrators.
+adminApi:
+  enabled: true
+
+# Without it, REDIS_URL is not needed, each gateway counts rate limits by itself, and a report
+# starts up to a second later.
 redis:
   enabled: true
 
@@ -155,7 +161,7 @@ networkPolicy:
           matchLabels: {kubernetes.io/metadata.name: monitoring}
     # Reaches /readyz: a cloud load balancer that checks pods itself.
     healthChecks: []
-    # Reaches the admin API, such as your own backend. `kubectl port-forward` needs no entry.
+    # Reaches the admin APIs, such as your own backend. `kubectl port-forward` needs no entry.
     administrators: []
   # Lists of NetworkPolicy egress rules.
   to:
@@ -167,6 +173,7 @@ networkPolicy:
       - ports: [{port: 6379, endPort: 6380}]
     identityProviders:
       - ports: [{port: 443}]
+    # Hooks too.
     backends:
       - ports: [{port: 443}]
       - to: [{namespaceSelector: {}}]

@@ -3,6 +3,7 @@
 #include "services/gateway/admin/connections.h"
 #include "services/gateway/admin/policies.h"
 #include "services/gateway/admin/switches.h"
+#include "services/gateway/admin/tenant_audit.h"
 #include "services/gateway/admin/users.h"
 #include "services/gateway/gateway.h"
 
@@ -29,6 +30,7 @@ const struct route admin_routes[] = {
     {"GET", "/admin/tenants/{tenant}", admin_only, admin_show_policy, NULL},
     {"PUT", "/admin/tenants/{tenant}", admin_only, admin_change_policy, NULL},
     {"DELETE", "/admin/tenants/{tenant}", admin_only, admin_reset_policy, NULL},
+    {"GET", "/admin/tenants/{tenant}/audit", admin_only, admin_list_tenant_events, NULL},
     {"GET", "/admin/tenants/{tenant}/connections", admin_only, admin_list_tenant_connections, NULL},
     {"DELETE", "/admin/tenants/{tenant}/connections/{connection}", admin_only, admin_revoke_connection, NULL},
     {"POST", "/admin/tenants/{tenant}/revoke", admin_only, admin_revoke_tenant_connections, NULL},

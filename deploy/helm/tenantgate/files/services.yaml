@@ -14,9 +14,9 @@ gateway:
     - TENANTGATE_GATEWAY_KEYS
     - TENANTGATE_GATEWAY_TO_BROKER_KEY
     - TENANTGATE_VERIFIER_TO_GATEWAY_KEY
-  configSecrets: [backends.auth.secret, clients.client_secret]
+  configSecrets: [backends.auth.secret, clients.client_secret, hooks.secret]
   calls: {token-broker: 8081, report-api: 8080}
-  reaches: [postgres, backends, clientDocuments]
+  reaches: [postgres, redis, backends, clientDocuments]
 
 token-broker:
   values: tokenBroker

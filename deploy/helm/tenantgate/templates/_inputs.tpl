@@ -18,6 +18,11 @@
   {{- range list "env" "envFrom" "volumes" "volumeMounts" "initContainers" -}}
     {{- $_ := set $settings . (concat (get $.Values.common . | default list) (get $own . | default list)) -}}
   {{- end -}}
+  {{- if not $.Values.redis.enabled }}{{ $_ := set $service "reaches" (without $service.reaches "redis") }}{{ end -}}
+  {{- if and (eq $name "gateway") $.Values.adminApi.enabled -}}
+    {{- $_ := set $service "hasAdminApi" true -}}
+    {{- $_ := set $service "secrets" (append $service.secrets "TENANTGATE_ADMIN_KEY") -}}
+  {{- end -}}
   {{- if dig "enabled" true $own -}}
     {{- $_ := set $services $name (set $service "settings" $settings) -}}
   {{- end -}}
@@ -53,7 +58,7 @@
     {{- end -}}
   {{- end -}}
 {{- end -}}
-{{- if and $root.Values.redis.enabled (has "redis" $service.reaches) -}}
+{{- if has "redis" $service.reaches -}}
   {{- $_ := set $secrets "REDIS_URL" "REDIS_URL" -}}
 {{- end -}}
 {{- if and (eq $name "report-api") $root.Values.reportApi.introspection -}}
