@@ -88,8 +88,9 @@ static const struct error *add_field(struct arena *arena, const struct flag *fla
         return error_say(arena, &error_usage, "%s is not UTF-8", flag->name);
     if (json_get(body, flag->field))
         return error_say(arena, &error_usage, "%s contradicts another flag", flag->name);
-    if (flag->kind == FLAG_NULL || ((flag->kind == FLAG_NUMBER || flag->kind == FLAG_TEXT_OR_NONE) &&
-        text_equal(value, "none"))) {
+    if (flag->kind == FLAG_NULL ||
+        ((flag->kind == FLAG_NUMBER || flag->kind == FLAG_TEXT_OR_NONE) &&
+         text_equal(value, "none"))) {
         json_add(arena, body, J_RAW(flag->field, "null"));
     } else if (flag->kind == FLAG_NUMBER) {
         if (!str_to_int(str_of(value), INT64_MAX, &number))
@@ -119,7 +120,8 @@ static const char *const *actor_header(struct arena *arena, const char *actor)
     const char **headers = ARENA_ARRAY(arena, const char *, 2);
 
     if (headers)
-        headers[0] = text_format(arena, "Tenantgate-Actor: %s", percent_encode(arena, str_of(actor)));
+        headers[0] =
+            text_format(arena, "Tenantgate-Actor: %s", percent_encode(arena, str_of(actor)));
     return headers;
 }
 

@@ -18,8 +18,8 @@ static const struct link admin_link = {"admin API", "TENANTGATE_GATEWAY_URL", AD
                                        "PUT", "/admin/switches/tool/-"};
 
 static const struct link links[] = {
-    {"gateway to token-broker", "TENANTGATE_BROKER_URL", "TENANTGATE_GATEWAY_TO_BROKER_KEY",
-     "POST", "/internal/tokens"},
+    {"gateway to token-broker", "TENANTGATE_BROKER_URL", "TENANTGATE_GATEWAY_TO_BROKER_KEY", "POST",
+     "/internal/tokens"},
     {"user-verifier to token-broker", "TENANTGATE_BROKER_URL", "TENANTGATE_VERIFIER_TO_BROKER_KEY",
      "POST", "/internal/grants/check"},
     {"user-verifier to gateway", "TENANTGATE_GATEWAY_URL", "TENANTGATE_VERIFIER_TO_GATEWAY_KEY",
@@ -70,7 +70,8 @@ static void check_link(struct doctor *d, const struct link *link)
     const struct keyring *ring = url ? read_ring(d, link->name, link->key_variable) : NULL;
     const char *fix = text_format(
         arena, "Start that service, and point %s at its internal listener.", link->url_variable);
-    struct http_call call = {.method = link->method, .media_type = "application/json", .body = "{}"};
+    struct http_call call = {
+        .method = link->method, .media_type = "application/json", .body = "{}"};
     struct http_reply reply;
 
     if (!ring)

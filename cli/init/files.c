@@ -47,8 +47,9 @@ static const char *new_secrets(struct arena *arena, const cJSON *values)
     for (const char *const *name = key_variables; *name; name++)
         json_add(arena, keys,
                  J_TEXT(NULL, text_format(arena, "%s=%s", *name, secret_new(arena, "").reveal)));
-    json_add(arena, keys,
-             J_TEXT(NULL, text_format(arena, ADMIN_KEY_VARIABLE "=%s", secret_new(arena, "").reveal)));
+    json_add(
+        arena, keys,
+        J_TEXT(NULL, text_format(arena, ADMIN_KEY_VARIABLE "=%s", secret_new(arena, "").reveal)));
     /* Compose would name the database's volume after the folder, and two may be called the same. */
     return template_fill(
         arena, "secrets.env", template_for_env,

@@ -273,7 +273,7 @@ test('the admin API opens to named peers, and webhooks need no other public rout
     networkPolicy: { from: { administrators: [{ namespaceSelector: {} }] } },
   });
   const added = callsAllowedBy(objects).filter((call) => !callsAllowedBy(production).includes(call));
-  assert.deepEqual(added, ['outside > report-api:8081']);
+  assert.deepEqual(added, ['outside > gateway:8081', 'outside > report-api:8081']);
   const paths = objects.all('Ingress')[0].spec.rules[0].http.paths.map(({ path }) => path);
   assert.deepEqual(paths.filter((path) => path.startsWith('/api')), ['/api/webhooks']);
   const secret = 'REPORT_API_CLERK_WEBHOOK_SECRET';

@@ -10,8 +10,8 @@ struct action {
     struct arena *arena;
     struct db db;
     struct form query;
-    const cJSON *body; /* of a PUT */
-    const char *actor; /* the person whom the caller says that it acts for; may be NULL */
+    const cJSON *body;   /* of a PUT */
+    const char *actor;   /* the person whom the caller says that it acts for; may be NULL */
     const char *user_id; /* for a route whose steps must all be about the same user */
 };
 

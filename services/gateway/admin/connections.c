@@ -21,10 +21,10 @@
     (tenant).id, (tenant).endpoint->tenant_kind, (tenant).endpoint->source->client.issuer.url
 
 /* Defines `ended`, and announces it to the replicas. A suspension has nothing left to stop. */
-#define END_WHERE(condition)                                                                  \
+#define END_WHERE(condition)                                                                   \
     "WITH ended AS (UPDATE gateway.connections c SET end_reason = 'admin', expires_at = now()" \
-    "  FROM gateway.users u WHERE u.id = c.user_id AND " CONNECTION_IS_LIVE " AND " condition \
-    "  RETURNING " OWNERSHIP "),"                                                             \
+    "  FROM gateway.users u WHERE u.id = c.user_id AND " CONNECTION_IS_LIVE " AND " condition  \
+    "  RETURNING " OWNERSHIP "),"                                                              \
     " lifted AS (DELETE FROM gateway.switches WHERE connection_id IN (SELECT id FROM ended))," \
     " announced AS (INSERT INTO gateway.revocations (owner) SELECT id FROM ended)"
 
@@ -70,8 +70,8 @@ const struct error *admin_list_tenant_connections(struct request *req)
 
 const struct error *admin_list_user_connections(struct request *req)
 {
-    static const char sql[] = SQL_PAGE(CONNECTION_RECORD, "c",
-                                       WITH_USERS " WHERE " CONNECTION_IS_LIVE " AND u.id = $4");
+    static const char sql[] =
+        SQL_PAGE(CONNECTION_RECORD, "c", WITH_USERS " WHERE " CONNECTION_IS_LIVE " AND u.id = $4");
     struct action action;
     const char *user_id;
 

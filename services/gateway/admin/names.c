@@ -44,7 +44,8 @@ const struct error *names_tenant(struct action *action, const char *param, struc
     if (!out->endpoint)
         return action_no_such(action, "endpoint");
     if (!*out->endpoint->tenant_kind)
-        return error_say(action->arena, &error_invalid, "The endpoint %s has no tenants.", endpoint);
+        return error_say(action->arena, &error_invalid, "The endpoint %s has no tenants.",
+                         endpoint);
     return NULL;
 }
 
@@ -69,7 +70,8 @@ const struct error *names_user(struct action *action, const char *param, const c
     if (!subject && !email && !db_is_uuid(name))
         return error_say(action->arena, &error_invalid,
                          "Name a user by their id, or as subject:SUBJECT or email:ADDRESS.");
-    TRY(db_query(&action->db, sql, SQL_ARGS(subject || email ? NULL : name, subject, email), &rows));
+    TRY(db_query(&action->db, sql, SQL_ARGS(subject || email ? NULL : name, subject, email),
+                 &rows));
     if (rows_count(rows) != 1)
         return rows_count(rows) ? &error_ambiguous_user : action_no_such(action, "user");
     *id = row_text(rows, 0, "id");

@@ -8,10 +8,10 @@
 
 /* One page of `record` from the tables and conditions in `from`, oldest first by the table that is
  * called `alias` there. It takes $1 to $3, so filters start at $4. */
-#define SQL_PAGE(record, alias, from)                                                           \
-    "SELECT " record " AS record, (extract(epoch FROM " alias ".created_at) * 1e6)::bigint"     \
-    " || '_' || " alias ".id AS cursor FROM " from " AND (" alias ".created_at, " alias ".id)"  \
-    " > (to_timestamp(0) + $1::bigint * interval '1 microsecond', $2::uuid)"                    \
+#define SQL_PAGE(record, alias, from)                                                          \
+    "SELECT " record " AS record, (extract(epoch FROM " alias ".created_at) * 1e6)::bigint"    \
+    " || '_' || " alias ".id AS cursor FROM " from " AND (" alias ".created_at, " alias ".id)" \
+    " > (to_timestamp(0) + $1::bigint * interval '1 microsecond', $2::uuid)"                   \
     " ORDER BY " alias ".created_at, " alias ".id LIMIT $3"
 
 #define PAGE_FIELDS "cursor", "limit"

@@ -128,8 +128,8 @@ static const struct error *record(struct action *action, const struct target *ta
     struct audit_event event = target->about;
 
     event.action = name;
-    return action_audit(action, event,
-                        JSON(action->arena, J_TEXT("kind", target->kind), J_TEXT("reason", reason)));
+    return action_audit(
+        action, event, JSON(action->arena, J_TEXT("kind", target->kind), J_TEXT("reason", reason)));
 }
 
 static const struct error *store(struct action *action, const struct target *target,

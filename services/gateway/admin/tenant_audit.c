@@ -7,9 +7,9 @@
 
 /* The rest is the company's own (rules' names, its staff and their reasons, its backends and
  * traces), or one member's (arguments). A member that events gain later stays out until listed. */
-static const char *const shown[] = {
-    "id",        "time",          "action", "outcome",     "actor",      "user_id",
-    "client_id", "connection_id", "tool",   "duration_us", "request_id", NULL};
+static const char *const shown[] = {"id",    "time",        "action",     "outcome",
+                                    "actor", "user_id",     "client_id",  "connection_id",
+                                    "tool",  "duration_us", "request_id", NULL};
 
 static const cJSON *cut_down(struct arena *arena, const cJSON *events)
 {

@@ -8,35 +8,35 @@
 #include "services/gateway/guard/controls_keys.h"
 
 /* One allocation, with the two strings after it. */
-struct entry {
+struct control {
     const char *key;
     const char *value;
 };
 
 struct controls_map {
     pthread_mutex_t lock;
-    void *tree; /* of entries, for tsearch */
+    void *tree; /* of controls, for tsearch */
 };
 
 static int compare(const void *a, const void *b)
 {
-    return strcmp(((const struct entry *)a)->key, ((const struct entry *)b)->key);
+    return strcmp(((const struct control *)a)->key, ((const struct control *)b)->key);
 }
 
-static struct entry *tree_find(void *const *tree, const char *key)
+static struct control *tree_find(void *const *tree, const char *key)
 {
-    struct entry **node = tfind(&(struct entry){.key = key}, tree, compare);
+    struct control **node = tfind(&(struct control){.key = key}, tree, compare);
 
     return node ? *node : NULL;
 }
 
 static void tree_remove(void **tree, const char *key)
 {
-    struct entry *entry = tree_find(tree, key);
+    struct control *control = tree_find(tree, key);
 
-    if (entry)
-        tdelete(entry, tree, compare);
-    free(entry);
+    if (control)
+        tdelete(control, tree, compare);
+    free(control);
 }
 
 /* A failure leaves the old value. */
@@ -44,21 +44,21 @@ static const struct error *tree_put(void **tree, const char *key, const char *va
 {
     size_t key_size = strlen(key) + 1;
     size_t value_size = strlen(value) + 1;
-    struct entry *entry = malloc(sizeof *entry + key_size + value_size);
-    struct entry **node;
+    struct control *control = malloc(sizeof *control + key_size + value_size);
+    struct control **node;
 
-    if (!entry)
+    if (!control)
         return &error_no_memory;
-    entry->key = memcpy(entry + 1, key, key_size);
-    entry->value = memcpy((char *)(entry + 1) + key_size, value, value_size);
-    node = tsearch(entry, tree, compare);
+    control->key = memcpy(control + 1, key, key_size);
+    control->value = memcpy((char *)(control + 1) + key_size, value, value_size);
+    node = tsearch(control, tree, compare);
     if (!node) {
-        free(entry);
+        free(control);
         return &error_no_memory;
     }
-    if (*node != entry) {
+    if (*node != control) {
         free(*node);
-        *node = entry;
+        *node = control;
     }
     return NULL;
 }
@@ -82,12 +82,12 @@ struct controls_map *controls_map_new(struct arena *arena)
 
 const char *controls_map_get(struct controls_map *map, struct arena *arena, const char *key)
 {
-    const struct entry *entry;
+    const struct control *control;
     const char *value;
 
     pthread_mutex_lock(&map->lock);
-    entry = tree_find(&map->tree, key);
-    value = entry ? str_copy(arena, str_of(entry->value)) : NULL;
+    control = tree_find(&map->tree, key);
+    value = control ? str_copy(arena, str_of(control->value)) : NULL;
     pthread_mutex_unlock(&map->lock);
     return value;
 }

@@ -22,7 +22,7 @@ struct revocations {
     revocations_follower *follower;
     void *follower_context;
     pthread_mutex_t polling; /* so that what was read later is applied later */
-    char *snapshot; /* of the last poll, which has seen all that was committed in it */
+    char *snapshot;          /* of the last poll, which has seen all that was committed in it */
     _Atomic int64_t current_until_ms;
     int64_t created_ms;
 };
