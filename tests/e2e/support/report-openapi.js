@@ -1,4 +1,4 @@
-// report-api's two OpenAPI files, as the judge of its replies.
+// Our own OpenAPI files, as the judges of report-api's and the gateway's replies.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,9 +8,14 @@ import { ROOT } from './folders.js';
 
 export const PUBLIC_API = 'openapi.yaml';
 export const ADMIN_API = 'admin.openapi.yaml';
+export const GATEWAY_API = 'gateway.openapi.yaml';
 
-/** What the admin file's `default` response says that it stands for. */
-const DEFAULT_STATUSES = [400, 401, 413, 503];
+/** Where each is, and what its `default` response says that it stands for. */
+const FILES = {
+  [PUBLIC_API]: { path: 'report-api/openapi.yaml', defaults: [400, 401, 413, 503] },
+  [ADMIN_API]: { path: 'report-api/admin.openapi.yaml', defaults: [400, 401, 413, 503] },
+  [GATEWAY_API]: { path: 'gateway/admin.openapi.yaml', defaults: [400, 401, 404, 409, 413, 415, 503] },
+};
 
 const isDate = (text) =>
   /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).toJSON()?.startsWith(text) === true;
@@ -26,8 +31,8 @@ const ajv = new Ajv({
 });
 
 const documents = {};
-for (const file of [PUBLIC_API, ADMIN_API]) {
-  documents[file] = parse(readFileSync(join(ROOT, 'services/report-api', file), 'utf8'));
+for (const [file, { path }] of Object.entries(FILES)) {
+  documents[file] = parse(readFileSync(join(ROOT, 'services', path), 'utf8'));
   ajv.addSchema(documents[file], file);
 }
 
@@ -45,7 +50,7 @@ function findResponse(file, method, path, status) {
   const operation = operationsOf(file).find((one) => one.method === method && fits(one.route));
   assert.ok(operation, `${file} has no ${method} ${path}`);
   const { route, responses } = operation;
-  const key = !responses[status] && DEFAULT_STATUSES.includes(status) ? 'default' : status;
+  const key = !responses[status] && FILES[file].defaults.includes(status) ? 'default' : status;
   if (!responses[key]?.$ref) {
     const step = encodeURIComponent(route.replaceAll('/', '~1'));
     return [responses[key], `${file}#/paths/${step}/${method.toLowerCase()}/responses/${key}`];
