@@ -4,7 +4,7 @@
 #include "cli/exits.h"
 
 #define MAX_OPERANDS 3
-#define MAX_FLAGS 12
+#define MAX_FLAGS 16
 
 /* What a flag's value becomes in a request to an admin API. */
 enum flag_kind {

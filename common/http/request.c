@@ -72,9 +72,14 @@ struct address request_address(const struct request *req, struct networks truste
                                   trusted_proxies);
 }
 
+struct str request_query_bytes(const struct request *req)
+{
+    return str_of(mg_get_request_info(req->civet)->query_string);
+}
+
 const struct error *request_query(struct request *req, struct form *out)
 {
-    return form_parse(req->arena, str_of(mg_get_request_info(req->civet)->query_string), out);
+    return form_parse(req->arena, request_query_bytes(req), out);
 }
 
 static const struct error *too_large(struct request *req, struct body_limit limit)

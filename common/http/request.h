@@ -50,6 +50,8 @@ struct secret request_credential(const struct request *req, const char *scheme);
 bool request_has_media_type(const struct request *req, const char *media_type);
 struct address request_address(const struct request *req, struct networks trusted_proxies);
 
+/* As sent, without the question mark. */
+struct str request_query_bytes(const struct request *req);
 const struct error *request_query(struct request *req, struct form *out) MUST_CHECK;
 
 /* A limit on a body, with the name of its setting (or NULL) for the refusal. */

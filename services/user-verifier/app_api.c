@@ -3,6 +3,7 @@
 #include "common/crypto/base64.h"
 #include "common/metrics/metrics.h"
 #include "services/user-verifier/app_keys.h"
+#include "services/user-verifier/audit.h"
 #include "services/user-verifier/confirmation.h"
 
 #define MAX_BODY_BYTES (4 * KIB)
@@ -48,6 +49,23 @@ static const struct error *check_id(struct request *req, const char *name, const
                      name, MAX_ID_CHARS);
 }
 
+/* While it is pending, the request that redeems the code has yet to report. */
+static void audit_confirmation(struct request *req, const char *id)
+{
+    const cJSON *ended;
+    const struct error *error = confirmation_find(req, id, app_keys_source(req), &ended);
+
+    if (error) {
+        audit_attempt(req, (struct audit_attempt){.action = "grant.collect"});
+        audit_report(req, "unknown");
+    } else if (!confirmation_is_pending(ended)) {
+        request_note(req, LOG_TEXT("user", json_get_text(ended, "user_id")));
+        audit_report_grant(
+            req, config_endpoint(verifier_of(req)->config, json_get_text(ended, "endpoint")),
+            ended);
+    }
+}
+
 static const struct error *confirm_user(struct request *req)
 {
     const struct verifier *verifier = verifier_of(req);
@@ -69,6 +87,7 @@ static const struct error *confirm_user(struct request *req)
                       J_TEXT("source", app_keys_source(req)->name), J_TEXT("subject", subject)),
                  &reply));
     id = json_get_text(reply, "id");
+    audit_confirmation(req, id);
     return respond_json(
         req, 200,
         JSON(arena, J_TEXT("auth_id", id),
@@ -90,6 +109,10 @@ const struct error *app_api_confirm_user(struct request *req)
     const struct error *error = confirm_user(req);
 
     metric_add(&confirmations, LIST(app_keys_source(req)->name, outcome_of(error)), 1);
+    if (as_refusal(error)) {
+        audit_attempt(req, (struct audit_attempt){.action = "grant.collect"});
+        audit_report(req, error->code);
+    }
     return as_refusal(error) ? as_refusal(error) : error;
 }
 

@@ -1,6 +1,7 @@
 #include "services/user-verifier/grants.h"
 
 #include "common/http/url.h"
+#include "services/user-verifier/audit.h"
 #include "services/user-verifier/confirmation.h"
 #include "services/user-verifier/error_page.h"
 #include "services/user-verifier/forms.h"
@@ -59,6 +60,7 @@ static const struct error *require_owner(struct request *req, const char *owner_
 {
     if (text_equal(owner_id, session->user_id))
         return NULL;
+    audit_attempt(req, (struct audit_attempt){.action = "grant.collect"});
     error_page_offer_switch(req, signin_account_values(req, session, path));
     return &error_user_mismatch;
 }
@@ -107,8 +109,13 @@ const struct error *grants_decide_link(struct request *req)
     TRY(require_owner(req, link.user_id, &session, link.path));
     TRY(forms_check_token(req, &form, &session, link.id));
     TRY(forms_decision(req, &form, &allowed));
-    if (!allowed)
+    if (!allowed) {
+        audit_report_grant(req, link.endpoint,
+                           JSON(req->arena, J_TEXT("outcome", "denied"),
+                                J_TEXT("tenant", link.tenant),
+                                J_TEXT("provider", link.provider->name)));
         return show_outcome(req, link.provider, false);
+    }
     return trip_visit_provider(req, &(struct trip){&session, link.endpoint, link.tenant, NULL},
                                link.provider);
 }
@@ -178,9 +185,11 @@ const struct error *grants_verify(struct request *req)
         return signin_begin(req, endpoint->source,
                             text_format(arena, "/auth/verify?flow_id=%s", flow_id));
 
+    audit_attempt(req, (struct audit_attempt){.action = "grant.collect", .endpoint = endpoint});
     TRY(peer_call(broker, arena, "/internal/flows/confirm",
                   JSON(arena, J_TEXT("flow_id", flow_id), J_TEXT("user_id", session.user_id)),
                   &reply));
+    audit_report_grant(req, endpoint, reply);
     return go_on(req, &session, endpoint, reply);
 }
 

@@ -1,5 +1,6 @@
 #include "services/user-verifier/app_api.h"
 #include "services/user-verifier/app_keys.h"
+#include "services/user-verifier/audit.h"
 #include "services/user-verifier/consent.h"
 #include "services/user-verifier/error_page.h"
 #include "services/user-verifier/forms.h"
@@ -36,8 +37,10 @@ const struct route verifier_routes[] = {
 /* By path and not by route, so that a program gets JSON for a wrong method or path too. */
 void verifier_render_error(struct request *req, const struct error *error)
 {
-    if (text_starts_with(req->path, "/v1/auth/"))
+    if (text_starts_with(req->path, "/v1/auth/")) {
         app_api_render_error(req, error);
-    else
+    } else {
+        audit_report_error(req, error);
         error_page_render(req, error);
+    }
 }

@@ -2,6 +2,7 @@
 
 #include "common/metrics/metrics.h"
 #include "common/oidc/jwt.h"
+#include "services/user-verifier/audit.h"
 #include "services/user-verifier/cookies.h"
 #include "services/user-verifier/forms.h"
 #include "services/user-verifier/page.h"
@@ -56,9 +57,16 @@ static const char *outcome_of(const struct error *error)
     return error->status >= 500 ? "unavailable" : "rejected";
 }
 
-/* Counts a sign-in that ends with `error`, and passes that on. */
-static const struct error *counted(const struct user_source *source, const struct error *error)
+/* Counts a sign-in that ends with `error`, and passes that on. The gateway audits a success. */
+static const struct error *counted(struct request *req, const struct user_source *source,
+                                   const struct error *error)
 {
+    if (error)
+        audit_attempt(req, (struct audit_attempt){
+                               .action = "user.sign_in",
+                               .source = source->name,
+                               .reason = outcome_of(error),
+                           });
     metric_add(&sign_ins, LIST(source->name, outcome_of(error)), 1);
     return error;
 }
@@ -81,7 +89,7 @@ static const struct error *begin(struct request *req, const struct user_source *
         oauth_begin(&verifier->documents, req->arena, &source->client, &provider);
 
     if (error)
-        return counted(source, error);
+        return counted(req, source, error);
     json_add(req->arena, value, J_TEXT("return_to", return_to));
     cookies_trim(req, ATTEMPT_PREFIX, MAX_ATTEMPTS - 1);
     TRY(cookie_set(req, attempt_cookie(req, source, attempt.state), value,
@@ -158,7 +166,7 @@ const struct error *signin_finish(struct request *req)
     const struct user_source *source =
         config_source(verifier_of(req)->config, request_param(req, "source"));
 
-    return source ? counted(source, finish(req, source)) : &error_not_found;
+    return source ? counted(req, source, finish(req, source)) : &error_not_found;
 }
 
 cJSON *signin_account_values(struct request *req, const struct session *session,

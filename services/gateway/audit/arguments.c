@@ -4,6 +4,7 @@
 
 #include "common/base/utf8.h"
 
+#define MAX_DEPTH 32 /* leaves readers room for what surrounds it */
 #define MAX_SHAPE_DEPTH 8
 #define TRUNCATION_BYTES 64 /* for what surrounds the start */
 
@@ -41,12 +42,13 @@ const char *audit_arguments(struct arena *arena, const char *setting, const cJSO
 const char *audit_print_within(struct arena *arena, const cJSON *value, size_t max_bytes)
 {
     const char *whole = json_print(arena, value);
+    const char *checked;
     struct str start;
 
     if (!utf8_is_text(str_of(whole)))
         whole = utf8_repair(arena, whole);
-    if (strlen(whole) <= max_bytes)
-        return whole;
+    if (strlen(whole) <= max_bytes && !json_compact(arena, str_of(whole), MAX_DEPTH, &checked))
+        return checked;
     /* Quoting JSON at most doubles it. */
     start = utf8_prefix(str_of(whole), (max_bytes - TRUNCATION_BYTES) / 2);
     return json_print(arena, JSON(arena, J_TEXT("truncated", str_copy(arena, start)),

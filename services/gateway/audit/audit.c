@@ -5,6 +5,7 @@
 #include "services/gateway/audit/backlog.h"
 #include "services/gateway/audit/recorder.h"
 #include "services/gateway/audit/store.h"
+#include "services/gateway/identity/connections.h"
 
 #define FLUSH_INTERVAL_MS 250
 #define LIMIT_WINDOW_MS 60000
@@ -136,6 +137,13 @@ const struct error *audit_start(struct service *service, struct arena *arena,
                                       .context = audit,
                                       .interval_ms = FLUSH_INTERVAL_MS,
                                   }));
+    TRY(service_run_task(service, (struct task){
+                                      .name = "recording expired connections",
+                                      .step = connections_end_expired,
+                                      .context = gateway,
+                                      .interval_ms = SWEEP_INTERVAL_MS,
+                                      .memory = 64 * MIB,
+                                  }));
     return service_run_task(service, (struct task){
                                          .name = "sweeping audit events",
                                          .step = sweep,
@@ -180,6 +188,20 @@ void audit_note_limited(struct request *req, const char *source, struct audit_ev
         audit_note(req, event);
     else
         metric_add(&dropped, LIST("limit"), 1);
+}
+
+void audit_note_error_page(struct request *req, const struct error *error)
+{
+    struct address address = request_address(req, config_of(req)->trusted_proxies);
+
+    audit_note_limited(req, address_bucket(req->arena, &address),
+                       (struct audit_event){
+                           .action = "page.error",
+                           .outcome = error->code,
+                           .actor = "user",
+                           .detail = JSON(req->arena, J_TEXT("page", req->route->path),
+                                          J_TEXT("message", error->message)),
+                       });
 }
 
 const struct error *audit_write(struct request *req, struct db *db, struct audit_event event)

@@ -37,6 +37,10 @@ void audit_note(struct request *req, struct audit_event event);
  * `source`, such as an address or a connection, and only so many in all if it names no user. */
 void audit_note_limited(struct request *req, const char *source, struct audit_event event);
 
+/* For a request that is about to send a browser to an error page, whose reference then finds this.
+ */
+void audit_note_error_page(struct request *req, const struct error *error);
+
 /* Stores it now, in `db`'s transaction if it has one. */
 const struct error *audit_write(struct request *req, struct db *db, struct audit_event event);
 

@@ -7,9 +7,22 @@
 #define MAX_LIMIT 500
 
 static const char *const parameters[] = {
-    "user_id",   "email",         "subject", "tenant", "endpoint",
-    "client_id", "connection_id", "tool",    "action", "outcome",
-    "reference", "since",         "until",   "limit",  NULL};
+    "user", "user_id", "email",   "subject",   "tenant", "endpoint", "client_id", "connection_id",
+    "tool", "action",  "outcome", "reference", "since",  "until",    "limit",     NULL};
+
+/* A form leaves these out, so `tenant=` from a caller's unset variable would show every tenant. */
+static const struct error *check_none_empty(const struct request *req)
+{
+    for (struct str rest = request_query_bytes(req); rest.len;) {
+        struct str value = str_cut(&rest, '&');
+        struct str name = str_cut(&value, '=');
+
+        if (name.len && !value.len && !str_is(name, "cursor"))
+            return error_say(req->arena, &error_invalid,
+                             "A parameter has no value. Leave it out if it is not to filter.");
+    }
+    return NULL;
+}
 
 static const struct error *check_names(struct arena *arena, const struct form *query,
                                        const char *const *others)
@@ -53,7 +66,9 @@ static const struct error *read_users(struct request *req, const struct form *qu
     static const char sql[] =
         "SELECT ARRAY(SELECT id FROM gateway.users WHERE ($1::uuid IS NULL OR id = $1)"
         " AND ($2::text IS NULL OR lower(email) = lower($2))"
-        " AND ($3::text IS NULL OR subject = $3)) AS ids";
+        " AND ($3::text IS NULL OR subject = $3)"
+        " AND ($4::text IS NULL OR subject = $4 OR id = $5::uuid)) AS ids";
+    const char *user = form_get(query, "user");
     const char *subject = form_get(query, "subject");
     const char *email = form_get(query, "email");
     struct db db = audit_reading_database(req);
@@ -61,11 +76,13 @@ static const struct error *read_users(struct request *req, const struct form *qu
     const char *id;
 
     TRY(read_id(req->arena, query, "user_id", &id));
-    if (!email && !subject) {
+    if (!email && !subject && !user) {
         *out = id ? text_format(req->arena, "{%s}", id) : NULL;
         return NULL;
     }
-    TRY(db_query(&db, sql, SQL_ARGS(id, email, subject), &rows));
+    TRY(db_query(&db, sql,
+                 SQL_ARGS(id, email, subject, user, user && db_is_uuid(user) ? user : NULL),
+                 &rows));
     *out = row_text(rows, 0, "ids");
     return NULL;
 }
@@ -99,6 +116,7 @@ const struct error *audit_filter_read(struct request *req, const struct form *qu
     const char *limit = form_get(query, "limit");
     struct arena *arena = req->arena;
 
+    TRY(check_none_empty(req));
     TRY(check_names(arena, query, others));
     *out = (struct audit_filter){
         .tenant = audit_name(arena, form_get(query, "tenant")),

@@ -3,6 +3,8 @@
 #include "common/base/moment.h"
 #include "services/gateway/audit/recorder.h"
 
+/* Of arguments and details, so that no agent can make a page too large for its readers. */
+#define PAGE_JSON_BYTES (128 * KIB)
 #define LOWEST_ID "00000000-0000-0000-0000-000000000000"
 
 /* A filter is $1 to $13, and its limit $14. Naming a lone user apart lets the index give the order,
@@ -36,10 +38,11 @@ static const cJSON *json_column(struct arena *arena, const PGresult *rows, size_
                                 const char *column)
 {
     const char *text = row_text(rows, row, column);
-    struct json_limits limits = {.depth = 1000, .values = str_of(text).len};
     cJSON *value;
 
-    return text && !json_parse_within(arena, str_of(text), limits, &value) ? value : NULL;
+    if (!text || json_parse_within(arena, str_of(text), JSON_DEFAULT_LIMITS, &value))
+        return NULL;
+    return value;
 }
 
 static const cJSON *event_at(struct arena *arena, const PGresult *rows, size_t row)
@@ -65,11 +68,16 @@ static const cJSON *event_at(struct arena *arena, const PGresult *rows, size_t r
 static struct audit_page page_of(struct arena *arena, const PGresult *rows, size_t limit)
 {
     struct audit_page page = {json_new_array(arena), NULL};
+    size_t bytes = 0;
+    size_t row = 0;
 
-    for (size_t row = 0; row < rows_count(rows) && row < limit; row++)
+    for (; row < rows_count(rows) && row < limit && bytes < PAGE_JSON_BYTES; row++) {
         json_add(arena, page.events, J_VALUE(NULL, event_at(arena, rows, row)));
-    if (rows_count(rows) > limit)
-        page.next_cursor = row_text(rows, limit - 1, "id");
+        bytes += str_of(row_text(rows, row, "arguments")).len +
+                 str_of(row_text(rows, row, "detail")).len;
+    }
+    if (row < rows_count(rows))
+        page.next_cursor = row_text(rows, row - 1, "id");
     return page;
 }
 

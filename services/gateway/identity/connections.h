@@ -1,7 +1,7 @@
 /* A connection is one user's consent to one client on one endpoint. This is how they end. */
 #pragma once
 
-#include "services/gateway/identity/caller.h"
+#include "services/gateway/audit/audit.h"
 
 /* For queries on connections `c` joined to their users `u`: the columns that connection_endpoint
  * reads, and the test for being alive. */
@@ -13,7 +13,18 @@
  * kind of tenant. */
 const struct endpoint *connection_endpoint(const struct config *config, const cJSON *terms);
 
-/* These take effect here at once, and on other replicas at their next poll. */
+/* `row` has the connection's id, its user_id and its terms. */
+struct audit_event connection_event(const struct config *config, const cJSON *row,
+                                    const char *action, const char *outcome);
+
+/* Audits the use of an access token that was refused, if it is a revoked or misdirected one. */
+void connection_note_refused_token(struct request *req, struct secret token);
+
+/* A task's step, for a gateway. Expiry needs no action; this only puts it in the audit log. */
+const struct error *connections_end_expired(void *context, struct arena *arena);
+
+/* These are audited, and take effect here at once and on other replicas at their next poll. A
+ * reason that ends in _by_client, _by_user or _by_admin says who acted. */
 const struct error *connection_end(struct request *req, const char *connection_id,
                                    const char *reason) MUST_CHECK;
 const struct error *connection_drop_access_token(struct request *req,

@@ -1,6 +1,6 @@
 #include "services/gateway/identity/users.h"
 
-#include "services/gateway/gateway.h"
+#include "services/gateway/audit/audit.h"
 
 const struct error *users_sign_in(struct request *req)
 {
@@ -19,6 +19,13 @@ const struct error *users_sign_in(struct request *req)
                           json_get_text(body, "name")),
                  &rows));
     request_note(req, LOG_TEXT("user", row_text(rows, 0, "id")));
+    audit_note(req, (struct audit_event){
+                        .action = "user.sign_in",
+                        .outcome = "OK",
+                        .actor = "user",
+                        .user_id = row_text(rows, 0, "id"),
+                        .issuer = json_get_text(body, "issuer"),
+                    });
     return respond_json(req, 200,
                         JSON(req->arena, J_TEXT("user_id", row_text(rows, 0, "id")),
                              J_INT("signed_in_at_ms", row_int(rows, 0, "signed_in_at"))));

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "services/gateway/cors.h"
+#include "services/gateway/identity/connections.h"
 #include "services/gateway/mcp/methods.h"
 #include "services/gateway/oauth/errors.h"
 #include "services/gateway/oauth/metadata.h"
@@ -22,12 +23,16 @@ const struct error *mcp_guard(struct request *req)
 {
     struct visit *visit = ARENA_NEW(req->arena, struct visit);
     const struct endpoint *endpoint;
+    const struct error *error;
 
     if (!visit)
         return &error_no_memory;
     TRY(cors_allow_listed(req));
     TRY(resource_in_path(req, &endpoint));
-    TRY(caller_authenticate(req, endpoint, &visit->caller));
+    error = caller_authenticate(req, endpoint, &visit->caller);
+    if (error_is(error, &error_invalid_token))
+        connection_note_refused_token(req, request_credential(req, "Bearer"));
+    TRY(error);
     req->principal = visit;
     return NULL;
 }

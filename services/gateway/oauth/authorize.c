@@ -4,6 +4,7 @@
 
 #include "common/crypto/base64.h"
 #include "common/http/url.h"
+#include "services/gateway/audit/audit.h"
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/oauth/admission.h"
 #include "services/gateway/oauth/clients.h"
@@ -142,6 +143,7 @@ void authorize_render_error(struct request *req, const struct error *error)
 
         respond_redirect(req, authorize_reply_url(req, back->redirect_uri, back->state, query));
     } else if (is_browser) {
+        audit_note_error_page(req, error);
         respond_redirect(req,
                          text_format(arena, "%s/auth/error?%s", config_of(req)->public_url,
                                      FORM(arena, {"code", error->code}, {"reference", req->id})));

@@ -263,6 +263,25 @@ static const struct error *trade(struct exchange *x, const char *grant_type)
     return error;
 }
 
+/* Only what concerns a known connection, and not its routine refreshes. */
+static void audit_exchange(const struct exchange *x, const char *grant_type, bool failed)
+{
+    struct request *req = x->req;
+    bool is_refresh = text_equal(grant_type, "refresh_token");
+    struct audit_event event;
+
+    if (!rows_count(x->connection) || (is_refresh && !failed))
+        return;
+    event =
+        connection_event(config_of(req), row_as_json(req->arena, x->connection, 0),
+                         is_refresh ? "token.refresh" : "token.issue", failed ? x->outcome : "OK");
+    event.client_id = x->caller.client.id; /* whoever presented it */
+    if (failed)
+        audit_note_limited(req, field(x, "id"), event);
+    else
+        audit_note(req, event);
+}
+
 const struct error *token_issue(struct request *req)
 {
     struct exchange x = {.req = req, .db = database_for(req)};
@@ -283,6 +302,7 @@ const struct error *token_issue(struct request *req)
     if (!x.outcome)
         x.outcome = error ? error->code : "ok";
     metric_add(&token_requests, LIST(grant_type, x.outcome), 1);
+    audit_exchange(&x, grant_type, error != NULL);
     return error ? error : respond(req, 200, "application/json", x.reply);
 }
 
