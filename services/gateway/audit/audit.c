@@ -1,5 +1,7 @@
 #include "services/gateway/audit/audit.h"
 
+#include <stdatomic.h>
+
 #include "common/metrics/metrics.h"
 #include "common/store/sweep.h"
 #include "services/gateway/audit/backlog.h"
@@ -25,6 +27,7 @@ struct audit {
     struct audit_style style;
     struct backlog *backlog;
     struct cache *counters;
+    atomic_bool is_failing;
 };
 
 static void print_line(const void *line)
@@ -73,14 +76,21 @@ static const struct error *store_batch(void *pool, struct arena *arena, const ch
     return audit_store_rows(&(struct db){.pool = pool, .arena = arena}, rows);
 }
 
-const struct error *recorder_flush(struct audit *audit, struct arena *arena)
+static const struct error *flush(void *context, struct arena *arena)
 {
-    return backlog_flush(audit->backlog, arena, store_batch, audit->gateway->pool);
+    struct audit *audit = context;
+    const struct error *error =
+        backlog_flush(audit->backlog, arena, store_batch, audit->gateway->pool);
+
+    audit->is_failing = error != NULL;
+    return error;
 }
 
-static const struct error *flush(void *audit, struct arena *arena)
+/* The task reports a failure, and a database that takes no rows may still be read. */
+void recorder_catch_up(struct audit *audit, struct arena *arena)
 {
-    return recorder_flush(audit, arena);
+    if (!audit->is_failing)
+        (void)flush(audit, arena);
 }
 
 static const struct error *sweep(void *context, struct arena *arena)
@@ -96,7 +106,7 @@ static void flush_at_exit(void *context)
 {
     struct audit *audit = context;
     struct arena *arena = arena_new(MIB);
-    const struct error *error = arena ? recorder_flush(audit, arena) : &error_no_memory;
+    const struct error *error = arena ? flush(audit, arena) : &error_no_memory;
 
     if (error)
         LOG(LOG_ERROR, "audit events lost",

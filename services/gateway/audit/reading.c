@@ -94,7 +94,7 @@ const struct error *audit_list(struct request *req, const struct audit_filter *f
     if (cursor && !db_is_uuid(cursor))
         return &error_bad_cursor;
     if (!cursor)
-        TRY(recorder_flush(gateway_of(req)->audit, req->arena));
+        recorder_catch_up(gateway_of(req)->audit, req->arena);
     TRY(db_query(&db, oldest_first ? forwards : backwards,
                  SQL_ARGS(FILTER_ARGS(req->arena, filter, filter->tenant_owner), cursor), &rows));
     *out = page_of(req->arena, rows, (size_t)filter->limit);
@@ -173,7 +173,7 @@ const struct error *audit_follow(struct request *req, const struct audit_filter 
     struct window window;
     const PGresult *rows;
 
-    TRY(recorder_flush(gateway_of(req)->audit, req->arena));
+    recorder_catch_up(gateway_of(req)->audit, req->arena);
     TRY(read_window(&db, cursor, &window));
     TRY(db_query(&db, sql,
                  SQL_ARGS(FILTER_ARGS(req->arena, filter, filter->tenant_owner), window.from,

@@ -9,5 +9,6 @@ const struct error *recorder_write(struct audit *audit, struct db *db,
                                    const struct audit_stamp *stamp,
                                    const struct audit_event *event) MUST_CHECK;
 
-/* Stores what this replica has noted. Not for a thread that is in a transaction. */
-const struct error *recorder_flush(struct audit *audit, struct arena *arena) MUST_CHECK;
+/* For a reader: stores what this replica has noted, unless storing is failing at present. Not for a
+ * thread that is in a transaction. */
+void recorder_catch_up(struct audit *audit, struct arena *arena);

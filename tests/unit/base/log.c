@@ -1,8 +1,10 @@
 #include "common/base/log.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/unit/support/unit.h"
 
@@ -89,4 +91,41 @@ TEST(threads_keep_their_lines_and_request_ids_apart)
     ASSERT_INT(json_count(lines), 600);
     cJSON_ArrayForEach(line, lines)
         ASSERT_TEXT(json_get_text(line, "request_id"), json_get_text(line, "message"));
+}
+
+#define LONG_LINE_BYTES (64 * KIB)
+#define WRITERS 4
+
+static void *write_long_line(void *line)
+{
+    log_write_line(line);
+    return NULL;
+}
+
+TEST(lines_longer_than_a_pipe_takes_at_once_come_out_whole)
+{
+    const size_t total = WRITERS * (LONG_LINE_BYTES + 1);
+    struct buf got = buf_new(arena);
+    int kept = dup(STDOUT_FILENO);
+    pthread_t writers[WRITERS];
+    int ends[2];
+
+    ASSERT(kept >= 0 && pipe(ends) == 0 && dup2(ends[1], STDOUT_FILENO) >= 0);
+    ASSERT(fcntl(STDOUT_FILENO, F_SETFL, O_NONBLOCK) == 0);
+    for (int i = 0; i < WRITERS; i++) {
+        const char *line = repeated(text_from_int(arena, i), LONG_LINE_BYTES);
+
+        pthread_create(&writers[i], NULL, write_long_line,
+                       (void *)text_format(arena, "%s\n", line));
+    }
+    while (got.len < total)
+        buf_commit(&got, (size_t)read(ends[0], buf_reserve(&got, PIPE_BUF), PIPE_BUF));
+    for (int i = 0; i < WRITERS; i++)
+        pthread_join(writers[i], NULL);
+    ASSERT(dup2(kept, STDOUT_FILENO) >= 0);
+    for (struct str rest = buf_str(&got); rest.len;) {
+        struct str line = str_cut(&rest, '\n');
+
+        ASSERT_INT(strspn(line.data, (const char[]){line.data[0], '\0'}), LONG_LINE_BYTES);
+    }
 }

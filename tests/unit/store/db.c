@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "common/base/log.h"
 #include "common/metrics/metrics.h"
 #include "tests/unit/support/stores.h"
 #include "tests/unit/support/unit.h"
@@ -212,6 +213,26 @@ TEST(transactions_do_not_nest)
     ASSERT_OK(db_begin(&db));
     ASSERT_ERROR(db_begin(&db), error_unavailable, "already");
     ASSERT_OK(db_finish(&db, NULL));
+}
+
+static void say(const void *words)
+{
+    LOG(LOG_INFO, words);
+}
+
+TEST(a_sequel_follows_only_a_commit)
+{
+    struct db db = db_open(arena);
+
+    ASSERT_OK(db_begin(&db));
+    ASSERT_OK(db_after_commit(&db, say, "undone"));
+    ASSERT_ERROR(db_finish(&db, &error_invalid), error_invalid, "");
+    ASSERT_OK(db_begin(&db));
+    ASSERT_OK(db_after_commit(&db, say, "committed"));
+    ASSERT_LACKS(unit_log(), "committed");
+    ASSERT_OK(db_finish(&db, NULL));
+    ASSERT_HAS(unit_log(), "committed");
+    ASSERT_LACKS(unit_log(), "undone");
 }
 
 TEST(a_failed_arena_writes_and_commits_nothing)
