@@ -24,6 +24,8 @@ struct redis {
     const char *password;
     const char *database;
     struct redis_tls *tls; /* NULL for none */
+    int connect_timeout_ms;
+    int reply_timeout_ms;
     struct pool *contexts;
     _Atomic int64_t resting_until_ms;
 };
@@ -88,9 +90,17 @@ const struct error *redis_new(struct arena *arena, const char *name, const char 
     if (!parse_url(arena, url, redis))
         return error_say(arena, &error_setup, "%s is not a URL like redis://:password@host:6379/0",
                          name);
+    redis->connect_timeout_ms = CONNECT_TIMEOUT_MS;
+    redis->reply_timeout_ms = REDIS_TIMEOUT_MS;
     redis->contexts = pool_new(arena, SIZE_MAX, MAX_IDLE, context_destroy);
     *out = redis;
     return error_if_arena_failed(arena);
+}
+
+void redis_set_timeout(struct redis *redis, int timeout_ms)
+{
+    redis->connect_timeout_ms = timeout_ms;
+    redis->reply_timeout_ms = timeout_ms;
 }
 
 static struct timeval timeval_from_ms(long ms)
@@ -129,7 +139,7 @@ static const struct error *set_up(const struct redis *redis, struct arena *arena
     const redisReply *reply;
 
     if (!context || context->err ||
-        redisSetTimeout(context, timeval_from_ms(REDIS_TIMEOUT_MS)) != REDIS_OK ||
+        redisSetTimeout(context, timeval_from_ms(redis->reply_timeout_ms)) != REDIS_OK ||
         redisEnableKeepAlive(context) != REDIS_OK)
         return context_error(arena, context);
     if (redis->tls)
@@ -163,8 +173,8 @@ const struct error *redis_command(struct redis *redis, struct arena *arena,
     context = idle;
     if (!context || server_hung_up(context)) {
         redisFree(context);
-        context =
-            redisConnectWithTimeout(redis->host, redis->port, timeval_from_ms(CONNECT_TIMEOUT_MS));
+        context = redisConnectWithTimeout(redis->host, redis->port,
+                                          timeval_from_ms(redis->connect_timeout_ms));
         error = set_up(redis, arena, context);
     }
     sound = !error;

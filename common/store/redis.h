@@ -15,6 +15,10 @@ struct redis;
 const struct error *redis_new(struct arena *arena, const char *name, const char *url,
                               struct redis **out) MUST_CHECK;
 
+/* For a caller that cannot wait long: the limit for connecting and for each reply. Call it before
+ * the first command. */
+void redis_set_timeout(struct redis *redis, int timeout_ms);
+
 /* The server answered with an error, which is the cause. */
 extern const struct error error_redis_refused;
 
