@@ -25,7 +25,7 @@ const overlay = exposing(
       concurrent_calls: AT_ONCE,
       loop_calls: LOOP,
       loop_seconds: HOUR,
-      polling: copies.map((name) => `${name}/${name}_get_usage`),
+      polling: copies.map((name) => `${name}/${name}_search_notes`),
       suspend_violations: VIOLATIONS,
     },
   },
@@ -37,7 +37,7 @@ const stack = await startStack({ overlay, replicas: 2 });
 
 function newTools() {
   const copy = copies.pop();
-  const names = { read: 'notes_get', write: 'create_note', destroy: 'delete_note', poll: 'get_usage' };
+  const names = { read: 'notes_get', write: 'create_note', destroy: 'delete_note', poll: 'search_notes' };
   return Object.fromEntries(Object.entries(names).map(([role, name]) => [role, `${copy}_${name}`]));
 }
 
@@ -233,7 +233,7 @@ test('each kind of refusal shows in the metrics and the audit log', async () => 
   const { text } = await request(`${stack.address('gateway', 'ops')}/metrics`);
   for (const action of ['rate_limited', 'too_many_at_once', 'loop', 'suspended']) {
     assert.match(text, new RegExp(`^tenantgate_guardrail_actions_total\\{layer="watching",action="${action}"\\} [1-9]`, 'm'));
-    await eventually(async () => (await stack.sql('SELECT 1 FROM gateway.audit a WHERE a::text LIKE $1', [`%"${action}"%`])).length);
+    await eventually(async () => (await stack.sql('SELECT 1 FROM gateway.audit_events a WHERE a::text LIKE $1', [`%"${action}"%`])).length);
   }
 });
 
