@@ -141,7 +141,9 @@ const struct error *mcp_call_tool(struct mcp_message *m)
     TRY(mcp_tasks_admit(m, &call, &as_task));
     TRY(pipeline_run(&call));
     /* Under the extension, a start that fails is answered like any other call. */
-    if (as_task && !(m->is_modern && call.failure))
+    if (call.failure && mcp_tasks_is_demanded(m))
+        return tool_result_as_error(m, &call);
+    if (as_task && !call.failure)
         return mcp_tasks_create(m, &call);
 
     /* Legacy clients always get the link as text. Their URL elicitation is a JSON-RPC error, which
