@@ -10,7 +10,7 @@ struct removal {
     const struct broker *broker;
     struct db db;
     const char *user_id;
-    const char *grant_id; /* NULL to erase the user */
+    const char *grant_id; /* NULL for all */
     cJSON *removed;
 };
 
@@ -64,7 +64,7 @@ static const struct error *queue_revocations(struct removal *removal, const PGre
     struct arena *arena = removal->db.arena;
 
     for (size_t row = 0; row < rows_count(rows); row++) {
-        struct revocation revocation = {.user_id = removal->grant_id ? removal->user_id : NULL};
+        struct revocation revocation = {.user_id = removal->user_id};
         cJSON *grant = describe(arena, rows, row);
         const char *id = NULL;
 
@@ -107,7 +107,6 @@ static const struct error *remove_all(struct removal *removal)
     static const char rest[] =
         "WITH links AS (DELETE FROM broker.links WHERE user_id = $1),"
         " confirmations AS (DELETE FROM broker.confirmations WHERE user_id = $1),"
-        " waiting AS (UPDATE broker.revocations SET user_id = NULL WHERE user_id = $1),"
         " gone AS (DELETE FROM broker.grants WHERE user_id = $1 RETURNING *)"
         " SELECT " VAULT_IDENTITY_COLUMNS
         ", sealed_tokens FROM gone WHERE sealed_tokens IS NOT NULL";

@@ -13,5 +13,5 @@ const struct error *grants_list(struct request *req);
 
 /* {user_id, id} */
 const struct error *grants_disconnect(struct request *req);
-/* {user_id}. Nothing that names the user is left. */
+/* {user_id}. Links and confirmations go too. */
 const struct error *grants_erase(struct request *req);

@@ -12,7 +12,7 @@
 #include "services/token-broker/vault.h"
 
 struct revocation {
-    const char *user_id; /* NULL for a user who is being erased */
+    const char *user_id;
     const struct provider *provider;
     struct oauth_tokens tokens;
 };

@@ -28,6 +28,7 @@ static const struct wording {
     {"link_expired", "This link has expired", NULL},
     {"flow_expired", "This step has expired", NULL},
     {"request_expired", "This request has expired", NULL},
+    {"unknown_user", "Your sign-in has expired", NULL},
     {"form_expired", "This page has expired", NULL},
     {"sign_in_expired", "Your sign-in has expired", NULL},
     {"sign_in_failed", "We couldn’t sign you in", NULL},

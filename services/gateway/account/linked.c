@@ -128,7 +128,6 @@ const struct error *linked_revoke_all(struct request *req, const char *user_id)
     const struct error *error =
         remove_at_broker(req, "/internal/grants/erase", user_id, NULL, removed);
 
-    /* These events are stored with a later batch, maybe after the erasure, so they name nobody. */
-    revoke_at_providers(req, removed, "admin", NULL, json_new_array(req->arena));
+    revoke_at_providers(req, removed, "admin", user_id, json_new_array(req->arena));
     return error;
 }

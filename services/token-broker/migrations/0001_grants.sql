@@ -13,7 +13,9 @@ CREATE TABLE grants (
     scopes        text NOT NULL,
     tied_by       text NOT NULL DEFAULT '', -- the claim that showed it to be the user's own, if any
     sealed_tokens text, -- null once the grant is dropped
-    version       bigint NOT NULL DEFAULT 1, -- rises whenever the tokens change
+    -- Rises whenever the tokens change. It starts from the time, so that a refresh under way cannot
+    -- take a row that was deleted and made again for its own.
+    version       bigint NOT NULL DEFAULT (extract(epoch FROM now()) * 1000)::bigint,
     refreshed_at  timestamptz NOT NULL DEFAULT now(),
     usable_until  timestamptz, -- a little before the access token expires; null if it never does
     lease_until   timestamptz, -- one replica is refreshing it
@@ -33,7 +35,7 @@ CREATE INDEX ON grants (refreshed_at) WHERE sealed_tokens IS NULL;
 -- The tokens of disconnected grants, until their provider has revoked them. None is handed out.
 CREATE TABLE revocations (
     id            text PRIMARY KEY,
-    user_id       uuid, -- null if the user was erased
+    user_id       uuid NOT NULL,
     provider      text NOT NULL,
     sealed_tokens text NOT NULL,
     attempts      integer NOT NULL DEFAULT 0,
