@@ -179,7 +179,7 @@ static const struct error *deny_approval(struct request *req)
     struct session session;
     const struct error *error = ask_about_posted(req, "/internal/approvals/deny", &session, &reply);
 
-    if (error && !list_contains(LIST("approval_expired", "user_mismatch"), error->code))
+    if (error && !list_contains(LIST("request_expired", "user_mismatch"), error->code))
         return error;
     return go_back(
         req, &session,

@@ -6,25 +6,27 @@
 #include "services/user-verifier/client_values.h"
 #include "services/user-verifier/forms.h"
 
-/* The first that fits is used. Outcomes other than OK are shown beside these words. */
+/* The first that fits is used. */
 static const struct {
     const char *action; /* a pattern */
-    const char *words;
+    const char *if_done;
+    const char *if_not;
 } wordings[] = {
-    {"tool.call", "Called"},
-    {"user.sign_in", "Signed in"},
-    {"consent.give", "Connected an assistant"},
-    {"consent.deny", "Declined to connect an assistant"},
-    {"connection.suspend", "Suspended an assistant"},
-    {"connection.*", "Disconnected an assistant"},
-    {"grant.revoke", "Disconnected an account"},
-    {"grant.*", "Linked an account"},
-    {"approval.request", "Asked for approval of"},
-    {"approval.approve", "Approved"},
-    {"approval.deny", "Denied"},
-    {"approval.view", "Opened a request for approval"},
-    {"admin.*revoke", "Took access away"},
-    {"admin.*", "Changed your access"},
+    {"tool.call", "Ran", "Tried to run"},
+    {"user.sign_in", "Signed in", "Could not sign in"},
+    {"consent.give", "Connected an assistant", "Could not connect an assistant"},
+    {"consent.deny", "Declined an assistant", "Could not decline an assistant"},
+    {"connection.suspend", "Suspended an assistant", "Could not suspend an assistant"},
+    {"connection.end", "Disconnected an assistant", "Could not disconnect an assistant"},
+    {"token.*", "Renewed an assistant’s access", "Turned an assistant away"},
+    {"grant.collect", "Linked an account", "Did not link an account"},
+    {"grant.revoke", "Disconnected an account", "Could not disconnect an account"},
+    {"approval.request", "Asked for approval of", "Could not ask for approval of"},
+    {"approval.approve", "Approved", "Could not approve a request"},
+    {"approval.deny", "Denied", "Could not deny a request"},
+    {"approval.view", "Opened a request", "Could not open a request"},
+    {"admin.*.revoke", "Access was taken away", "Access was left as it was"},
+    {"admin.*", "Access was changed", "Access was left as it was"},
 };
 
 static const char *span_in_words(struct arena *arena, int64_t seconds)
@@ -132,28 +134,29 @@ static const char *in_plain_words(struct arena *arena, const char *code)
     return text_replace(arena, text_replace(arena, text_lower(arena, code), "_", " "), ".", " ");
 }
 
-static const char *words_for(struct arena *arena, const char *action)
+static const char *words_for(struct arena *arena, const char *action, bool is_done)
 {
     for (size_t i = 0; i < COUNT_OF(wordings); i++)
         if (text_matches(action, wordings[i].action))
-            return wordings[i].words;
+            return is_done ? wordings[i].if_done : wordings[i].if_not;
     return in_plain_words(arena, action);
 }
 
 cJSON *account_event_values(struct request *req, const struct session *session, const cJSON *item)
 {
     const char *outcome = json_get_text_or(item, "outcome", "");
+    bool is_done = text_equal(outcome, "OK");
     struct arena *arena = req->arena;
 
     (void)session;
-    return JSON(
-        arena, J_TEXT("words", words_for(arena, json_get_text_or(item, "action", ""))),
-        J_TEXT("problem", text_equal(outcome, "OK") ? NULL : in_plain_words(arena, outcome)),
-        J_BOOL("by_admin", text_equal(json_get_text(item, "actor"), "admin")),
-        J_TEXT("provider", provider_title(req, item)), revealed(arena, item, "client_name"),
-        revealed(arena, item, "tenant"), revealed(arena, item, "tool"),
-        revealed(arena, item, "arguments"),
-        J_VALUE("when", time_values(arena, written_time_ms(item, "time"), false)));
+    return JSON(arena,
+                J_TEXT("words", words_for(arena, json_get_text_or(item, "action", ""), is_done)),
+                J_TEXT("problem", is_done ? NULL : in_plain_words(arena, outcome)),
+                J_BOOL("by_admin", text_equal(json_get_text(item, "actor"), "admin")),
+                J_TEXT("provider", provider_title(req, item)), revealed(arena, item, "client_name"),
+                revealed(arena, item, "tenant"), revealed(arena, item, "tool"),
+                revealed(arena, item, "arguments"),
+                J_VALUE("when", time_values(arena, written_time_ms(item, "time"), false)));
 }
 
 /* A template chooses by which member is there, so each outcome becomes the name of one. */

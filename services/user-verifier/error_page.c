@@ -24,6 +24,7 @@ static const struct wording {
      "Check the MCP URL in your assistant, then connect again."},
     {"user_mismatch", "This is for a different account", NULL},
     {"tenant_mismatch", "This is for a different organization", NULL},
+    {"connection_refused", "This app can’t be connected", NULL},
     {"no_tenant", "You need an organization", NULL},
     {"link_expired", "This link has expired", NULL},
     {"flow_expired", "This step has expired", NULL},

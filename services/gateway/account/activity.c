@@ -3,7 +3,8 @@
 #include "common/base/utf8.h"
 #include "services/gateway/audit/audit.h"
 
-#define MAX_EVENTS 30
+#define MAX_READ 100
+#define MAX_SHOWN 30
 #define MAX_TOOL_BYTES 128
 #define MAX_ARGUMENT_BYTES 240
 
@@ -40,6 +41,13 @@ static const char *client_name_of(const cJSON *event, const PGresult *names)
     return json_get_text(json_get(event, "detail"), "client_name");
 }
 
+/* Clients renew their tokens several times an hour, which tells a person nothing. */
+static bool is_routine(const cJSON *event)
+{
+    return text_starts_with(json_get_text(event, "action"), "token.") &&
+           text_equal(json_get_text(event, "outcome"), "OK");
+}
+
 static const cJSON *describe(struct arena *arena, const cJSON *event, const PGresult *names)
 {
     const cJSON *arguments = json_get(event, "arguments");
@@ -62,10 +70,11 @@ const struct error *activity_list(struct request *req, const char *user_id, cons
     const cJSON *events;
     const cJSON *event;
 
-    TRY(audit_recent(req, user_id, MAX_EVENTS, &events));
+    TRY(audit_recent(req, user_id, MAX_READ, &events));
     TRY(read_client_names(req, user_id, events, &names));
     cJSON_ArrayForEach(event, events)
-        json_add(req->arena, list, J_VALUE(NULL, describe(req->arena, event, names)));
+        if (!is_routine(event) && json_count(list) < MAX_SHOWN)
+            json_add(req->arena, list, J_VALUE(NULL, describe(req->arena, event, names)));
     *out = list;
     return NULL;
 }
