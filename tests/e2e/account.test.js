@@ -64,6 +64,7 @@ const stack = await startStack({
       team: team({ claim: 'org_id' }),
       picked: team({ pick: { backend: 'reports', list: 'workspaces', id: 'workspace_id' } }),
     },
+    approvals: { required: ['reports/start_report'] },
     audit: { arguments: 'full' },
     limits: { connections_per_user: MAX_CONNECTIONS },
   },
@@ -145,6 +146,8 @@ const clientOf = (endpoint) => OAuthClient.registered(stack, { resource: `${stac
 test('a read-only connection cannot write, and no refresh widens it', async () => {
   const { login, client, browser, mcp, tokens: full } = await member();
   assert.equal(full.scope, ALL_SCOPES);
+  const { message } = await mcp.error('start_report', A_REPORT);
+  await browser.walk(/https?:\/\/\S+/.exec(message)[0], { login });
   assert.ok((await mcp.value('start_report', A_REPORT)).report_id);
 
   const tokens = await allow(client, await atConsent(client, login, { browser }), login, { read_only: 'on' });
@@ -220,7 +223,7 @@ test('a connection beyond the limit ends the least recently used', async () => {
   assert.match((await eventOf(login, 'connection.end')).detail, /too_many_connections/);
 });
 
-test('disconnecting an account revokes it at the provider, and every replica forgets it', async (t) => {
+test('disconnecting an account revokes it at the provider, and leaves the agent connected', async (t) => {
   await stack.idp.setAccessTokens({ format: 'opaque' });
   t.after(() => stack.idp.setAccessTokens({ format: 'jwt' }));
   const { login, browser, mcp } = await member();
@@ -328,12 +331,12 @@ test('a refresh or a flow under way brings no grant back, and its tokens are rev
 
 test('a form works only in its own session, and another’s id looks like a missing one', async () => {
   const [owner, other] = [await member(), await member()];
-  await owner.mcp.error('delete_brand', { workspace_id: 'team-red', name: 'Acme' });
+  await owner.mcp.error('start_report', A_REPORT);
   const page = await owner.browser.open(ACCOUNT);
   const [agent, linked, approval] = [AGENT, LINKED, DENY].map((action) => formsOn(page, action)[0]);
   const theirs = await other.browser.open(ACCOUNT);
   assert.deepEqual([formsOn(theirs, AGENT).length, formsOn(theirs, DENY).length], [1, 0]);
-  assert.doesNotMatch(theirs.text, /delete_brand/);
+  assert.doesNotMatch(theirs.text, /start_report/);
 
   for (const form of [agent, linked, approval]) {
     const foreign = { method: 'POST', headers: { origin: site.url }, body: new URLSearchParams(form.fields) };
@@ -452,10 +455,10 @@ test('in Chromium: connect, review, deny and disconnect, with hostile text stayi
   await hostile.register({ client_name: name });
   const tokens = await hostile.tokensFor('alice', { organization: 'team-red' });
   const mcp = new McpCaller(resource, { token: tokens.access_token });
-  const brand = { workspace_id: 'team-red', name: `${argument}\u202e` };
+  const report = { ...A_REPORT, topic: `${argument}\u202e` };
   await mcp.value('list_reports');
   await mcp.send('tools/call', { name: '<svg onload=alert(3)>', arguments: { long: 'x'.repeat(900) } });
-  assert.equal((await mcp.error('delete_brand', brand)).code, 'APPROVAL_REQUIRED');
+  assert.equal((await mcp.error('start_report', report)).code, 'APPROVAL_REQUIRED');
   await eventOf('alice', 'tool.call', 'APPROVAL_REQUIRED');
 
   await page.goto(ACCOUNT);
@@ -475,7 +478,7 @@ test('in Chromium: connect, review, deny and disconnect, with hostile text stayi
   await page.goBack();
   await click('Deny');
   await status('The request is denied.');
-  assert.equal((await mcp.error('delete_brand', brand)).code, 'APPROVAL_DENIED');
+  assert.equal((await mcp.error('start_report', report)).code, 'APPROVAL_DENIED');
 
   await click('Disconnect', page.locator('#agents li', { hasText: 'agent.example' }));
   await status('has revoked our lasting access');
