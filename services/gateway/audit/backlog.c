@@ -135,8 +135,8 @@ const struct error *backlog_flush(struct backlog *backlog, struct arena *arena,
         struct arena *scratch = arena_new(BATCH_MEMORY);
 
         error = scratch ? flush_batch(backlog, scratch, store, context, &left) : &error_no_memory;
-        if (error)
-            error = error_wrap(arena, &error_unavailable, error);
+        if (error) /* copied, since its words are about to go */
+            error = error_because(arena, &error_unavailable, "%s", error_describe(arena, error));
         arena_free(scratch);
     }
     pthread_mutex_unlock(&backlog->flushing);
