@@ -16,6 +16,7 @@ const CRASHED = { phase: 'crashed', percent: 40, note: { text: 'Out of\u202e mem
 const renders = await startRenders();
 const overlay = exposing({ renders: renders.config() }, { approvals: { waived: ['renders/stop_render'] } });
 overlay.endpoints.plain = { user_source: 'main', tools: ['renders/get_*'] };
+overlay.watching = { loop_calls: 0 };
 const stack = await startStack({ overlay });
 const { token } = (await signIn(stack, 'alice')).mcp;
 

@@ -26,7 +26,11 @@ const overlay = (stack, limits) =>
       }),
       down: backend.config({ prefix: 'down_', url: `http://127.0.0.1:${stack.sparePort()}` }),
     },
-    { limits: { backend_reply_bytes: REPLY_BYTES, ...limits }, approvals: { waived: ['notes/delete_note'] } },
+    {
+      limits: { backend_reply_bytes: REPLY_BYTES, ...limits },
+      approvals: { waived: ['notes/delete_note'] },
+      watching: { loop_calls: 0 },
+    },
   );
 const stack = await startStack({ overlay, env: { NOTES_KEY: `Basic ${SECRET}` } });
 const { mcp } = await signIn(stack, 'alice');

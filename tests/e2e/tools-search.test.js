@@ -45,6 +45,7 @@ const stack = await startStack({
       wordy: { user_source: 'main', tools: ['wordy/*'], search: true },
     },
     limits: { result_characters: RESULT_CHARACTERS },
+    watching: { loop_calls: 0 },
     rate_limits: [
       { per: 'user', calls: CALLS_PER_USER, seconds: 3600 },
       { per: 'tool', calls: 10_000, seconds: 3600 },

@@ -213,7 +213,7 @@ test("polling is no loop: a changing result, a tool listed as such, a job's stat
   const task = await tasks.start({ name: 'start_scan' });
   await repeat(LOOP + 1, async () => assert.equal((await tasks.get(task)).statusMessage, undefined));
   const [direct] = await connect();
-  await repeat(LOOP + 1, () => direct.value('get_scan', { name: renders.latest.ref }));
+  await repeat(LOOP + 1, () => direct.value('get_scan', { scan: renders.latest.ref }));
   assert.equal(renders.calls('status'), 2 * (LOOP + 1));
 });
 

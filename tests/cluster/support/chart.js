@@ -22,6 +22,7 @@ export function productionValues(host, issuer, changeConfig = () => {}) {
     Object.assign(client, { issuer, internal_url: 'http://idp:8080/idp' });
   }
   delete config.rate_limits;
+  config.watching = { loop_calls: 0 };
   changeConfig(config);
   const lock = chartFile('files/demo/tenantgate.lock');
   return { host, image, existingSecret: 'keys', config: JSON.stringify(config, null, 2), lock };
