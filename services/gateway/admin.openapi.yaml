@@ -290,6 +290,36 @@ paths:
         "204": {description: It has ended.}
         default: {$ref: "#/components/responses/Error"}
 
+  /admin/connections/{id}/explain:
+    post:
+      operationId: explain_connection
+      summary: Says which rule decides what a live connection sees and may call. It calls no tool.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string, format: uuid}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                tool: {type: string, description: "Without it, all of the endpoint's tools."}
+                arguments: {type: object}
+      responses:
+        "200":
+          description: An answer for each tool.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [endpoint, tools]
+                additionalProperties: false
+                properties:
+                  endpoint: {type: string}
+                  tools: {type: array, items: {$ref: "#/components/schemas/Explanation"}}
+        default: {$ref: "#/components/responses/Error"}
+
   /admin/audit:
     get:
       operationId: list_events
@@ -503,6 +533,35 @@ components:
         is_suspended: {type: boolean, description: Whether this connection itself is.}
         created_at: {type: string, format: date-time}
         refreshed_at: {type: [string, "null"], format: date-time}
+    Explanation:
+      type: object
+      required: [tool, shown, allowed, list]
+      additionalProperties: false
+      properties:
+        tool: {type: string}
+        shown: {type: boolean}
+        allowed: {type: boolean, description: "By the rules. A switch, a hook or an approval may still stop a call."}
+        hidden_by: {enum: [rule, read_only, hook]}
+        list: {$ref: "#/components/schemas/Ruling"}
+        call: {$ref: "#/components/schemas/Ruling"}
+    Ruling:
+      type: object
+      additionalProperties: false
+      properties:
+        rule: {type: string, description: "The one that decided, if any did."}
+        message: {type: string}
+        tried:
+          type: array
+          items:
+            type: object
+            required: [rule, effect, matched]
+            additionalProperties: false
+            properties:
+              rule: {type: string}
+              effect: {type: string}
+              line: {type: integer, description: In the config.}
+              matched: {type: boolean}
+              reason: {type: string}
     TenantEvent:
       type: object
       required: [id, time, action, outcome]

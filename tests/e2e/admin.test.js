@@ -126,7 +126,7 @@ test('each kind of switch stops its target on both replicas, until it is lifted'
   assert.match(JSON.stringify(events[0].detail), /"layer":"controls","action":"suspended"/);
 });
 
-test('a switch stops searches, use_tool and consent, and a restarted replica knows it', async () => {
+test('a switch stops searches, use_tool and consent', async () => {
   const [search, use] = [['search_tools', { query: 'report' }], ['use_tool', { name: READ, arguments: {} }]];
   await assertGets('OK', finder, ...search);
   await assertGets('OK', finder, ...use);
@@ -140,8 +140,6 @@ test('a switch stops searches, use_tool and consent, and a restarted replica kno
   assert.match(await tenantgate(['switches', 'list']), /^user +\S+ +- +Stolen laptop +Zoë/m);
   const [event] = (await get('/audit?action=admin.switch&limit=1')).events;
   assert.deepEqual([event.actor, event.user_id, event.detail.by], ['admin', alice.user_id, 'Zoë']);
-  await stack.restart('gateway-2');
-  assert.equal(await outcome(alice.there), 'SWITCHED_OFF');
   await remove('/switches/user/subject:alice');
   await assertGets('OK', alice);
 });
@@ -183,6 +181,8 @@ test('a tenant can turn agents off or make them read-only, on every endpoint tha
   for (const mcp of [alice.here, alice.there]) assert.notEqual(await outcome(mcp, ...start), 'OK');
   assert.equal(renders.calls('start'), 0);
   assert.deepEqual((await get('/tenants')).tenants.map(({ agents }) => agents), ['read_only']);
+  const explained = await send('POST', `/connections/${alice.id}/explain`, { json: { tool: RENDER.name } });
+  assert.equal(explained.json.tools[0].hidden_by, 'read_only');
   await remove(RED + ORG);
   await assertGets('OK', alice, ...start);
 });
@@ -324,4 +324,13 @@ test('every operation has answered as it is described', () => {
     const pattern = new RegExp(`^${method} ${route.replace(/\{\w+\}/g, '[^/]+')}$`);
     assert.ok([...answered].some((call) => pattern.test(call)), `${method} ${route}`);
   }
+});
+
+test('without a key there is no admin API, and replicas that start know the switches', async () => {
+  const dave = await connect('dave', 'personal');
+  await assertGets('OK', dave, RENDER.name, RENDER.arguments);
+  await put(`/switches/user/${dave.user_id}`, { reason: 'Left' });
+  await stack.setSecrets({ TENANTGATE_ADMIN_KEY: '' });
+  assert.equal((await send('GET', '/switches')).status, 404);
+  for (const mcp of [dave.here, dave.there]) assert.equal(await outcome(mcp), 'SWITCHED_OFF');
 });

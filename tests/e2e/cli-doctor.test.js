@@ -183,6 +183,7 @@ test('keys and services: a key that is malformed, shared or not the other sideâ€
   await assertFinds('keys,services', [
     [{ env: { TENANTGATE_COOKIE_KEYS: 'short' } }, /^failed \[keys\] TENANTGATE_COOKIE_KEYS/m],
     [{ env: { TENANTGATE_COOKIE_KEYS: vault } }, /^failed .*the same as TENANTGATE_VAULT_KEYS/m],
+    [{ env: { TENANTGATE_ADMIN_KEY: vault } }, /^failed .* admin API: .*refused/m],
     [{ env: { TENANTGATE_GATEWAY_TO_BROKER_KEY: vault } }, /^failed .* gateway to token-broker: .*refused/m],
     [{ env: { TENANTGATE_GATEWAY_URL: stack.url } }, /^failed .*answered 404.*internal listener/m],
     [{ env: { TENANTGATE_BROKER_URL: `http://${CLOSED}` } }, /^failed \[services\] .*connect/m],
