@@ -39,6 +39,11 @@ const overlay = exposing(
       tools: { strict_create_note: { arguments: { pinned: { value: true } } } },
     }),
     lax: open({ prefix: 'lax_' }),
+    owned: backend.config({
+      prefix: 'owned_',
+      profile: { path: '/me', cache_seconds: 0 },
+      bind: { header: { 'X-Account': 'profile.account' } },
+    }),
     hooked: open({ prefix: 'hooked_' }),
     inbox: open({ prefix: 'inbox_', untrusted: true, error_fields: ['said'] }),
     orders: open({ openapi: join(ROOT, 'tests/e2e/fixtures/orders.openapi.yaml') }),
@@ -157,6 +162,18 @@ test('what is approved is what a pre hook made of the arguments', async () => {
   await approve(link);
   await mcp.value('hooked_delete_note', { id: 'from-the-model' });
   assert.equal(backend.requests[0].path, '/v1/notes/from-the-hook');
+});
+
+test('an approval does not follow a bound value that has changed', async () => {
+  const { mcp } = await connect();
+  const call = ['owned_delete_note', { id: 'a' }];
+  const accountIs = (account) => (backend.handler = () => ({ json: { account } }));
+  accountIs('trial');
+  await approve(await linkFor(mcp, ...call));
+  accountIs('live');
+  await linkFor(mcp, ...call);
+  accountIs('trial');
+  await mcp.value(...call);
 });
 
 test('an idempotency key is bound if it was given, in either of its forms', async () => {
@@ -423,4 +440,17 @@ test('in Chromium, the page shows the whole call, and hostile words stay text', 
   await page.waitForSelector('h1:text("Approved")');
   await mcp.value('strict_create_note', args);
   assert.deepEqual(backend.requests[0].json, { ...args, color: 'red', pinned: true });
+});
+
+test('approvals outlast a restart, but not a change to their tool, and expired ones are swept', async () => {
+  const { mcp } = await connect();
+  const [kept, changed] = [['delete_note', { id: 'a' }], ['strict_delete_note', { id: 'a' }]];
+  for (const call of [kept, changed]) await approve(await linkFor(mcp, ...call));
+  await expire(await linkFor(mcp, 'delete_note', { id: 'b' }));
+
+  overlay.backends.strict.tools.strict_delete_note = { description: 'Deletes a note, and its copies.' };
+  await stack.configure(overlay);
+  await eventually(async () => (await stack.sql('SELECT FROM gateway.approvals WHERE expires_at < now()')).length === 0);
+  await mcp.value(...kept);
+  await linkFor(mcp, ...changed);
 });
