@@ -1,3 +1,6 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "cli/explain.h"
 #include "common/base/file.h"
 #include "common/base/utf8.h"
@@ -107,23 +110,49 @@ static const struct error *read_facts(const struct config *config, const struct 
     return explain_read_object(arena, options, "--arguments", &out->arguments);
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct ruled_tool *)a)->traits.name,
+                  ((const struct ruled_tool *)b)->traits.name);
+}
+
+/* By name, and ending with a NULL entry. NULL if the arena has failed. */
+static const struct ruled_tool *tools_on(const struct config *config, const cJSON *lock,
+                                         const struct endpoint *endpoint)
+{
+    const cJSON *names = json_get(json_get(json_get(lock, "endpoints"), endpoint->name), "tools");
+    struct ruled_tool *tools =
+        ARENA_ARRAY(config->document.arena, struct ruled_tool, json_count(names) + 1);
+    const cJSON *name;
+    size_t count = 0;
+
+    if (!tools)
+        return NULL;
+    cJSON_ArrayForEach(name, names) {
+        struct ruled_tool tool = rules_tool_in_lock(config, lock, json_text(name));
+
+        if (tool.traits.name)
+            tools[count++] = tool;
+    }
+    qsort(tools, count, sizeof(*tools), compare_names);
+    return tools;
+}
+
 static const struct error *explain_tools(const struct config *config, const cJSON *lock,
                                          const struct options *options,
                                          const struct rule_facts *facts, cJSON *tools)
 {
-    const cJSON *listed = json_get(json_get(lock, "endpoints"), facts->endpoint->name);
-    const cJSON *names = json_get(listed, "tools");
     const char *wanted = option(options, "--tool");
-    const cJSON *name;
 
-    cJSON_ArrayForEach(name, names) {
-        struct ruled_tool tool = rules_tool_in_lock(config, lock, json_text(name));
-        bool is_barred = option(options, "--read-only") && !text_equal(tool.traits.risk, "read");
+    for (const struct ruled_tool *tool = tools_on(config, lock, facts->endpoint);
+         tool && tool->entry; tool++) {
+        bool is_barred = option(options, "--read-only") && !text_equal(tool->traits.risk, "read");
+        struct rule_inquiry inquiry = {*tool, is_barred ? "read_only" : NULL, wanted != NULL};
         const cJSON *explained;
 
-        if (!tool.entry || (wanted && !text_equal(wanted, tool.traits.name)))
+        if (wanted && !text_equal(wanted, tool->traits.name))
             continue;
-        TRY(rules_explain(config->rules, facts, tool, is_barred ? "read_only" : NULL, &explained));
+        TRY(rules_explain(config->rules, facts, inquiry, &explained));
         json_add(facts->arena, tools, J_VALUE(NULL, explained));
     }
     if (wanted && !json_count(tools))

@@ -199,22 +199,23 @@ static const cJSON *describe_ruling(struct arena *arena, struct ruling ruling, c
 }
 
 const struct error *rules_explain(const struct rules *rules, const struct rule_facts *facts,
-                                  struct ruled_tool tool, const char *hider, const cJSON **out)
+                                  struct rule_inquiry inquiry, const cJSON **out)
 {
+    struct ruled_tool tool = inquiry.tool;
     struct arena *arena = facts->arena;
-    cJSON *tried_for_list = json_new_array(arena);
-    cJSON *tried_for_call = json_new_array(arena);
+    cJSON *tried_for_list = inquiry.with_reasons ? json_new_array(arena) : NULL;
+    cJSON *tried_for_call = inquiry.with_reasons ? json_new_array(arena) : NULL;
     struct ruling list;
     struct ruling call = {0};
     bool is_shown;
 
     TRY(decide(rules, RULES_SHOW_OR_HIDE, facts, tool, tried_for_list, &list));
-    is_shown = !list.refuses && !hider;
+    is_shown = !list.refuses && !inquiry.hider;
     if (is_shown)
         TRY(decide(rules, RULES_ALLOW_OR_DENY, facts, tool, tried_for_call, &call));
     *out = JSON(arena, J_TEXT("tool", tool.traits.name), J_BOOL("shown", is_shown),
                 J_BOOL("allowed", is_shown && !call.refuses),
-                J_TEXT("hidden_by", list.refuses ? "rule" : hider),
+                J_TEXT("hidden_by", list.refuses ? "rule" : inquiry.hider),
                 J_VALUE("list", describe_ruling(arena, list, tried_for_list)),
                 J_VALUE("call", is_shown ? describe_ruling(arena, call, tried_for_call) : NULL));
     return error_if_arena_failed(arena);

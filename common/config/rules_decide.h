@@ -29,8 +29,12 @@ const struct error *rules_decide(const struct rules *rules, enum rule_question q
                                  const struct rule_facts *facts, struct ruled_tool tool,
                                  struct ruling *out) MUST_CHECK;
 
-/* Both decisions, with the rules that were tried for each: docs/rules.md shows the JSON. `hider`,
- * if not NULL, names something other than a rule that hides the tool. */
+struct rule_inquiry {
+    struct ruled_tool tool;
+    const char *hider; /* names something other than a rule that hides the tool; may be NULL */
+    bool with_reasons; /* for each rule that was tried */
+};
+
+/* Both decisions, as the JSON that docs/rules.md shows. */
 const struct error *rules_explain(const struct rules *rules, const struct rule_facts *facts,
-                                  struct ruled_tool tool, const char *hider,
-                                  const cJSON **out) MUST_CHECK;
+                                  struct rule_inquiry inquiry, const cJSON **out) MUST_CHECK;

@@ -63,10 +63,10 @@ static const struct error *explain_tool(struct call *call, const struct rule_fac
                                         const struct tool *tool, bool is_visible, cJSON *list)
 {
     const char *hider = tool->writes && visibility_only_reads(call) ? "read_only" : "hook";
+    struct rule_inquiry inquiry = {rules_view_of(tool), is_visible ? NULL : hider, call->name != NULL};
     const cJSON *explained;
 
-    TRY(rules_explain(config_of(call->req)->rules, facts, rules_view_of(tool),
-                      is_visible ? NULL : hider, &explained));
+    TRY(rules_explain(config_of(call->req)->rules, facts, inquiry, &explained));
     json_add(call->arena, list, J_VALUE(NULL, explained));
     return NULL;
 }
