@@ -290,12 +290,12 @@ paths:
         "204": {description: It has ended.}
         default: {$ref: "#/components/responses/Error"}
 
-  /admin/connections/{id}/explain:
+  /admin/connections/{connection}/explain:
     post:
       operationId: explain_connection
       summary: Says which rule decides what a live connection sees and may call. It calls no tool.
       parameters:
-        - {name: id, in: path, required: true, schema: {type: string, format: uuid}}
+        - $ref: "#/components/parameters/connection"
       requestBody:
         required: true
         content:

@@ -187,6 +187,17 @@ test('a connection made read-only has no writing tools, but a narrow token can s
   assert.equal((await narrow.send('tools/call', { name: 'create_refund' })).status, 403);
 });
 
+test('no profile is fetched for a connection that is switched off', async () => {
+  const mcp = await connect();
+  assert.deepEqual(await names(mcp), allBut('get_payroll'));
+  const url = `${stack.env.TENANTGATE_GATEWAY_URL}/admin/switches/connection/${mcp.id}`;
+  assert.equal((await request(url, { method: 'PUT', json: {}, bearer: stack.env.TENANTGATE_ADMIN_KEY })).status, 200);
+  await eventually(async () => !(await names(mcp)).includes('get_forecast'));
+  api.requests.length = 0;
+  await mcp.tools();
+  assert.deepEqual(api.requests, []);
+});
+
 test('a task uses only visible tools', async () => {
   const mcp = await connect();
   const [legacy, modern] = [speaking(mcp, LEGACY), speaking(mcp, MODERN, EXTENSION)];

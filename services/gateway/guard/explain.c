@@ -4,6 +4,7 @@
 #include "services/gateway/guard/visibility.h"
 #include "services/gateway/identity/connections.h"
 
+#define MAX_BODY_BYTES (64 * KIB)
 #define MAX_QUOTED_NAME_CHARS 64
 
 static const struct error error_no_connection =
@@ -18,7 +19,7 @@ static const struct error *load_caller(struct request *req, struct caller *out)
         " FROM gateway.connections c JOIN gateway.users u ON u.id = c.user_id"
         " WHERE c.id = $1 AND " CONNECTION_IS_LIVE;
     /* clang-format on */
-    const char *id = request_param(req, "id");
+    const char *id = request_param(req, "connection");
     struct db db = database_for(req);
     const PGresult *rows;
 
@@ -43,10 +44,9 @@ static const struct error *load_caller(struct request *req, struct caller *out)
 
 static const struct error *read_question(struct request *req, struct call *call)
 {
-    struct body_limit limit = {(size_t)config_of(req)->limits.request_bytes, "request_bytes"};
     const cJSON *body;
 
-    TRY(request_json_object(req, limit, &body));
+    TRY(request_json_object(req, (struct body_limit){MAX_BODY_BYTES, NULL}, &body));
     call->name = json_get_text(body, "tool");
     call->arguments = json_get(body, "arguments");
     if (json_count(body) != (call->name ? 1U : 0U) + (cJSON_IsObject(call->arguments) ? 1U : 0U))
@@ -63,7 +63,8 @@ static const struct error *explain_tool(struct call *call, const struct rule_fac
                                         const struct tool *tool, bool is_visible, cJSON *list)
 {
     const char *hider = tool->writes && visibility_only_reads(call) ? "read_only" : "hook";
-    struct rule_inquiry inquiry = {rules_view_of(tool), is_visible ? NULL : hider, call->name != NULL};
+    struct rule_inquiry inquiry = {rules_view_of(tool), is_visible ? NULL : hider,
+                                   call->name != NULL};
     const cJSON *explained;
 
     TRY(rules_explain(config_of(call->req)->rules, facts, inquiry, &explained));
@@ -110,6 +111,6 @@ static const struct error *explain_connection(struct request *req)
 }
 
 const struct route explain_routes[] = {
-    {"POST", "/admin/connections/{id}/explain", admin_only, explain_connection, NULL},
+    {"POST", "/admin/connections/{connection}/explain", admin_only, explain_connection, NULL},
     {0},
 };

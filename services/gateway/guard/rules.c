@@ -1,6 +1,7 @@
 #include "services/gateway/guard/rules.h"
 
 #include "common/config/rules_lock.h"
+#include "services/gateway/guard/controls.h"
 #include "services/gateway/guard/marks.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/profile.h"
@@ -43,7 +44,8 @@ static const struct error *fetch(struct call *call, const struct backend *backen
     return NULL;
 }
 
-/* On a call of its own, so that no link or retry time tells which backend a name led to. */
+/* On a call of its own, so that no link or retry time tells which backend a name led to. A
+ * list passes no stage, and nothing may be asked in the name of someone who is switched off. */
 static const struct error *fetch_for_list(const struct call *call, const struct backend *backend,
                                           const cJSON **out)
 {
@@ -51,8 +53,10 @@ static const struct error *fetch_for_list(const struct call *call, const struct 
                        .arena = call->arena,
                        .caller = call->caller,
                        .deadline_ms = call->deadline_ms};
-    const struct error *error = fetch(&own, backend, out);
+    const struct error *error = controls_check_caller(&own);
 
+    if (!error)
+        error = fetch(&own, backend, out);
     if (!error || failure_is_retryable(error) || error_is(error, &error_invalid_token))
         return error;
     *out = NULL;
