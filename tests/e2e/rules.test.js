@@ -9,6 +9,7 @@ import { ROOT } from './support/folders.js';
 import { eventually, McpCaller, MODERN, OAuthClient, request, startDouble, startStack } from './support/index.js';
 import { signJwt, startOidcDouble } from './support/oidc-double.js';
 import { EXTENSION, LEGACY } from './support/renders.js';
+import { assertDescribed, GATEWAY_API } from './support/report-openapi.js';
 
 const OPENAPI = join(ROOT, 'tests/e2e/fixtures/shop.openapi.yaml');
 const ALL = ['cancel_export', 'create_refund', 'get_export', 'get_forecast', 'get_payroll', 'list_orders', 'start_export'];
@@ -68,6 +69,8 @@ const stack = await startStack({
     ],
   },
 });
+
+const ADMIN_KEY = stack.env.TENANTGATE_ADMIN_KEY;
 
 /** A new person with these claims and this profile. */
 async function connect({ at = 'shop', claims = { groups: [] }, profile, consent, params } = {}) {
@@ -191,7 +194,7 @@ test('no profile is fetched for a connection that is switched off', async () => 
   const mcp = await connect();
   assert.deepEqual(await names(mcp), allBut('get_payroll'));
   const url = `${stack.env.TENANTGATE_GATEWAY_URL}/admin/switches/connection/${mcp.id}`;
-  assert.equal((await request(url, { method: 'PUT', json: {}, bearer: stack.env.TENANTGATE_ADMIN_KEY })).status, 200);
+  assert.equal((await request(url, { method: 'PUT', json: { reason: 'A test.' }, bearer: ADMIN_KEY })).status, 200);
   await eventually(async () => !(await names(mcp)).includes('get_forecast'));
   api.requests.length = 0;
   await mcp.tools();
@@ -278,8 +281,13 @@ test('explain gives the same reasons offline and for a live connection', async (
   assert.match(await explain(...facts, ...call, '--read-only'), /^create_refund is hidden, as the connection may only read/);
   assert.deepEqual(sent(), []);
 
-  const url = `${stack.env.TENANTGATE_GATEWAY_URL}/admin/connections/${mcp.id}/explain`;
-  assert.equal((await request(url, { json: {}, bearer: mcp.token })).status, 401);
+  const path = `/admin/connections/${mcp.id}/explain`;
+  const post = (json, bearer) => request(stack.env.TENANTGATE_GATEWAY_URL + path, { json, bearer });
+  const described = await post({ tool: 'create_refund' }, ADMIN_KEY);
+  assert.equal(described.status, 200);
+  assertDescribed(GATEWAY_API, 'POST', path, described);
+  assert.equal((await post({ tools: 'create_refund' }, ADMIN_KEY)).status, 400);
+  assert.equal((await post({}, mcp.token)).status, 401);
   const mistakes = [
     [['--connection', randomUUID()], /no live connection/],
     [['--connection', mcp.id, '--tool', 'nothing'], /has no tool named nothing/],
