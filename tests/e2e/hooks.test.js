@@ -8,7 +8,7 @@ import { beforeEach, test } from 'node:test';
 import { parse } from 'yaml';
 import { startBackend } from './support/backend.js';
 import { ROOT } from './support/folders.js';
-import { eventually, MODERN, request, signIn, startDouble, startStack } from './support/index.js';
+import { eventually, McpCaller, MODERN, request, signIn, startDouble, startStack } from './support/index.js';
 import { OUTPUT, startRenders, TaskCaller } from './support/renders.js';
 
 const [HOOK_SECRET, API_KEY] = ['secret-of-the-hooks', 'secret-of-the-orders-api'];
@@ -180,6 +180,15 @@ test('new arguments are validated again, and reach neither a bound value nor the
   }
   assert.deepEqual(backend.requests.map(({ json }) => json.item), ['gin', 'tea', 'tea']);
   assert.equal(new Set(backend.requests.map(({ headers }) => headers['idempotency-key'])).size, 1);
+});
+
+test('a client can repeat a call whose changed arguments wait for approval', async () => {
+  replies['first/pre'] = overriding({ inputs: { id: 'changed' } });
+  const caller = new McpCaller(mcp.url, { token: mcp.token, capabilities: { elicitation: { url: {} } } });
+  const call = { name: 'delete_note', arguments: { id: 'given' } };
+  const { requestState } = await caller.result('tools/call', call);
+  const repeated = await caller.result('tools/call', { ...call, requestState, inputResponses: { link: { action: 'decline' } } });
+  assert.equal(repeated.structuredContent.error.code, 'APPROVAL_REQUIRED');
 });
 
 test('a withheld result is never shown, and after a write the model is told not to repeat it', async () => {

@@ -1,8 +1,10 @@
 // What the services count, what they keep out of labels, and how their probes take an outage.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { assertPromtoolPasses, manual, scrape } from '../monitoring/prometheus.js';
+import { ROOT } from './support/folders.js';
 import {
   eventually,
   newPkce,
@@ -180,10 +182,11 @@ test('promtool accepts the metrics of each service, and the manual lists just th
   const texts = await scrapeAll();
   for (const text of texts) assertPromtoolPasses(['check', 'metrics'], text);
   const namesIn = (text, pattern) => new Set([...text.matchAll(pattern)].map(([, name]) => name));
-  assert.deepEqual(
-    namesIn(texts.join(''), /^# TYPE (\w+)/gm),
-    namesIn(manual, /^\| `((?:tenantgate|process)_\w+)`/gm),
-  );
+  const listed = namesIn(manual, /^\| `((?:tenantgate|process)_\w+)`/gm);
+  assert.deepEqual([...namesIn(texts.join(''), /^# TYPE (\w+)/gm)].filter((name) => !listed.has(name)), []);
+  // Some appear only with a setting, such as a hook, that this stack lacks.
+  const source = execFileSync('grep', ['-rh', '--include=*.c', '_', 'common', 'services'], { cwd: ROOT, maxBuffer: Infinity });
+  assert.deepEqual(namesIn(String(source), /METRIC_\w+\(\s*"(\w+)"/g), listed);
 });
 
 test('process metrics agree with the kernel', async () => {

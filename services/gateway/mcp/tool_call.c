@@ -129,6 +129,7 @@ const struct error *mcp_call_tool(struct mcp_message *m)
     bool can_open_links =
         json_kind(json_get(json_get(m->capabilities, "elicitation"), "url")) == JSON_OBJECT;
     enum link_kind offered = LINK_NONE;
+    const cJSON *given;
     struct call call;
     bool as_task;
 
@@ -139,12 +140,15 @@ const struct error *mcp_call_tool(struct mcp_message *m)
     if (is_repeat)
         TRY(read_answer_to_link(m, &call, &offered));
     TRY(mcp_tasks_admit(m, &call, &as_task));
+    given = call.arguments;
     TRY(pipeline_run(&call));
     /* Under the extension, a start that fails is answered like any other call. */
     if (call.failure && mcp_tasks_is_demanded(m))
         return tool_result_as_error(m, &call);
     if (as_task && !call.failure)
         return mcp_tasks_create(m, &call);
+    /* The client will repeat its own arguments, not what a hook made of them. */
+    call.arguments = given;
 
     /* Legacy clients always get the link as text. Their URL elicitation is a JSON-RPC error, which
      * some hide from the model and the person alike. */
