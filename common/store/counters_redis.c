@@ -3,8 +3,8 @@
 #include "common/crypto/base64.h"
 
 #define KEY_PREFIX "tenantgate:count:"
-#define FIXED_WORDS 4 /* EVAL, the script, the number of keys, and whether one more is asked for \
-                       */
+/* EVAL, the script, the number of keys, and whether one more is asked for. */
+#define FIXED_WORDS 4
 #define WORDS_PER_REPORT 4
 
 /* The expiry comes last, so that no key can be left without one. */

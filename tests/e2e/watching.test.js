@@ -212,9 +212,9 @@ test("polling is no loop: a changing result, a tool listed as such, a job's stat
   const tasks = new TaskCaller(follower.url, follower.token, LEGACY);
   const task = await tasks.start({ name: 'start_scan' });
   await repeat(LOOP + 1, async () => assert.equal((await tasks.get(task)).statusMessage, undefined));
+  assert.equal(renders.calls('status'), LOOP + 1);
   const [direct] = await connect();
-  await repeat(LOOP + 1, () => direct.value('get_scan', { scan: renders.latest.ref }));
-  assert.equal(renders.calls('status'), 2 * (LOOP + 1));
+  await repeat(LOOP + 1, async () => assert.equal((await direct.error('get_scan', { scan: 1 })).code, 'NOT_FOUND'));
 });
 
 test('violations on any replica add up to suspend that one connection', async () => {
@@ -224,7 +224,7 @@ test('violations on any replica add up to suspend that one connection', async ()
   for (let i = 1; i < VIOLATIONS; i++) await callUnknown(replicas[i % 2]);
   await spend(replicas, read, 2);
   await callUnknown(replicas[0]);
-  const isSuspended = async (mcp) => (await mcp.error('no_such_tool').catch(() => ({}))).code === 'CONNECTION_SUSPENDED';
+  const isSuspended = async (mcp) => (await mcp.error(read, novel())).code === 'CONNECTION_SUSPENDED';
   for (const mcp of replicas) await eventually(() => isSuspended(mcp));
   await spend(sibling, read, 1);
 });
