@@ -177,8 +177,12 @@ test('calls that wait for an approval are no loop, and take no place from other 
   const waits = Array.from({ length: AT_ONCE + 1 }, wait);
   assert.equal((await Promise.race(waits)).structuredContent.error.code, 'TOO_MANY_AT_ONCE');
   await mcp.value(read, novel());
-  await stack.sql('DELETE FROM gateway.approvals');
-  await Promise.all(waits);
+
+  // A wait ends when its approval is gone, but a call that was slow to begin asks for another.
+  let haveEnded = false;
+  const ended = Promise.all(waits).finally(() => (haveEnded = true));
+  await eventually(() => stack.sql('DELETE FROM gateway.approvals').then(() => haveEnded));
+  await ended;
 });
 
 test('a repeated write is a loop, whatever it returns and however it is spelled', async () => {
