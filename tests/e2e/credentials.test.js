@@ -1,6 +1,6 @@
 // Each credential works in its own place and in no other.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { ROOT } from './support/folders.js';
@@ -133,10 +133,21 @@ test('revoking something that is not the gateway’s ends nothing', async () => 
   assert.equal(await whoIs(mcp), 'alice');
 });
 
+/** From all of a service's route tables, so that a new route cannot go untested. */
+function internalPathsOf(service) {
+  const folder = join(ROOT, 'services', service);
+  const tables = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('routes.c'));
+  return tables.flatMap((name) => readFileSync(join(folder, name), 'utf8').match(/\/internal\/[^"]*/g) ?? []);
+}
+
 const INTERNAL = {
   'token-broker': {
     '/internal/tokens': 'gatewayToBroker',
     '/internal/links': 'gatewayToBroker',
+    '/internal/grants/list': 'gatewayToBroker',
+    '/internal/grants/disconnect': 'gatewayToBroker',
+    '/internal/grants/erase': 'gatewayToBroker',
+    '/internal/revocations/attempt': 'gatewayToBroker',
     '/internal/links/show': 'verifierToBroker',
     '/internal/grants/check': 'verifierToBroker',
     '/internal/flows': 'verifierToBroker',
@@ -146,20 +157,12 @@ const INTERNAL = {
     '/internal/confirmations': 'verifierToBroker',
     '/internal/confirmations/show': 'verifierToBroker',
   },
-  gateway: {
-    '/internal/sign-ins': 'verifierToGateway',
-    '/internal/authorizations/show': 'verifierToGateway',
-    '/internal/authorizations/tenants': 'verifierToGateway',
-    '/internal/authorizations/approve': 'verifierToGateway',
-    '/internal/authorizations/deny': 'verifierToGateway',
-    '/internal/authorizations/complete': 'verifierToGateway',
-  },
+  gateway: Object.fromEntries(internalPathsOf('gateway').map((path) => [path, 'verifierToGateway'])),
 };
 
 for (const [service, routes] of Object.entries(INTERNAL)) {
   test(`each internal route of ${service} takes only its own caller’s key`, async () => {
-    const source = readFileSync(join(ROOT, 'services', service, 'routes.c'), 'utf8');
-    assert.deepEqual(Object.keys(routes), source.match(/\/internal\/[^"]*/g), 'none is left out');
+    assert.deepEqual(Object.keys(routes), internalPathsOf(service), 'none is left out');
 
     for (const [path, caller] of Object.entries(routes)) {
       const post = (base, bearer) => request(base + path, { json: {}, bearer });
