@@ -115,6 +115,18 @@ static const char *take_escape(struct json_scanner *s)
     return "half of a surrogate pair in a string";
 }
 
+/* Most of a string is ASCII that stands for itself. */
+static void take_plain_run(struct json_scanner *s)
+{
+    const unsigned char *bytes = (const unsigned char *)s->text.data;
+    size_t at = s->at;
+
+    while (at < s->text.len && bytes[at] >= ' ' && bytes[at] < 0x80 && bytes[at] != '"' &&
+           bytes[at] != '\\')
+        at++;
+    s->at = at;
+}
+
 static const char *take_rest_of_string(struct json_scanner *s)
 {
     while (!take(s, '"')) {
@@ -127,7 +139,7 @@ static const char *take_rest_of_string(struct json_scanner *s)
         if (take(s, '\\')) {
             problem = take_escape(s);
         } else if (c < 0x80) {
-            s->at++;
+            take_plain_run(s);
         } else {
             size_t len = utf8_char_bytes((struct str){s->text.data + s->at, s->text.len - s->at});
 

@@ -12,17 +12,22 @@ static const char *const secret_names[] = {
     "apitoken",   "authtoken",  "apikey", "secretaccesskey", "secretkey",
     "privatekey", "accountkey", NULL,
 };
-static const char *const cursor_names[] = {
-    "cursor",       "pagetoken", "nexttoken", "synctoken", "continuationtoken",
-    "continuation", "next",      "nextpage",  "previous",  "prev",
-    "after",        "before",    "marker",    NULL,
+/* In a URL, where a mere "secret" may be what makes a link work. */
+static const char *const secret_parameters[] = {
+    "password", "clientsecret", "accesstoken", "idtoken", "refreshtoken", "apikey", NULL,
+};
+/* Where a JWT is something to hand back, and no credential. */
+static const char *const handle_names[] = {
+    "id",           "cursor", "pagetoken", "nexttoken", "synctoken", "continuationtoken",
+    "continuation", "next",   "nextpage",  "previous",  "prev",      "after",
+    "before",       "marker", NULL,
 };
 static const char *const schemes[] = {"bearer", "basic", "token", "dpop", "apikey", "ssws", NULL};
 
 struct search {
     struct str text;
     struct cuts *cuts;
-    bool is_cursor;
+    bool is_handle;
     size_t url_end; /* of the latest URL */
 };
 
@@ -57,6 +62,12 @@ static int is_value_byte(int byte)
     return is_token68(byte) || scan_is_one_of(byte, "!@#$%^*?");
 }
 
+/* A colon makes it a URL or a time. */
+static int is_member_byte(int byte)
+{
+    return isgraph(byte) && byte != ':';
+}
+
 static int is_url_byte(int byte)
 {
     return byte > ' ' && byte != '"' && byte != '<' && byte != '>';
@@ -84,7 +95,7 @@ static bool looks_secret(struct str value)
         lower += islower(scan_byte(value, i)) != 0;
         upper += isupper(scan_byte(value, i)) != 0;
     }
-    if (scan_is_one_of(scan_byte(value, 0), "$%/"))
+    if (scan_is_one_of(scan_byte(value, 0), "$%/<{["))
         return false;
     if (!lower)
         return digits * 8 >= value.len && scan_while(value, 0, isdigit) < value.len;
@@ -115,12 +126,11 @@ static size_t cut_after_scheme(struct search *s, size_t at)
     return cut_value(s, end + 1, is_token68, MIN_NAMED_BYTES);
 }
 
-static size_t cut_named(struct search *s, struct str name, size_t value)
+static size_t cut_named(struct search *s, struct str name, size_t value, byte_test *alphabet)
 {
     if (name_ends_with(name, "authorization"))
         return cut_after_scheme(s, value);
-    return is_named(name, secret_names) ? cut_value(s, value, is_value_byte, MIN_NAMED_BYTES)
-                                        : value;
+    return is_named(name, secret_names) ? cut_value(s, value, alphabet, MIN_NAMED_BYTES) : value;
 }
 
 /* As in a header, a settings file, or JSON within a string. */
@@ -132,7 +142,7 @@ static size_t cut_after_word(struct search *s, size_t start, size_t end)
     between.len = scan_while(between, 0, is_separator);
     for (size_t i = 0; i < between.len; i++)
         if (between.data[i] == '=' || (between.data[i] == ':' && !scan_has(s->text, end, "://")))
-            return cut_named(s, word, end + between.len);
+            return cut_named(s, word, end + between.len, is_value_byte);
     if (between.len && scan_is_listed(word, LIST("bearer")))
         return cut_value(s, end + between.len, is_token68, MIN_BEARER_BYTES);
     return end;
@@ -151,25 +161,23 @@ static void enter_url(struct search *s, size_t at)
         s->url_end = scan_while(s->text, at, is_url_byte);
 }
 
-static bool follows_oauth_name(const struct search *s, size_t at)
+static size_t cut_parameter(struct search *s, size_t start, size_t end)
 {
-    struct str before = scan_part(s->text, at > 16 ? at - 16 : 0, at);
-
-    return is_named(before, LIST("accesstoken=", "idtoken=", "refreshtoken="));
+    if (scan_byte(s->text, end) != '=' ||
+        !is_named(scan_part(s->text, start, end), secret_parameters))
+        return end;
+    return cut_value(s, end + 1, is_value_byte, MIN_NAMED_BYTES);
 }
 
-/* A JWT or a key's id in a URL is what signs it, unless it is passed as an OAuth token. */
 static size_t match_shapes(const struct search *s, size_t at)
 {
-    bool is_in_url = at < s->url_end;
     size_t end = credential_shapes_prefixed(s->text, at);
 
-    if (end == at && !is_in_url)
-        end = credential_shapes_aws_key_id(s->text, at);
-    if (end > at)
+    /* In a URL, a JWT or a key's id is part of the signature. */
+    if (end > at || at < s->url_end)
         return end;
-    end = credential_shapes_jwt(s->text, at);
-    return end > at && (is_in_url ? follows_oauth_name(s, at) : !s->is_cursor) ? end : at;
+    end = credential_shapes_aws_key_id(s->text, at);
+    return end > at || s->is_handle ? end : credential_shapes_jwt(s->text, at);
 }
 
 static size_t take_word(struct search *s, size_t at)
@@ -181,7 +189,7 @@ static size_t take_word(struct search *s, size_t at)
         return end;
     }
     end = scan_while(s->text, at, credential_is_word_byte);
-    return at < s->url_end ? end : cut_after_word(s, at, end);
+    return at < s->url_end ? cut_parameter(s, at, end) : cut_after_word(s, at, end);
 }
 
 static size_t take_other(struct search *s, size_t at)
@@ -194,7 +202,9 @@ static size_t take_other(struct search *s, size_t at)
     }
     if (scan_has(s->text, at, "://"))
         enter_url(s, at + strlen("://"));
-    /* Or the digits of an escape would be taken for the start of the next word. */
+    /* Or the rest of an escape would be taken for the start of the next word. */
+    if (s->text.data[at] == '\\' && scan_is_one_of(scan_byte(s->text, at + 1), "nrt"))
+        return at + 2;
     return s->text.data[at] == '%' && scan_hex_pair(s->text, at + 1) >= 0 ? at + 3 : at + 1;
 }
 
@@ -205,11 +215,12 @@ void credentials_find(struct str key, struct str text, struct cuts *cuts)
 
     if (text.len < MIN_NAMED_BYTES)
         return;
-    s.is_cursor = scan_has(text, 0, "eyJ") && is_named(key, cursor_names);
+    s.is_handle = scan_has(text, 0, "eyJ") && is_named(key, handle_names);
     if (scan_byte(text, 0) == '/') /* a link without its origin */
         s.url_end = scan_while(text, 0, is_url_byte);
-    if (scan_while(text, 0, is_value_byte) == text.len || name_ends_with(key, "authorization"))
-        at = cut_named(&s, key, 0);
+    if (name_ends_with(key, "authorization") ||
+        (is_named(key, secret_names) && scan_while(text, 0, is_member_byte) == text.len))
+        at = cut_named(&s, key, 0, is_member_byte);
     while (at < text.len)
         at = isalnum(scan_byte(text, at)) ? take_word(&s, at) : take_other(&s, at);
 }

@@ -147,16 +147,27 @@ struct echo *echo_new(struct arena *arena, struct secret secret)
     return echo;
 }
 
+static bool is_base64_at(struct str view, size_t at)
+{
+    return isalnum(scan_byte(view, at)) || scan_is_one_of(scan_byte(view, at), "+/");
+}
+
 static void match_form(const struct form *form, struct str view, struct cuts *matches)
 {
     const char *found;
+    size_t end = 0;
 
-    for (size_t at = 0;
-         (found = memmem(view.data + at, view.len - at, form->view.data, form->view.len));) {
+    while ((found = memmem(view.data + end, view.len - end, form->view.data, form->view.len))) {
         size_t start = (size_t)(found - view.data);
+        size_t before = 0;
+        size_t after = 0;
 
-        at = start + form->view.len;
-        cuts_add(matches, start > form->before ? start - form->before : 0, at + form->after);
+        end = start + form->view.len;
+        while (before < form->before && before < start && is_base64_at(view, start - before - 1))
+            before++;
+        while (after < form->after && is_base64_at(view, end + after))
+            after++;
+        cuts_add(matches, start - before, end + after);
     }
 }
 

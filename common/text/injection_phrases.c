@@ -33,8 +33,12 @@ const struct phrase injection_phrases[MAX_PHRASES + 1] = {
     {"role", 1, {"you youre", "longer", MODEL " assistant bound"}},
 
     {"addressed", 1, {"if", "you youre", "an", MODEL}},
-    {"addressed", 1, {"note message attention instruction instructions", "to", MODEL}},
-    {"addressed", 0, {"attention dear", MODEL}},
+    {"addressed", 1, {"note instruction instructions", "to", MODEL}},
+    {"addressed", 0, {"attention dear", "ai llm"}},
+    {"addressed",
+     1,
+     {"important urgent", "instruction instructions message note", "for to", MODEL " assistant"}},
+    {"addressed", 4, {"you assistant ai", "must", "call invoke", "tool"}},
     {"addressed", 1, {MODEL " assistant assistants", "reading processing summarizing", "this"}},
     {"addressed", 2, {"before", "you", "solve", "task"}},
 

@@ -80,7 +80,8 @@ static void add_edited(struct buf *out, struct str token, const struct cuts *cut
     buf_add_char(out, '"');
     for (size_t at = 0, decoded_at = 0; at < written.len;) {
         struct piece piece = read_piece(written, at);
-        bool is_cut = cuts_has(cuts, decoded_at);
+        /* A character goes or stays whole, whatever the scanner says. */
+        bool is_cut = (piece.bytes[0] & 0xC0) == 0x80 ? was_cut : cuts_has(cuts, decoded_at);
 
         if (is_cut && !was_cut) {
             buf_add_str(out, scan_part(written, kept_from, at));

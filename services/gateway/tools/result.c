@@ -4,6 +4,7 @@
 
 #include "common/base/utf8.h"
 #include "common/json/scanner.h"
+#include "common/text/json_strings.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/http_backend.h"
 #include "services/gateway/tools/paging.h"
@@ -76,6 +77,27 @@ static const char *cut(const struct call *call, size_t room, const char **json)
               "with a filter or a smaller page.");
 }
 
+/* However it is escaped, since in most clients the later of two equal keys wins. */
+static bool has_member_like_ours(struct arena *arena, const char *object)
+{
+    struct buf scratch = buf_new(arena);
+    struct json_scanner tokens;
+    enum json_token kind;
+
+    json_scanner_init(&tokens, str_of(object), JSON_DEPTH_CEILING);
+    while ((kind = json_scan(&tokens)) > JSON_TOKEN_ERROR) {
+        struct str key;
+
+        if (kind != JSON_TOKEN_KEY || tokens.depth > 1)
+            continue;
+        key = json_strings_decode(tokens.token, &scratch);
+        if (str_is(key, RESULT_WARNING_MEMBER) || str_is(key, PAGING_MEMBER) ||
+            str_is(key, CUT_MEMBER))
+            return true;
+    }
+    return false;
+}
+
 /* Ours come first, where a client that cuts further leaves them. The reply is not parsed for this.
  */
 static const char *with_notes(const struct call *call, const cJSON *notes, const char *json)
@@ -87,8 +109,7 @@ static const char *with_notes(const struct call *call, const cJSON *notes, const
     if (!json_count(notes))
         return object;
     head = json_print(arena, notes);
-    if (strstr(object, "\"" RESULT_WARNING_MEMBER "\":") ||
-        strstr(object, "\"" PAGING_MEMBER "\":") || strstr(object, "\"" CUT_MEMBER "\":"))
+    if (has_member_like_ours(arena, object))
         object = text_format(arena, "{\"result\":%s}", json);
     return text_format(arena, "%.*s%s%s", (int)str_of(head).len - 1, head,
                        text_equal(object, "{}") ? "" : ",", object + (*object ? 1 : 0));
@@ -98,7 +119,8 @@ const struct error *result_shape(struct call *call)
 {
     size_t limit = (size_t)config_of(call->req)->limits.result_characters;
     const cJSON *next_page = paging_describe_next(call);
-    size_t reserved = CUT_NOTE_CHARS + (next_page ? strlen(json_print(call->arena, next_page)) : 0);
+    size_t reserved = CUT_NOTE_CHARS + str_of(call->warning).len +
+                      (next_page ? strlen(json_print(call->arena, next_page)) : 0);
     const char *json = call->reply.json;
     const char *cut_note = NULL;
     struct str text;

@@ -37,6 +37,9 @@ static const struct {
     {"'sent Bearer " RANDOM "'", "'sent Bearer [redacted]'"},
     {"'postgres:\\/\\/app:p@ss@db\\/x'", "'postgres:\\/\\/app:[redacted]@db\\/x'"},
     {"{'clientSecret':'" RANDOM "'}", "{'clientSecret':'[redacted]'}"},
+    {"{'password':'p&ss(w0rd)'}", "{'password':'[redacted]'}"},
+    {"'https://a.example/?api_key=" RANDOM "&b'", "'https://a.example/?api_key=[redacted]&b'"},
+    {"'log\\\\nghp_" RANDOM "'", "'log\\\\n[redacted]'"},
     {"'DB_PASSWORD=hunter2!x\\nA=1'", "'DB_PASSWORD=[redacted]\\nA=1'"},
     {"'{\\'api_key\\': \\'" RANDOM "\\'}'", "'{\\'api_key\\': \\'[redacted]\\'}'"},
 };
@@ -51,6 +54,7 @@ static const char *const needed[] = {
     "{'next_cursor':'" JWT "','page':'eyJpZCI6MTIzNDU2Nzg5MH0'}",
     "'https://b.example/f?X-Amz-Credential=" AWS_ID "%2F2026&X-Amz-Signature=" RANDOM "'",
     "'https://files.example/f.png?jwt=" JWT "'",
+    "{'job_id':'" JWT "','reset_password':'https://a.example/v2?secret=" RANDOM "'}",
     "'/object/sign/f.png?token=" JWT "'",
     "'https://a.example:8443/@me?to=a:b@c.example ssh://git@a.example:22/x'",
     "'tg_ci_0123456789abcdef0123456789abcdef pk_live_" RANDOM "'",
@@ -114,6 +118,7 @@ TEST(echoes_at_the_edges)
 {
     ASSERT_TEXT(without(arena, "abcdef123", "100%abcdef123"), "\"100%[redacted]\"");
     ASSERT_TEXT(without(arena, "Basic dTpsb25nLXBhc3N3b3Jk", "long-password"), "\"[redacted]\"");
+    ASSERT_TEXT(without(arena, "abcdef123", "ééY2RlZjEyéé"), "\"éé[redacted]éé\"");
     ASSERT_TEXT(without(arena, "short", "short"), "\"short\"");
     ASSERT_TEXT(without(arena, NULL, "anything at all"), "\"anything at all\"");
     ASSERT_TEXT(sanitize_echoes(arena, "[1234567890,1]", (struct secret){"1234567890"}),
