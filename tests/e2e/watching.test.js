@@ -229,8 +229,9 @@ test('violations on any replica add up to suspend that one connection', async ()
   await spend(replicas, read, 2);
   await callUnknown(replicas[0]);
   const isSuspended = async (mcp) => (await mcp.error(read, novel())).code === 'CONNECTION_SUSPENDED';
-  for (const mcp of replicas) await eventually(() => isSuspended(mcp));
+  assert.ok(await isSuspended(replicas[0]));
   await spend(sibling, read, 1);
+  await eventually(() => isSuspended(replicas[1]));
 });
 
 test('each kind of refusal shows in the metrics and the audit log', async () => {
