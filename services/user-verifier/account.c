@@ -124,9 +124,9 @@ static const struct error *show_page(struct request *req)
     return show_overview(req, &session);
 }
 
-/* Checks a posted form, and puts `question` to the gateway about the thing that it names. */
-static const struct error *ask_about_posted(struct request *req, const char *question,
-                                            struct session *session, const cJSON **reply)
+/* Checks a posted form, and gives the gateway's request about the thing that it names. */
+static const struct error *read_posted(struct request *req, struct session *session,
+                                       const cJSON **about)
 {
     const struct user_source *source;
     struct form form;
@@ -137,9 +137,8 @@ static const struct error *ask_about_posted(struct request *req, const char *que
     source = config_source(verifier_of(req)->config, form_get(&form, "source"));
     if (!source || !session_read(req, source, session))
         return error_because(req->arena, &error_form_expired, "there is no session");
-    TRY(forms_check_token(req, &form, session, id));
-    return peer_ask(&verifier_of(req)->gateway, req->arena, question,
-                    JSON(req->arena, J_TEXT("user_id", session->user_id), J_TEXT("id", id)), reply);
+    *about = JSON(req->arena, J_TEXT("user_id", session->user_id), J_TEXT("id", id));
+    return forms_check_token(req, &form, session, id);
 }
 
 static const struct error *go_back(struct request *req, const struct session *session,
@@ -156,9 +155,11 @@ static const struct error *go_back(struct request *req, const struct session *se
 static const struct error *disconnect(struct request *req, const char *question, const char *kind)
 {
     struct session session;
+    const cJSON *about;
     const cJSON *reply;
 
-    TRY(ask_about_posted(req, question, &session, &reply));
+    TRY(read_posted(req, &session, &about));
+    TRY(peer_ask(&verifier_of(req)->gateway, req->arena, question, about, &reply));
     return go_back(req, &session, json_get_bool_or(reply, "found", false) ? kind : "nothing",
                    json_get(reply, "linked"));
 }
@@ -175,15 +176,19 @@ static const struct error *disconnect_linked(struct request *req)
 
 static const struct error *deny_approval(struct request *req)
 {
-    const cJSON *reply = NULL;
+    const struct error *error;
     struct session session;
-    const struct error *error = ask_about_posted(req, "/internal/approvals/deny", &session, &reply);
+    const cJSON *about;
+    const cJSON *reply;
+    bool is_denied;
 
+    TRY(read_posted(req, &session, &about));
+    error =
+        peer_ask(&verifier_of(req)->gateway, req->arena, "/internal/approvals/deny", about, &reply);
     if (error && !list_contains(LIST("request_expired", "user_mismatch"), error->code))
         return error;
-    return go_back(
-        req, &session,
-        !error && text_equal(json_get_text(reply, "state"), "denied") ? "deny" : "too_late", NULL);
+    is_denied = !error && text_equal(json_get_text(reply, "state"), "denied");
+    return go_back(req, &session, is_denied ? "deny" : "too_late", NULL);
 }
 
 const struct route account_page_routes[] = {

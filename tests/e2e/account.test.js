@@ -382,6 +382,17 @@ test('only the gateway may list or remove grants, and it gets no token', async (
   }
 });
 
+test('only the verifier may ask the gateway about an account', async () => {
+  const lists = ['agents', 'linked', 'approvals', 'activity', 'agents/disconnect', 'linked/disconnect'];
+  for (const route of ['authorizations/admit', ...lists.map((list) => `account/${list}`)]) {
+    assert.match((await asVerifier(stack, route, {})).json.error.message, /must be text/);
+    for (const bearer of [undefined, stack.env.TENANTGATE_ADMIN_KEY]) {
+      const url = `${stack.address('gateway', 'internal')}/internal/${route}`;
+      assert.equal((await request(url, { json: {}, bearer })).status, 401, route);
+    }
+  }
+});
+
 test('erasing a user revokes their grants, and their old session starts afresh', async (t) => {
   const { login, browser, issued } = await linkedTo(t, 'plain');
   const id = await idOf(login);

@@ -38,6 +38,11 @@ test('consent says who, which client, where the code goes and what it may do', a
   assert.doesNotMatch(readOnly.page.text, /Make changes/);
 });
 
+test('with one user source, the account page goes straight to sign-in', async () => {
+  const page = await stack.browser().walk(`${stack.url}/account`, { login: 'alice' });
+  assert.match(page.text, /Your assistants Signed in as Alice.* Test client Can make changes/);
+});
+
 test('the page cannot be framed or cached, runs no script and leaks no referrer', async () => {
   const { headers } = (await atConsent(client, 'alice')).page;
   assert.match(
