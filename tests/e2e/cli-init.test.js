@@ -58,7 +58,7 @@ test('two flags give a folder that exposes only reads, and whose secrets stay pr
 
   const { '.env': env, ...others } = w.snapshot();
   const secrets = env.match(/(?<=(KEYS?|PASSWORD)=).{32,}/g);
-  assert.equal(new Set(secrets).size, 9);
+  assert.equal(new Set(secrets).size, 10);
   const { stdout, stderr } = await w.attempt('--force');
   for (const secret of secrets) assert.ok(!JSON.stringify([others, stdout, stderr]).includes(secret));
   for (const uri of redirect_uris) assert.ok(stdout.includes(uri));

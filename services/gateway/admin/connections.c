@@ -86,6 +86,7 @@ static const struct error *revoke_one(struct action *action)
         "$2", "$3", "$4") ")") " SELECT * FROM ended";
     const char *id = request_param(action->req, "connection");
     const struct error *if_none = action_no_such(action, "live connection");
+    /* With no id, the statement ignores the endpoint. */
     struct named_tenant tenant = {.endpoint = config_of(action->req)->endpoints};
     const PGresult *rows;
 
