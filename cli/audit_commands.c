@@ -241,12 +241,15 @@ static const struct error *command_audit(struct arena *arena, const struct optio
     "its start, such as admin. A TIME is like 2026-03-05T14:30:00Z, or 15m, 2h or 7d ago.\n"
 
 const struct command audit_commands[] = {
-    {"audit export", command_export, .flags = {FILTER_FLAGS, {"--csv"}},
+    {"audit export", command_export, .flags = {FILTER_FLAGS, {.name = "--csv"}},
      .summary = "write audit events as JSON Lines or CSV",
      .details = "Writes every event that fits, oldest first, as JSON Lines or with --csv for a "
                 "spreadsheet.\n" FILTER_HELP},
     {"audit", command_audit,
-     .flags = {FILTER_FLAGS, {"--limit", "N", "a number"}, {"--follow"}, {"--json"}},
+     .flags = {FILTER_FLAGS,
+               {"--limit", "N", .needs = "a number"},
+               {.name = "--follow"},
+               {.name = "--json"}},
      .summary = "show or follow the audit log",
      .details = "Shows the last " TEXT_OF(
          DEFAULT_LIMIT) " events, oldest first, and with --follow each new one.\n" FILTER_HELP},
