@@ -137,7 +137,7 @@ static void walk_items(struct search *search, const cJSON *list, struct str path
     const struct condition *condition = search->condition;
     const cJSON *item;
 
-    if (!cJSON_IsArray(list))
+    if (!list || !cJSON_IsArray(list))
         walk(search, json_kind(list) > JSON_NULL ? &rules_unreadable : list, path, true);
     else if (!list->child && condition->comparison == COMPARE_CONTAINS)
         take(search, TRUTH_FALSE, list);
