@@ -24,6 +24,7 @@ struct echo {
     size_t shortest;
     struct buf view;
     struct cuts matches; /* in the view */
+    struct cuts sequels; /* the same, without the first byte of each */
 };
 
 /* Makes one of base64's two alphabets, and of a space and the plus that a form turns into one. */
@@ -140,7 +141,10 @@ struct echo *echo_new(struct arena *arena, struct secret secret)
 
     if (!echo)
         return NULL;
-    *echo = (struct echo){.shortest = SIZE_MAX, .view = buf_new(arena), .matches = cuts_new(arena)};
+    *echo = (struct echo){.shortest = SIZE_MAX,
+                          .view = buf_new(arena),
+                          .matches = cuts_new(arena),
+                          .sequels = cuts_new(arena)};
     add_forms(echo, token);
     if (scan_has_nocase(whole, 0, "basic "))
         add_forms(echo, basic_password(arena, token));
@@ -152,7 +156,7 @@ static bool is_base64_at(struct str view, size_t at)
     return isalnum(scan_byte(view, at)) || scan_is_one_of(scan_byte(view, at), "+/");
 }
 
-static void match_form(const struct form *form, struct str view, struct cuts *matches)
+static void match_form(struct echo *echo, const struct form *form, struct str view)
 {
     const char *found;
     size_t end = 0;
@@ -167,24 +171,25 @@ static void match_form(const struct form *form, struct str view, struct cuts *ma
             before++;
         while (after < form->after && is_base64_at(view, end + after))
             after++;
-        cuts_add(matches, start - before, end + after);
+        cuts_add(&echo->matches, start - before, end + after);
+        cuts_add(&echo->sequels, start - before + 1, end + after);
     }
 }
 
 static void search_view(struct echo *echo, struct str text, bool decodes, struct cuts *cuts)
 {
     struct str view = make_view(text, decodes, &echo->view);
-    const struct cuts *matches = &echo->matches;
 
     cuts_reset(&echo->matches, view.len);
+    cuts_reset(&echo->sequels, view.len);
     for (size_t i = 0; i < echo->form_count; i++)
-        match_form(&echo->forms[i], view, &echo->matches);
-    for (size_t at = 0, view_at = 0; cuts_any(matches) && at < text.len;) {
+        match_form(echo, &echo->forms[i], view);
+    for (size_t at = 0, view_at = 0; cuts_any(&echo->matches) && at < text.len;) {
         size_t start = at;
         bool is_in_view = take(text, &at, decodes) != NO_BYTE;
 
-        if (cuts_has(matches, view_at) &&
-            (is_in_view || (view_at && cuts_has(matches, view_at - 1))))
+        /* What the view leaves out goes if it splits a match, and stays if it parts two. */
+        if (cuts_has(is_in_view ? &echo->matches : &echo->sequels, view_at))
             cuts_add(cuts, start, at);
         view_at += is_in_view;
     }
