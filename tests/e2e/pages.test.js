@@ -176,6 +176,8 @@ test('the keyboard is enough to deny, and the client is told', async (t) => {
   const attempt = await openConsent(page, await newClient(), 'bob');
   await page.keyboard.press('Tab');
   await page.keyboard.press('Tab');
+  assert.equal(await page.locator(':focus').getAttribute('name'), 'read_only');
+  await page.keyboard.press('Tab');
   assert.equal(await page.locator(':focus').innerText(), 'Deny');
   await page.keyboard.press('Enter');
 
