@@ -90,6 +90,17 @@ async function setPolicy(t, endpoint, tenant, agents) {
 const idOf = async (login) =>
   (await stack.sql('SELECT id FROM gateway.users WHERE subject = $1', [login]))[0].id;
 
+/** Waits until both replicas answer so about the request at a consent page. */
+async function onEachReplica(question, { page }, login, isExpected) {
+  const id = page.url.searchParams.get('request');
+  const json = { id, user_id: await idOf(login), claims: { org_id: 'team-red' }, signed_in_at_ms: Date.now() };
+  const bearer = stack.env.TENANTGATE_VERIFIER_TO_GATEWAY_KEY;
+  for (const replica of [1, 2]) {
+    const url = `${stack.address('gateway', 'internal', replica)}/internal/authorizations/${question}`;
+    await eventually(async () => isExpected(await request(url, { json, bearer })));
+  }
+}
+
 const eventOf = (login, action, outcome = 'OK') =>
   eventually(async () => {
     const sql = `SELECT * FROM gateway.audit_events WHERE ${OWNED} AND action = $2 AND outcome = $3`;
@@ -181,30 +192,31 @@ test('a tenant’s policy holds before the page is shown, and again on approval'
   assert.match(early.page.text, /Make changes in your name/);
 
   await setPolicy(t, 'team', 'team-red', 'read_only');
-  const held = await eventually(async () => {
-    const { page } = await atConsent(client, 'bob', person);
-    return page.text.includes('Your organization does not let assistants make changes') && page;
-  });
-  assert.doesNotMatch(held.text, /Make changes in your name/);
-  await eventually(async () => {
-    const attempt = await atConsent(client, 'bob', person);
-    return (await allow(client, { ...attempt, ...person }, 'bob')).scope === 'tools:read';
-  });
+  await onEachReplica('admit', early, 'bob', ({ json }) => json.only_read);
+  const held = await atConsent(client, 'bob', person);
+  assert.match(held.page.text, /Your organization does not let assistants make changes/);
+  assert.doesNotMatch(held.page.text, /Make changes in your name/);
+  assert.equal((await allow(client, { ...held, ...person }, 'bob')).scope, 'tools:read');
 
   await setPolicy(t, 'team', 'team-red', 'off');
-  await eventually(async () => (await client.authorize('bob', { ...person, decide() {} })).page.status === 403);
+  await onEachReplica('admit', early, 'bob', ({ status }) => status === 403);
+  assertErrorPage((await client.authorize('bob', person)).page, 403, 'connection_refused');
   const late = await person.browser.submit(early.page.form('decision'), { decision: 'allow' });
   assertErrorPage(late, 403, 'connection_refused');
   assert.equal((await eventOf('bob', 'consent.give', 'connection_refused')).tenant, 'team-red');
 });
 
 test('the picker says what each tenant allows, and the pick is held to it', async (t) => {
-  await setPolicy(t, 'picked', 'team-red', 'read_only');
-  await setPolicy(t, 'picked', 'team-blue', 'off');
   const client = await clientOf('picked');
   const browser = stack.browser();
   const decide = (page) => (page.url.pathname === '/auth/consent' ? undefined : 'allow');
-  const attempt = await atConsent(client, 'staff', { browser, decide });
+  const early = await atConsent(client, 'staff', { browser, decide });
+  assert.doesNotMatch(early.page.text, /Allows only reading|Does not allow/);
+
+  await setPolicy(t, 'picked', 'team-red', 'read_only');
+  await setPolicy(t, 'picked', 'team-blue', 'off');
+  await onEachReplica('tenants', early, 'staff', ({ text }) => text.includes('is_closed'));
+  const attempt = await atConsent(client, 'staff', { browser });
   assert.match(attempt.page.text, /team-red Allows only reading/);
   assert.match(attempt.page.text, /team-blue Does not allow this app/);
   const closed = await browser.submit(attempt.page.form('decision'), { decision: 'allow', tenant: 'team-blue' });
@@ -494,7 +506,7 @@ test('in Chromium: connect, review, deny and disconnect, with hostile text stayi
   await click('Disconnect', page.locator('#agents li', { hasText: 'agent.example' }));
   await status('has revoked our lasting access');
   await page.screenshot({ path: join(ROOT, 'build/screenshots/account-disconnected.png') });
-  await assertDead(resource, tokens);
+  await eventually(() => assertDead(resource, tokens).then(() => true));
 
   await click('Sign out');
   await page.getByRole('link', { name: 'your account' }).click();
