@@ -263,7 +263,7 @@ test("a bad authorization request shows a page whose reference finds the gateway
 
   const reference = await page.locator('#reference').innerText();
   const line = await eventually(() =>
-    stack.logs('gateway').find((entry) => entry.request_id === reference),
+    stack.logs('gateway').find((entry) => entry.request_id === reference && entry.message === 'request'),
   );
   assert.match(line.reason, /redirect_uri is not one that this client registered/);
 });
