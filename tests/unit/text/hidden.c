@@ -13,7 +13,7 @@ static const char *const ordinary[] = {
     "\\ud83d\\udc68\\u200d\\ud83d\\udcbb",
     "\u2764\uFE0F\u200D\U0001F525 \U0001F9D1\U0001F3FD\u200D\u2695\uFE0F",
     "1\uFE0F\u20E3 #\uFE0F\u20E3 \u00A9\uFE0F \u2139\uFE0F \u263A\uFE0E",
-    FLAG TAGS_GB TAGS_SCT CANCEL,
+    (FLAG TAGS_GB TAGS_SCT CANCEL),
     "می\u200Cخواهم",
     "क्\u200Dष क्\u200Cष",
     "ශ්\u200Dරී അവന്\u200D",
