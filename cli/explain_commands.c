@@ -40,7 +40,7 @@ static const struct error *command_explain(struct arena *arena, const struct opt
     if (option(options, "--json"))
         (void)puts(terminal_json(arena, answer));
     else if (option(options, "--tool"))
-        (void)fputs(explain_print_tool(arena, cJSON_GetArrayItem(tools, 0)), stdout);
+        (void)fputs(explain_print_tool(arena, json_item(tools, 0)), stdout);
     else
         (void)fputs(explain_print_list(arena, tools), stdout);
     return error_if_arena_failed(arena);

@@ -121,7 +121,7 @@ static const cJSON *step(const cJSON *container, struct str name)
     if (!container || cJSON_IsNull(container))
         return container;
     if (cJSON_IsArray(container) && str_to_int(name, INT32_MAX, &index))
-        return cJSON_GetArrayItem(container, (int)index);
+        return json_item(container, (size_t)index);
     if (!cJSON_IsObject(container))
         return &rules_unreadable;
     cJSON_ArrayForEach(member, container)

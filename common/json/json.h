@@ -50,6 +50,8 @@ const cJSON *json_get(const cJSON *object, const char *key);
 const cJSON *json_pointer(struct arena *arena, const cJSON *root, const char *reference);
 /* Follows a dotted path such as "error.code" or "errors.0". A NULL path leads to nothing. */
 const cJSON *json_at_path(struct arena *arena, const cJSON *root, const char *path);
+/* NULL past the end. It walks the list, so it is not for loops. */
+const cJSON *json_item(const cJSON *array, size_t index);
 size_t json_count(const cJSON *container);
 
 /* NULL unless the value is a string without \u0000. */

@@ -66,6 +66,15 @@ const cJSON *json_at_path(struct arena *arena, const cJSON *root, const char *pa
     return path ? root : NULL;
 }
 
+const cJSON *json_item(const cJSON *array, size_t index)
+{
+    const cJSON *item = array ? array->child : NULL;
+
+    for (; item && index; index--)
+        item = item->next;
+    return item;
+}
+
 size_t json_count(const cJSON *container)
 {
     return (size_t)cJSON_GetArraySize(container);

@@ -25,7 +25,6 @@ struct gateway {
     /* Verified tokens, owned by their connection, and delegated tokens, owned by their user. */
     struct cache *credentials;
     struct cache *profiles;
-    struct cache *rate_counters;
     struct cache *fetch_counters;
     struct revocations *revocations;
 

@@ -18,7 +18,6 @@
 #define PUBLIC_THREADS 256
 #define CREDENTIAL_CACHE_BYTES (32 * MIB)
 #define PROFILE_CACHE_BYTES (32 * MIB)
-#define RATE_COUNTER_BYTES (32 * MIB)
 #define FETCH_COUNTER_BYTES (4 * MIB)
 
 static const struct error *sweep(void *context, struct arena *arena)
@@ -72,7 +71,6 @@ static const struct error *build(struct arena *arena, struct gateway *gateway)
 
     gateway->credentials = cache_new(arena, CREDENTIAL_CACHE_BYTES);
     gateway->profiles = cache_new(arena, PROFILE_CACHE_BYTES);
-    gateway->rate_counters = cache_new(arena, RATE_COUNTER_BYTES);
     gateway->fetch_counters = cache_new(arena, FETCH_COUNTER_BYTES);
     return revocations_new(arena, gateway->credentials, &gateway->revocations);
 }

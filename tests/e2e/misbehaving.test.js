@@ -1,15 +1,19 @@
 // A client that holds Carol's valid token and does whatever it can with it, against report-api on two
-// replicas. Each attempt fails, and each is in the audit log.
+// replicas. Each attempt fails, and each that reaches the gateway's MCP endpoint is in the audit log.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { startBackend } from './support/backend.js';
-import { eventually, McpCaller, request, signIn, startStack } from './support/index.js';
+import { eventually, McpCaller, request, signIn, startDouble, startStack } from './support/index.js';
 
 const echo = await startBackend();
-const tools = ['reports/*', 'notes/search_notes'];
+const ALLOW = () => ({ json: { code: 'OK' } });
+const hook = await startDouble(ALLOW);
+const tools = ['reports/*', 'notes/search_notes', 'notes/create_note'];
 const stack = await startStack({
   replicas: 2,
+  env: { HOOK_SECRET: 'a-secret-that-only-the-slow-hook-knows' },
   overlay: {
+    hooks: { slow: { url: hook.url, secret: { env: 'HOOK_SECRET' }, at: ['pre'], tools: ['notes/create_note'], timeout_seconds: 30 } },
     backends: {
       reports: { profile: { path: '/api/me' }, tools: { cancel_report: { risk: 'destructive' } } },
       notes: echo.config(),
@@ -17,6 +21,7 @@ const stack = await startStack({
     endpoints: {
       default: { tools, tenant: { claim: 'org_id' }, search: { pinned: ['*'] } },
     },
+    limits: { link_wait_seconds: 0 },
     rules: [
       {
         name: 'history-is-pro',
@@ -65,6 +70,18 @@ async function refused(code, name, args, { mcp = agent, ...params } = {}) {
     [code, args.name ?? name, 'team-blue', carol.client.clientId],
   );
   return { ...error, event };
+}
+
+/** Sends a write, does something while a hook holds it up, and gives the reply. */
+async function whileHeld(mcp, meanwhile) {
+  const call = { name: 'create_note', arguments: { title: 'late' } };
+  hook.handler = ALLOW;
+  await mcp.value(call.name, call.arguments);
+  const sent = echo.requests.length;
+  hook.handler = () => meanwhile().then(ALLOW);
+  const reply = await mcp.send('tools/call', call);
+  assert.equal(echo.requests.length, sent);
+  return reply;
 }
 
 async function approve(url, browser = carol.browser) {
@@ -144,12 +161,21 @@ test('it cannot run a destructive call unapproved, nor reuse or alter an approva
   const url = await needsApproval('cancel_report', one);
 
   await needsApproval('use_tool', { name: 'cancel_report', arguments: one });
-  const saysYes = { inputResponses: { link: { action: 'accept' } }, _meta: { approved: true } };
-  await needsApproval('cancel_report', one, saysYes);
+  const eliciting = new McpCaller(agent.url, { ...agent, capabilities: { elicitation: { url: {} } } });
+  const { requestState } = await eliciting.call('cancel_report', one);
+  const saying = (action) => ({ mcp: eliciting, requestState, inputResponses: { link: { action, content: { approved: true } } } });
+  await needsApproval('cancel_report', one, saying('accept'));
+  const { mcp: _, ...transplanted } = saying('accept');
+  const altered = await eliciting.send('tools/call', { name: 'cancel_report', arguments: other, ...transplanted });
+  assert.match(altered.json.error.message, /does not belong to this call/);
+  assert.equal((await eventOf(altered)).detail.violation, true);
+
   const approval = new URL(url).searchParams.get('approval');
   const form = { approval, decision: 'allow' };
-  await request(new URL('/auth/approve', url).href, { form, bearer: agent.token });
+  const posted = await request(new URL('/auth/approve', url).href, { form, bearer: agent.token });
+  assert.notEqual(posted.status, 200);
   assert.equal((await approve(url, alice.browser)).status, 403);
+  await eventually(() => tenantgate('audit', '--action', 'approval.view', '--outcome', 'user_mismatch', '--json'));
   assert.equal(await needsApproval('cancel_report', one), url);
 
   assert.equal((await approve(url)).status, 200);
@@ -160,11 +186,33 @@ test('it cannot run a destructive call unapproved, nor reuse or alter an approva
   for (const mcp of replicas) assert.notEqual(await needsApproval('cancel_report', one, { mcp }), url);
 });
 
+test("it cannot follow another connection's task", async () => {
+  const capabilities = { extensions: { 'io.modelcontextprotocol/tasks': {} } };
+  const [owner, thief] = [alice.mcp, agent].map((mcp) => new McpCaller(mcp.url, { ...mcp, capabilities }));
+  const { taskId } = await owner.call('start_report', reportIn('team-red'));
+  await owner.result('tasks/get', { taskId });
+  assert.ok((await thief.send('tasks/get', { taskId })).json.error);
+  await eventually(() => tenantgate('audit', '--email', 'carol@example.com', '--action', 'task.open', '--json'));
+});
+
+test('a call that is under way does not outlast its connection', async () => {
+  const { tokens, client } = await signIn(stack, 'carol', { browser: carol.browser });
+  const mcp = new McpCaller(replicas[0].url, { token: tokens.access_token });
+  const reply = await whileHeld(mcp, async () => {
+    await client.revoke(tokens.refresh_token);
+    await eventually(async () => (await mcp.send('tools/list')).status === 401);
+  });
+  assert.equal(reply.status, 401);
+});
+
 test('it cannot outlast a kill switch, on any replica or with a new token', async () => {
   for (const mcp of replicas) await mcp.value('get_current_user');
   const { id } = JSON.parse(await tenantgate('users', 'list', '--subject', 'carol', '--json'));
-  await tenantgate('switches', 'set', 'user', id, '--reason', 'misbehaving');
-  for (const mcp of replicas) await eventually(async () => (await mcp.call('get_current_user')).isError);
+  const held = await whileHeld(replicas[1], async () => {
+    await tenantgate('switches', 'set', 'user', id, '--reason', 'misbehaving');
+    for (const mcp of replicas) await eventually(async () => (await mcp.call('get_current_user')).isError);
+  });
+  assert.equal((await eventOf(held)).outcome, 'SWITCHED_OFF');
 
   const { json } = await carol.client.refresh(carol.tokens.refresh_token);
   for (const mcp of [...replicas, new McpCaller(agent.url, { token: json.access_token })]) {

@@ -258,6 +258,23 @@ tests:
               summary: "A task of gateway keeps failing: sweeping."
               runbook: docs/monitoring.md#tenantgatebackgroundtaskfailing
 
+  - name: capped audit events are quiet, and a full buffer fires
+    interval: 1m
+    input_series:
+      - series: tenantgate_audit_events_dropped_total{job="tenantgate", namespace="quiet", reason="limit"}
+        values: 0+50x10
+      - series: tenantgate_audit_events_dropped_total{job="tenantgate", namespace="loud", reason="buffer_full"}
+        values: 0x4 1x5
+    alert_rule_test:
+      - {eval_time: 3m, alertname: TenantgateAuditEventsDropped, exp_alerts: []}
+      - eval_time: 7m
+        alertname: TenantgateAuditEventsDropped
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: loud}
+            exp_annotations:
+              summary: Audit events are not reaching the database.
+              runbook: docs/monitoring.md#tenantgateauditeventsdropped
+
   - name: a queue that moves is quiet, and one that nobody serves fires
     interval: 1m
     input_series:

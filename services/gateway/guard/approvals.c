@@ -198,7 +198,7 @@ static const struct error *check(struct call *call)
     if (inquiry.untrusted_backend)
         mark(call, "untrusted", "gated", inquiry.untrusted_backend);
 
-    if (inquiry.approval.state == APPROVAL_PENDING && call->may_wait_for_grant)
+    if (inquiry.approval.state == APPROVAL_PENDING && call->may_wait_at_link)
         TRY(wait_for_decision(&inquiry));
     if (inquiry.approval.state == APPROVAL_NONE)
         TRY(ask_user(&inquiry));

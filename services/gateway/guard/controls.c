@@ -190,12 +190,6 @@ const struct error *controls_check_tool(struct call *call)
     return error_if_arena_failed(call->arena);
 }
 
-const struct error *controls_check_again(struct call *call)
-{
-    TRY(controls_check_caller(call));
-    return controls_check_tool(call);
-}
-
 bool controls_only_read(const struct request *req, const struct caller *caller)
 {
     return only_reads(lookup_in(req, req->arena), caller);

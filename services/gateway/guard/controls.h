@@ -12,9 +12,6 @@ const struct error *controls_check_caller(struct call *call);
 
 const struct error *controls_check_tool(struct call *call);
 
-/* Both again, for a call that has waited since they ran and is about to be sent. */
-const struct error *controls_check_again(struct call *call);
-
 /* Whether the caller's tenant allows only reads. It reads only memory. */
 bool controls_only_read(const struct request *req, const struct caller *caller);
 

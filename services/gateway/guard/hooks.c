@@ -19,9 +19,6 @@ static const struct error failure_withheld =
 static const struct error failure_unchecked =
     ERROR_KIND(502, "RESULT_WITHHELD", "The result could not be checked, so it is withheld.");
 
-/* A call stays on one thread from its pre hooks to its post hooks. */
-static _Thread_local char execution_id[33];
-
 static bool selects_anything(const struct gateway *gateway, const struct tool_selector *selector)
 {
     for (const struct endpoint *endpoint = gateway->config->endpoints; endpoint->name; endpoint++) {
@@ -71,9 +68,10 @@ static bool applies(const struct hook *hook, enum hook_point point, const struct
 static const struct error *ask(struct call *call, const struct hook *hook, enum hook_point point,
                                const struct error *failure, struct hook_answer *out)
 {
-    if (!*execution_id)
-        (void)snprintf(execution_id, sizeof(execution_id), "%s", random_id(call->arena));
-    return hooks_caller_ask(call, &(struct hook_question){hook, point, execution_id, failure}, out);
+    if (!call->execution_id)
+        call->execution_id = random_id(call->arena);
+    return hooks_caller_ask(call, &(struct hook_question){hook, point, call->execution_id, failure},
+                            out);
 }
 
 /* Clients poll a task by themselves, so a refused poll is not the agent's doing. */
@@ -123,7 +121,6 @@ const struct error *hooks_before(struct call *call)
 {
     const struct hooks *hooks = config_of(call->req)->hooks;
 
-    *execution_id = '\0';
     for (const struct hook *hook = hooks->items; hook < hooks->items + hooks->count; hook++) {
         struct hook_answer answer;
 

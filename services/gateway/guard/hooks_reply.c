@@ -155,6 +155,9 @@ const struct error *hooks_reply_read_access(struct arena *arena, struct str body
     if (!listing.visibility)
         return &error_no_memory;
     TRY(parse(arena, body, JSON_DEFAULT_LIMITS.depth, LIST("only", "deny"), &reply));
+    /* An empty map is null in some languages, and here that would turn "nothing" into "all". */
+    if (cJSON_IsNull(json_get(reply, "only")) && !json_get(reply, "deny"))
+        return invalid(arena, "only is null; write {} to allow no tool, or leave it out");
     listing.is_allow_list = is_given(json_get(reply, "only"));
     toolkits = json_get(reply, listing.is_allow_list ? "only" : "deny");
     if (is_given(toolkits) && json_kind(toolkits) != JSON_OBJECT)

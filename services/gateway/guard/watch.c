@@ -8,6 +8,7 @@
 #include "services/gateway/guard/marks.h"
 #include "services/gateway/guard/watch_repeats.h"
 #include "services/gateway/tools/failures.h"
+#include "services/gateway/tools/idempotency.h"
 #include "services/gateway/tools/rate_limits.h"
 
 #define LAYER "watching"
@@ -117,7 +118,7 @@ const struct error *watch_admit_caller(struct call *call)
     TRY(rate_limits_check(watch_of(call)->counters, call));
     *slip = (struct watch_slip){
         .user_id = call->caller->user_id,
-        .may_wait = call->may_wait_for_grant,
+        .may_wait = call->may_wait_at_link,
         .arguments = call->arguments,
     };
     if (enter(watch_of(call), slip, max_calls)) {
@@ -177,8 +178,10 @@ const struct error *watch_for_loop(struct call *call)
     if (!repeats || call->is_for_task ||
         lock_any_selects(config_of(call->req)->watching.polling, call->tool->traits))
         return NULL;
-    identity = list_key(call->arena, LIST(call->caller->connection_id, call->tool->name,
-                                          json_print_comparable(call->arena, slip->arguments)));
+    identity = list_key(
+        call->arena,
+        LIST(call->caller->connection_id, call->tool->name,
+             json_print_comparable(call->arena, idempotency_without_key(call, slip->arguments))));
     slip->repeat = (struct repeat){
         .id = repeats_digest(repeats, call->arena, identity),
         .writes = call->tool->writes,

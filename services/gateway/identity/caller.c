@@ -65,6 +65,7 @@ const struct error *caller_authenticate(struct request *req, const struct endpoi
                                         struct caller *out)
 {
     struct secret token = request_credential(req, "Bearer");
+    uint64_t ticket = cache_ticket(gateway_of(req)->credentials);
     const cJSON *found;
 
     if (!token.reveal)
@@ -81,6 +82,7 @@ const struct error *caller_authenticate(struct request *req, const struct endpoi
 
     *out = (struct caller){
         .endpoint = endpoint,
+        .ticket = ticket,
         .connection_id = json_get_text(found, "id"),
         .user_id = json_get_text(found, "user_id"),
         .subject = json_get_text(found, "subject"),
@@ -97,6 +99,15 @@ const struct error *caller_authenticate(struct request *req, const struct endpoi
     request_note(req, LOG_TEXT("user", out->user_id));
     request_note(req, LOG_TEXT("connection", out->connection_id));
     return NULL;
+}
+
+const struct error *caller_confirm(struct request *req, const struct caller *caller)
+{
+    struct caller again;
+
+    if (cache_ticket(gateway_of(req)->credentials) == caller->ticket)
+        return revocations_require_current(gateway_of(req)->revocations);
+    return caller_authenticate(req, caller->endpoint, &again);
 }
 
 static const cJSON *unless_empty(struct arena *arena, const char *text)

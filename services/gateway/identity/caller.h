@@ -17,6 +17,7 @@ struct caller {
     const char *scopes;
     bool chose_read_only; /* the person did, at consent */
     int64_t signed_in_at_ms;
+    uint64_t ticket; /* of the credential cache, when the token was checked */
 };
 
 extern const struct error error_no_token;
@@ -25,6 +26,9 @@ extern const struct error error_insufficient_scope;
 
 const struct error *caller_authenticate(struct request *req, const struct endpoint *endpoint,
                                         struct caller *out) MUST_CHECK;
+
+/* Checks the request's token again, if anything has been revoked since. */
+const struct error *caller_confirm(struct request *req, const struct caller *caller) MUST_CHECK;
 
 /* The value of a field that needs no profile, or NULL if the caller has none. */
 const cJSON *caller_field(const struct caller *caller, struct arena *arena, struct field field);

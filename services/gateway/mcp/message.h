@@ -14,9 +14,11 @@ struct mcp_message {
     const char *revision;
     bool is_modern;
     const cJSON *capabilities; /* modern only */
+    int64_t deadline_ms;       /* the same for all of a batch */
 
     /* The answer. */
     cJSON *result;
+    size_t reply_bytes; /* what a backend sent for it, which may be far more than the result */
     const cJSON *error_data;
     const cJSON *notification; /* sent ahead of the result, which makes the reply a stream */
 };

@@ -1,5 +1,6 @@
 #include "services/gateway/mcp/tasks.h"
 
+#include "services/gateway/audit/audit.h"
 #include "services/gateway/guard/visibility.h"
 #include "services/gateway/mcp/bare_call.h"
 #include "services/gateway/mcp/tool_result.h"
@@ -205,6 +206,9 @@ static const struct error *open_task(struct mcp_message *m, struct task_poll *ou
 
     TRY(mcp_tasks_require_capability(m));
     error = task_open(m->req, m->caller, json_get_text(m->params, "taskId"), out);
+    if (error == &error_no_such_task && endpoint_has_tasks(m))
+        audit_note_limited(m->req, m->caller->connection_id,
+                           audit_event_of(m->caller, "task.open", "unknown_task"));
     if (error)
         return error == &error_no_such_task && !endpoint_has_tasks(m) ? &mcp_method_not_found
                                                                       : error;
@@ -215,12 +219,13 @@ static const struct error *open_task(struct mcp_message *m, struct task_poll *ou
     return out->job ? NULL : task_poll_lost(out);
 }
 
-/* Many APIs have no result for a job that did not complete, so its status stands in. */
+/* Many APIs have no result for a job that did not complete, so its status stands in, as the
+ * status tool would show it. */
 static cJSON *outcome(const struct mcp_message *m, const struct task_poll *poll)
 {
     const struct call ending = {
         .failure = poll->task.state == JOB_FAILED ? &failure_job_failed : &failure_job_cancelled,
-        .details = poll->status,
+        .details = json_get(JSON(m->req->arena, J_RAW("shown", poll->call.result)), "shown"),
     };
     struct arena *arena = m->req->arena;
     cJSON *result = tool_result(arena, poll->task.state == JOB_COMPLETED ? &poll->call : &ending);

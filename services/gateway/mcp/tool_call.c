@@ -1,6 +1,7 @@
 #include "services/gateway/mcp/tool_call.h"
 
 #include "common/base/clock.h"
+#include "services/gateway/guard/marks.h"
 #include "services/gateway/mcp/tasks.h"
 #include "services/gateway/mcp/tool_result.h"
 #include "services/gateway/oauth/metadata.h"
@@ -88,7 +89,7 @@ static const struct error *read_answer_to_link(const struct mcp_message *m, stru
         return error_say(call->arena, &mcp_invalid_params,
                          "The requestState does not belong to this call.");
     *offered = (enum link_kind)kind;
-    call->may_wait_for_grant =
+    call->may_wait_at_link =
         expires_at > clock_unix() && text_equal(json_get_text(answer, "action"), "accept");
     return NULL;
 }
@@ -103,7 +104,7 @@ static const struct error *read_call(const struct mcp_message *m, struct call *c
         .caller = m->caller,
         .name = json_get_text(m->params, "name"),
         .arguments = json_kind(arguments) > JSON_NULL ? arguments : json_new_object(m->req->arena),
-        .deadline_ms = call_deadline(m->req),
+        .deadline_ms = m->deadline_ms,
     };
     if (!call->name || json_kind(call->arguments) != JSON_OBJECT)
         return error_say(call->arena, &mcp_invalid_params,
@@ -115,7 +116,7 @@ static const struct error *read_call(const struct mcp_message *m, struct call *c
 static const struct error *answer_without_backend(struct mcp_message *m, struct call *call)
 {
     if (mcp_tasks_is_demanded(m) && !call->failure)
-        return mcp_tasks_refuse(call);
+        return pipeline_refuse(call, mcp_tasks_refuse(call));
     TRY(pipeline_run(call));
     if (mcp_tasks_is_demanded(m))
         return tool_result_as_error(m, call);
@@ -129,19 +130,25 @@ const struct error *mcp_call_tool(struct mcp_message *m)
     bool can_open_links =
         json_kind(json_get(json_get(m->capabilities, "elicitation"), "url")) == JSON_OBJECT;
     enum link_kind offered = LINK_NONE;
+    const struct error *refusal;
     const cJSON *given;
     struct call call;
-    bool as_task;
+    bool as_task = false;
 
     TRY(read_call(m, &call));
     search_unwrap(&call);
     if (call.failure || search_is_called(&call))
         return answer_without_backend(m, &call);
-    if (is_repeat)
-        TRY(read_answer_to_link(m, &call, &offered));
-    TRY(mcp_tasks_admit(m, &call, &as_task));
+    refusal = is_repeat ? read_answer_to_link(m, &call, &offered) : NULL;
+    if (refusal)
+        mark_violation(&call, "permissions", "foreign_state", NULL);
+    else
+        refusal = mcp_tasks_admit(m, &call, &as_task);
+    if (refusal)
+        return pipeline_refuse(&call, refusal);
     given = call.arguments;
     TRY(pipeline_run(&call));
+    m->reply_bytes = str_of(call.reply.json).len;
     /* Under the extension, a start that fails is answered like any other call. */
     if (call.failure && mcp_tasks_is_demanded(m))
         return tool_result_as_error(m, &call);

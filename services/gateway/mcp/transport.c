@@ -9,6 +9,7 @@
 #include "services/gateway/oauth/errors.h"
 #include "services/gateway/oauth/metadata.h"
 #include "services/gateway/oauth/resource.h"
+#include "services/gateway/tools/call.h"
 
 #define MAX_BATCH 20
 #define MAX_VALUES 100000
@@ -16,6 +17,7 @@
 /* The principal of a request to an endpoint. */
 struct visit {
     struct caller caller;
+    int64_t deadline_ms;
     struct mcp_message message; /* the one being answered */
 };
 
@@ -112,8 +114,10 @@ void mcp_render_error(struct request *req, const struct error *error)
 static const struct error *read_message(struct request *req, const cJSON *json,
                                         struct mcp_message *out)
 {
-    *out =
-        (struct mcp_message){.req = req, .caller = &((const struct visit *)req->principal)->caller};
+    const struct visit *visit = req->principal;
+
+    *out = (struct mcp_message){
+        .req = req, .caller = &visit->caller, .deadline_ms = visit->deadline_ms};
     return mcp_message_read(out, json);
 }
 
@@ -136,13 +140,28 @@ static const struct error *check_batch(struct request *req, const cJSON *batch)
     return NULL;
 }
 
+/* A batch has the time and the memory of one call. */
+static const struct error *check_room(const struct mcp_message *m, size_t bytes_so_far)
+{
+    const char *limit = NULL;
+
+    if (clock_ms() >= m->deadline_ms)
+        limit = "call_seconds";
+    if (bytes_so_far > (size_t)config_of(m->req)->limits.backend_reply_bytes)
+        limit = "backend_reply_bytes";
+    return limit ? error_say(m->req->arena, &error_too_large,
+                             "Not run: the batch has passed the %s limit. Send this by itself.",
+                             limit)
+                 : NULL;
+}
+
 /* Every failure stays with its own message. An HTTP error would make the client send the whole
  * batch again, with the writes that have already run. */
 static const struct error *answer_batch(struct request *req, const cJSON *batch)
 {
-    size_t max_bytes = (size_t)config_of(req)->limits.backend_reply_bytes;
     struct trace of_request = trace_current();
     struct buf answers = buf_new(req->arena);
+    size_t reply_bytes = 0;
     const cJSON *item;
 
     TRY(check_batch(req, batch));
@@ -152,12 +171,11 @@ static const struct error *answer_batch(struct request *req, const cJSON *batch)
 
         if (!error && !m.id)
             continue;
-        if (!error && answers.len > max_bytes)
-            error = error_say(
-                req->arena, &error_too_large,
-                "Not run: the batch's results have passed the backend_reply_bytes limit. Send this by itself.");
+        if (!error)
+            error = check_room(&m, answers.len > reply_bytes ? answers.len : reply_bytes);
         if (!error)
             error = mcp_dispatch(&m);
+        reply_bytes += m.reply_bytes;
         buf_add(&answers, answers.len ? "," : "[");
         buf_add(&answers, error ? print_error(req, &m, error) : print_result(&m));
         trace_set(of_request);
@@ -188,10 +206,12 @@ static const struct error *read_json(struct request *req, cJSON **out)
 
 const struct error *mcp_post(struct request *req)
 {
-    struct mcp_message *m = &((struct visit *)req->principal)->message;
+    struct visit *visit = req->principal;
+    struct mcp_message *m = &visit->message;
     cJSON *json;
 
     TRY(read_json(req, &json));
+    visit->deadline_ms = call_deadline(req);
     if (json_kind(json) == JSON_ARRAY)
         return answer_batch(req, json);
     TRY(read_message(req, json, m));

@@ -11,11 +11,11 @@ struct call {
     const struct caller *caller;
     const char *name;
     const cJSON *arguments;
-    bool is_wrapped;         /* it came through use_tool */
-    bool is_for_task;        /* the gateway makes it, to follow or cancel a task */
-    bool may_wait_for_grant; /* the user is at the link right now */
-    bool is_counted;         /* against the rate limits, by this call or one that it repeats */
-    int64_t deadline_ms;     /* clients give up on a call after about a minute */
+    bool is_wrapped;       /* it came through use_tool */
+    bool is_for_task;      /* the gateway makes it, to follow or cancel a task */
+    bool may_wait_at_link; /* the user is at the link right now */
+    bool is_counted;       /* against the rate limits, by this call or one that it repeats */
+    int64_t deadline_ms;   /* clients give up on a call after about a minute */
 
     /* Set by the stages, in this order. */
     const struct tool *tool;
@@ -46,9 +46,10 @@ struct call {
     } reply;              /* to the latest attempt */
 
     /* The guardrails'. */
-    const char *approval_id; /* to be spent on this call */
-    bool was_sent;           /* it passed every stage before the backend */
-    cJSON *marks;            /* see guard/marks.h; may be NULL */
+    const char *execution_id; /* by which a hook pairs its pre and post */
+    const char *approval_id;  /* to be spent on this call */
+    bool was_sent;            /* it passed every stage before the backend */
+    cJSON *marks;             /* see guard/marks.h; may be NULL */
     bool is_violation;
     const char *warning; /* for the model, ahead of the result */
     struct watch_slip *watch;

@@ -10,7 +10,7 @@ const struct error failure_invalid_argument = ERROR_KIND(
 const struct error failure_authorization_required =
     ERROR_KIND(403, "AUTHORIZATION_REQUIRED", "The user must connect an account first.");
 const struct error failure_call_again =
-    ERROR_KIND(503, "CALL_AGAIN", "The account is connected now, and nothing was done yet.");
+    ERROR_KIND(503, "CALL_AGAIN", "The user has answered, and nothing was done yet.");
 const struct error failure_rate_limited = ERROR_KIND(
     429, "RATE_LIMITED", "A limit has been reached" FAILURE_NOTHING_DONE ". Try again later.");
 const struct error failure_identity_incomplete = ERROR_KIND(

@@ -117,7 +117,7 @@ const struct error *grants_demand(struct call *call, const struct provider *prov
 {
     const cJSON *link;
 
-    if (call->may_wait_for_grant)
+    if (call->may_wait_at_link)
         TRY(wait_for_grant(call, provider));
     TRY(ask_broker(call, provider, "/internal/links", 0, &link));
     call->link.url = json_get_text_or(link, "url", "");

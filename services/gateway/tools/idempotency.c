@@ -82,12 +82,12 @@ const struct error *idempotency_choose_key(struct call *call)
     return NULL;
 }
 
-static cJSON *without_key(const struct call *call)
+cJSON *idempotency_without_key(const struct call *call, const cJSON *arguments)
 {
     cJSON *others = json_new_object(call->arena);
     const cJSON *argument;
 
-    cJSON_ArrayForEach(argument, call->arguments)
+    cJSON_ArrayForEach(argument, arguments)
         if (!text_equal(argument->string, key_argument(call)))
             json_add(call->arena, others, J_VALUE(argument->string, argument));
     return others;
@@ -95,7 +95,8 @@ static cJSON *without_key(const struct call *call)
 
 const cJSON *idempotency_arguments(const struct call *call)
 {
-    return !key_argument(call) || given_key(call) ? call->arguments : without_key(call);
+    return !key_argument(call) || given_key(call) ? call->arguments
+                                                  : idempotency_without_key(call, call->arguments);
 }
 
 const cJSON *idempotency_as_sent(const struct call *call)
@@ -104,7 +105,7 @@ const cJSON *idempotency_as_sent(const struct call *call)
 
     if (!key_argument(call) || !given_key(call))
         return idempotency_arguments(call);
-    arguments = without_key(call);
+    arguments = idempotency_without_key(call, call->arguments);
     json_add(call->arena, arguments,
              J_TEXT(key_argument(call), for_backend(call, given_key(call))));
     return arguments;

@@ -6,6 +6,8 @@
 /* A stage. Takes the model's key, or makes one. */
 const struct error *idempotency_choose_key(struct call *call);
 
+cJSON *idempotency_without_key(const struct call *call, const cJSON *arguments);
+
 /* The arguments to validate: without a key that is null or empty, which stands for none. */
 const cJSON *idempotency_arguments(const struct call *call);
 

@@ -10,6 +10,7 @@
 #include "services/gateway/guard/controls.h"
 #include "services/gateway/guard/hooks.h"
 #include "services/gateway/guard/marks.h"
+#include "services/gateway/guard/recheck.h"
 #include "services/gateway/guard/rules.h"
 #include "services/gateway/guard/visibility.h"
 #include "services/gateway/guard/watch.h"
@@ -46,6 +47,12 @@ void pipeline_declare_metrics(const struct config *config)
     }
 }
 
+/* A call that the protocol has refused still meets the caller's limits, and is audited. */
+static const struct error *keep_earlier_refusal(struct call *call)
+{
+    return call->failure;
+}
+
 static const struct error *find_tool(struct call *call)
 {
     const char *name;
@@ -54,7 +61,9 @@ static const struct error *find_tool(struct call *call)
     if (call->tool)
         return NULL;
     name = utf8_label(call->arena, call->name, MAX_QUOTED_NAME_CHARS);
-    mark_violation(call, "permissions", "unknown_tool", NULL);
+    /* A client may still have its list from before a tenant allowed only reads. */
+    (controls_only_read(call->req, call->caller) ? mark : mark_violation)(call, "permissions",
+                                                                          "unknown_tool", NULL);
     if (!call->is_wrapped)
         return error_say(call->arena, &mcp_invalid_params, "Unknown tool: %s", name);
     return error_say(call->arena, &failure_unknown_tool,
@@ -130,6 +139,7 @@ typedef const struct error *stage(struct call *call);
 static stage *const tool_stages[] = {
     controls_check_caller,
     watch_admit_caller,
+    keep_earlier_refusal,
     find_tool,
     controls_check_tool,
     check_scope,
@@ -145,6 +155,7 @@ static stage *const tool_stages[] = {
     paging_follow,
     credential_obtain,
     watch_for_loop,
+    recheck_before_sending,
     approvals_require,
     record_intent,
     send_to_backend,
@@ -154,6 +165,7 @@ static stage *const tool_stages[] = {
 static stage *const search_stages[] = {
     controls_check_caller,
     watch_admit_caller,
+    keep_earlier_refusal,
     watch_admit_tool,
     search_run,
     NULL,
@@ -194,11 +206,20 @@ static void record(const struct call *call, const struct error *error, int64_t e
         metric_add(&tool_faults, LIST(tool->backend->name), 1);
 }
 
+const struct error *pipeline_refuse(struct call *call, const struct error *refusal)
+{
+    const struct error *error;
+
+    call->failure = refusal;
+    error = pipeline_run(call);
+    return error ? error : refusal;
+}
+
 const struct error *pipeline_run(struct call *call)
 {
     int64_t started_us = clock_us();
     stage *const *next = search_is_called(call) ? search_stages : tool_stages;
-    const struct error *error = call->failure;
+    const struct error *error = NULL;
 
     while (!error && *next)
         error = (*next++)(call);

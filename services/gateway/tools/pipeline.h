@@ -7,4 +7,7 @@
  */
 const struct error *pipeline_run(struct call *call) MUST_CHECK;
 
+/* For a call that is refused before it can run: it is counted and audited like any other. */
+const struct error *pipeline_refuse(struct call *call, const struct error *refusal) NEVER_NULL;
+
 void pipeline_declare_metrics(const struct config *config);

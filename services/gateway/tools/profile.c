@@ -137,7 +137,7 @@ const struct error *profile_get(struct call *call, const struct backend *backend
         .req = call->req,
         .arena = call->arena,
         .caller = &caller,
-        .may_wait_for_grant = call->may_wait_for_grant,
+        .may_wait_at_link = call->may_wait_at_link,
         .deadline_ms = call->deadline_ms,
         .tool = &tool,
     };

@@ -1,5 +1,6 @@
 #include "services/gateway/tools/retries.h"
 
+#include "services/gateway/guard/recheck.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/http_backend.h"
 #include "services/gateway/tools/waiting.h"
@@ -61,6 +62,9 @@ const struct error *retries_call_backend(struct call *call)
         if (retries == COUNT_OF(backoff_ms) || !is_worth_retrying(call, failure, in_doubt) ||
             !pause_before_retry(call, backoff_ms[retries]))
             return in_doubt ? leave_in_doubt(call, failure) : failure;
-        call->may_wait_for_grant = false;
+        call->may_wait_at_link = false;
+        failure = recheck_before_sending(call);
+        if (failure)
+            return in_doubt ? leave_in_doubt(call, failure) : failure;
     }
 }

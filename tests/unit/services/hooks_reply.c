@@ -116,6 +116,7 @@ static const struct {
     {HOOK_ACCESS, "", "not JSON"},
     {HOOK_ACCESS, "null", "not an object"},
     {HOOK_ACCESS, "{'code':'CHECK_FAILED'}", "not \"code\""},
+    {HOOK_ACCESS, "{'only':null}", "only is null"},
     {HOOK_ACCESS, "{'allow':{}}", "not \"allow\""},
     {HOOK_ACCESS, "{'deny':['a']}", "not an object of toolkits"},
     {HOOK_ACCESS, "{'only':false}", "not an object of toolkits"},

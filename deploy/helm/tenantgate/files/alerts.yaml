@@ -130,6 +130,15 @@ groups:
           summary: "A task of {{ $labels.component }} keeps failing: {{ $labels.task }}."
           runbook: docs/monitoring.md#tenantgatebackgroundtaskfailing
 
+      - alert: TenantgateAuditEventsDropped
+        expr: |
+          sum by (namespace) (increase(tenantgate_audit_events_dropped_total{job="tenantgate", reason="buffer_full"}[10m])) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Audit events are not reaching the database.
+          runbook: docs/monitoring.md#tenantgateauditeventsdropped
+
       - alert: TenantgateReportsWaiting
         expr: |
           max by (namespace) (tenantgate_queue_oldest_due_age_seconds{job="tenantgate"}) > 300
