@@ -16,6 +16,10 @@ const CRASHED = { phase: 'crashed', percent: 40, note: { text: 'Out of\u202e mem
 const renders = await startRenders();
 const overlay = exposing({ renders: renders.config() }, { approvals: { waived: ['renders/stop_render'] } });
 overlay.endpoints.plain = { user_source: 'main', tools: ['renders/get_*'] };
+overlay.backends.renders.tools = {
+  ...overlay.backends.renders.tools,
+  get_render: { result_fields: ['phase', 'percent', 'note'] },
+};
 overlay.watching = { loop_calls: 0 };
 const stack = await startStack({ overlay });
 const { token } = (await signIn(stack, 'alice')).mcp;
@@ -101,7 +105,7 @@ for (const mcp of [legacy, modern]) {
     const task = await mcp.start();
     renders.latest.status = { phase: 'failed' }; // Not among this job's states.
     assert.equal((await mcp.get(task)).status, 'working');
-    renders.latest.status = CRASHED;
+    renders.latest.status = { ...CRASHED, trace: 'not among the result_fields' };
     const ended = await mcp.get(task);
     assert.deepEqual([ended.status, ended.statusMessage], [isModern ? 'completed' : 'failed', 'Out of memory']);
     const { isError, structuredContent: { error } } = await mcp.outcome(task);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { exposing, startBackend } from './support/backend.js';
 import { ROOT } from './support/folders.js';
-import { signIn, startStack } from './support/index.js';
+import { request, signIn, startStack } from './support/index.js';
 
 const UUID = /^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$/;
 const REASSURES = /nothing was (done|changed)/;
@@ -223,5 +223,18 @@ test("the API's own idempotency_key stays its own, and the error names the heade
 test('a backend that goes away after the first attempt leaves the outcome unknown', async () => {
   answer(() => void backend.close());
   assertInDoubt(await mcp.call('place_order', ORDER));
+  assert.equal(backend.requests.length, 1);
+});
+
+test('a write is not retried once a kill switch is set, and stays in doubt', async (t) => {
+  await mcp.value('keyed_place_order', ORDER);
+  const url = `${stack.address('gateway', 'internal')}/admin/switches/backend/keyed`;
+  const bearer = stack.env.TENANTGATE_ADMIN_KEY;
+  t.after(() => request(url, { method: 'DELETE', bearer }));
+  answer(async () => {
+    await request(url, { method: 'PUT', bearer, json: { reason: 'incident' } });
+    return status(500);
+  }, OK);
+  assert.equal((await mcp.error('keyed_place_order', ORDER)).code, 'OUTCOME_UNKNOWN');
   assert.equal(backend.requests.length, 1);
 });

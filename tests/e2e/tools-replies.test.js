@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { exposing, startBackend } from './support/backend.js';
-import { signIn, startDouble, startStack } from './support/index.js';
+import { McpCaller, signIn, startDouble, startStack } from './support/index.js';
 
 const SECRET = 'c2Vj/cmV0+a2V5==';
 const REPLY_BYTES = 65536;
@@ -208,9 +208,12 @@ test('past backend_seconds a read has timed out, and the outcome of a write is u
   assert.deepEqual(codes, ['BACKEND_TIMEOUT', 'OUTCOME_UNKNOWN']);
 });
 
-test('call_seconds bounds a whole call, however long its backend may take', async () => {
+test('call_seconds bounds a whole call or batch, however long its backend may take', async () => {
   await stack.configure(overlay(stack, { call_seconds: 1, backend_seconds: 300 }));
   await mcp.value(...READ);
   backend.handler = () => undefined;
+  const old = new McpCaller(mcp.url, { token: mcp.token, revision: '2025-03-26' });
+  const batch = [READ, WRITE].map(([name, args]) => old.message('tools/call', { name, arguments: args }));
+  assert.match((await old.post(batch)).json[1].error.message, /^Not run.*call_seconds/);
   assert.deepEqual([await codeOf(READ), await codeOf(WRITE)], ['BACKEND_TIMEOUT', 'OUTCOME_UNKNOWN']);
 });

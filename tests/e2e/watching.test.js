@@ -1,8 +1,10 @@
 // Rate limits, the cap on calls at once, loops and repeated violations, on two replicas.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { exposing, startBackend } from './support/backend.js';
+import { ROOT } from './support/folders.js';
 import { eventually, McpCaller, OAuthClient, request, signIn, startStack } from './support/index.js';
 import { LEGACY, startRenders, TaskCaller } from './support/renders.js';
 
@@ -18,6 +20,7 @@ const overlay = exposing(
   {
     ...Object.fromEntries(copies.map((name) => [name, backend.config({ auth: 'none', prefix: `${name}_` })])),
     renders: renders.config({ auth: 'none' }),
+    orders: backend.config({ auth: 'none', openapi: join(ROOT, 'tests/e2e/fixtures/orders.openapi.yaml') }),
   },
   {
     rate_limits: Object.entries(LIMITS).map(([per, calls]) => ({ per, calls, seconds: HOUR })),
@@ -195,6 +198,13 @@ test('a repeated write is a loop, whatever it returns and however it is spelled'
   assert.match(error.message, new RegExp(`run ${LOOP} times within ${HOUR} seconds.*Ask the user`));
   await mcp.value(write, { ...NOTE, title: 'another' });
   await (await connect(login))[0].value(write, NOTE);
+});
+
+test('a new idempotency key does not make a repeated write another call', async () => {
+  const [mcp] = await connect();
+  const order = () => ['place_order', { item: 'tea', idempotency_key: novel().id }];
+  await repeat(LOOP, () => mcp.value(...order()));
+  assert.equal((await mcp.error(...order())).code, 'LOOP_DETECTED');
 });
 
 test('a read that keeps getting the same result is a loop', async () => {
