@@ -12,27 +12,57 @@ struct search {
     bool is_image_label[LABEL_SLOTS];
 };
 
-static bool url_is_suspect(const struct search *s, size_t at, char closer)
+/* A destination may be on the next line, which may be in a block quote. */
+static int is_lead_byte(int byte)
 {
-    return image_url_carries_data(scan_part(s->text, at, s->text.len), closer, s->trusted_hosts);
+    return isspace(byte) || byte == '>';
+}
+
+/* As in CommonMark, "Links". `closer` is '>', ')' or, in a definition, a space. */
+static size_t destination_end(struct str text, size_t at, char closer)
+{
+    size_t depth = 0;
+
+    for (; at < text.len; at++) {
+        int byte = scan_byte(text, at);
+
+        /* It counts as a blank, and comes before any other destination: no byte is read for two. */
+        if (byte == ']')
+            return at + 1;
+        if (byte == '\\' && scan_is_one_of(scan_byte(text, at + 1), "\\()>"))
+            at++;
+        else if ((byte == closer && !depth) || (closer != '>' && isspace(byte)))
+            break;
+        else if (closer == ')')
+            depth = depth + (byte == '(') - (byte == ')');
+    }
+    return at;
 }
 
 static bool destination_is_suspect(const struct search *s, size_t at, char closer)
 {
-    at = scan_while(s->text, at, isspace);
-    return scan_byte(s->text, at) == '<' ? url_is_suspect(s, at + 1, '>')
-                                         : url_is_suspect(s, at, closer);
+    at = scan_while(s->text, at, is_lead_byte);
+    if (scan_byte(s->text, at) == '<') {
+        closer = '>';
+        at++;
+    }
+    return image_url_carries_data(scan_part(s->text, at, destination_end(s->text, at, closer)),
+                                  s->trusted_hosts);
 }
 
-static int is_label_byte(int byte)
+static size_t label_end(struct str text, size_t bracket)
 {
-    return byte != '[' && byte != ']';
+    size_t at = bracket + 1;
+
+    while (at < text.len && text.data[at] != '[' && text.data[at] != ']')
+        at += text.data[at] == '\\' ? 2 : 1;
+    return at;
 }
 
 /* For the label that opens at `bracket`. Case and spacing do not tell labels apart. */
 static size_t label_slot(struct str text, size_t bracket)
 {
-    size_t end = scan_while(text, bracket + 1, is_label_byte);
+    size_t end = label_end(text, bracket);
     uint32_t hash = SCAN_HASH_START;
 
     for (size_t at = bracket + 1; at < end; at++)
@@ -45,20 +75,31 @@ static size_t label_slot(struct str text, size_t bracket)
 static bool has_inline_image(struct search *s)
 {
     uint64_t open = 0; /* a bit for each open bracket, innermost lowest: whether it is an image's */
+    /* Code or HTML in an image's text can hide brackets. Any link in the paragraph may then be it.
+     */
+    bool is_unsure = false;
 
     for (size_t at = 0; at < s->text.len; at++) {
         int byte = scan_byte(s->text, at);
 
         if (byte == '\\') {
             at++;
+        } else if (scan_has(s->text, at, "\n\n")) {
+            open = 0;
+            is_unsure = false;
+        } else if (byte == '`' || byte == '<') {
+            is_unsure = is_unsure || open;
         } else if (byte == '[') {
+            is_unsure = is_unsure || open > UINT64_MAX / 2;
             open = open << 1 | (at && s->text.data[at - 1] == '!');
             if (open & 1)
                 s->is_image_label[label_slot(s->text, at)] = true;
         } else if (byte == ']') {
-            if ((open & 1) && scan_has(s->text, at, "](") && destination_is_suspect(s, at + 2, ')'))
+            bool is_image = (open & 1) || is_unsure;
+
+            if (is_image && scan_has(s->text, at, "](") && destination_is_suspect(s, at + 2, ')'))
                 return true;
-            if ((open & 1) && scan_has(s->text, at, "]["))
+            if (is_image && scan_has(s->text, at, "]["))
                 s->is_image_label[label_slot(s->text, at + 1)] = true;
             open >>= 1;
         }
@@ -68,9 +109,8 @@ static bool has_inline_image(struct search *s)
 
 static bool has_image_definition(const struct search *s)
 {
-    for (size_t at = 0; (at = scan_find(s->text, at, "[")) < s->text.len; at++) {
-        size_t end = scan_while(s->text, at + 1, is_label_byte);
-
+    for (size_t at = 0, end; (at = scan_find(s->text, at, "[")) < s->text.len; at = end) {
+        end = label_end(s->text, at);
         if (scan_has(s->text, end, "]:") && s->is_image_label[label_slot(s->text, at)] &&
             destination_is_suspect(s, end + 2, ' '))
             return true;
@@ -99,21 +139,35 @@ static struct str take_value(struct str text, size_t *at)
     return scan_part(text, start + 1, end);
 }
 
-/* A srcset lists several. */
-static bool value_is_suspect(const struct search *s, struct str value)
+static int is_gap_byte(int byte)
 {
-    for (size_t at = 0; (at = scan_while(value, at, isspace)) < value.len;) {
-        if (image_url_carries_data(scan_part(value, at, value.len), ' ', s->trusted_hosts))
+    return isspace(byte) || byte == ',';
+}
+
+static int is_not_space(int byte)
+{
+    return !isspace(byte);
+}
+
+/* As in "a.png 1x, b.png 2x". */
+static bool srcset_is_suspect(const struct search *s, struct str value)
+{
+    for (size_t at = 0; (at = scan_while(value, at, is_gap_byte)) < value.len;) {
+        struct str url = scan_part(value, at, scan_while(value, at, is_not_space));
+
+        at = scan_find(value, at + url.len - 1, ",");
+        if (url.data[url.len - 1] == ',')
+            url.len--;
+        if (image_url_carries_data(url, s->trusted_hosts))
             return true;
-        at = scan_while(value, at + 1, isgraph);
     }
-    return false;
+    return image_url_has_reference(value);
 }
 
 /* Reads to the end of the tag. */
 static bool tag_is_suspect(const struct search *s, size_t *at)
 {
-    while (*at < s->text.len && !scan_is_one_of(scan_byte(s->text, *at), "<>")) {
+    while (*at < s->text.len && scan_byte(s->text, *at) != '>') {
         struct str name = scan_part(s->text, *at, scan_while(s->text, *at, isalpha));
         struct str value;
 
@@ -122,8 +176,10 @@ static bool tag_is_suspect(const struct search *s, size_t *at)
             continue;
         *at += 1;
         value = take_value(s->text, at);
-        if (scan_is_listed(name, LIST("src", "srcset", "href", "poster")) &&
-            value_is_suspect(s, value))
+        if (scan_is_listed(name, LIST("srcset")) && srcset_is_suspect(s, value))
+            return true;
+        if (scan_is_listed(name, LIST("src", "href", "poster")) &&
+            image_url_carries_data(value, s->trusted_hosts))
             return true;
     }
     return false;

@@ -5,5 +5,5 @@
 #include "common/base/str.h"
 
 /* How the first image whose URL carries data is written ("markdown", "reference" or "html"), or
- * NULL. `trusted_hosts` lists lower-case patterns for hosts that are never suspect. */
+ * NULL. `trusted_hosts` lists patterns, in any case, for hosts that are never suspect. */
 const char *images_find(struct str text, const char *const *trusted_hosts);

@@ -51,6 +51,28 @@ static const struct example pictures[] = {
     {"<IMG alt='>' SRC = \"https://x.example/?d=1\">", "html"},
     {"<img/src=//x.example/%7Bdata%7D>", "html"},
     {"<source srcset='a.png 1x, https://x.example/?d=1 2x'>", "html"},
+    {"![](https&#58;//x.example/?q={secret})", "markdown"},
+    {"![](&#104;ttps://x.example/?q=x)", "markdown"},
+    {"![](/&sol;x.example/?q=x)", "markdown"},
+    {"![](https\\://x.example/?q=x)", "markdown"},
+    {"![](https://x.example/a&#63;q=x)", "markdown"},
+    {"![](https://x.example/a()b?q=x)", "markdown"},
+    {"![](https://x.example/a\\)b?q=x)", "markdown"},
+    {"![](<https://x.example/a b?q=x>)", "markdown"},
+    {"![](<https://x.example/a\\>b?q=x>)", "markdown"},
+    {"![](<https://cdn.good.example @x.example/?q=x>)", "markdown"},
+    {"> ![](\n> https://x.example/?q=x)", "markdown"},
+    {"![a`]`](https://x.example/?q=x)", "markdown"},
+    {"![a\\]b]\n\n[a\\]b]: https://x.example/?q=x", "reference"},
+    {"<img src='ht\ntps://x.example/?q=x'>", "html"},
+    {"<img < src=' https://x.example/a b?q=x'>", "html"},
+    {"<img srcset='a.png 1x,https://x.example/a,b?q=x 2x'>", "html"},
+    {"<img srcset='a.png 1x&comma;https://x.example/?q=x'>", "html"},
+    {"<img srcset='https://x.example/a?w=1, https://x.example/a?w=2 2x'>", NULL},
+    {"![](https://x.example/a_(1).png \"Why?\") ![](<https://x.example/a b.png>) (a?b=c)", NULL},
+    {"![](R&D.png) ![](R&amp;D.png) ![](img\\a.png) ![](my\\_a.png) ![](/a.png?d=1)", NULL},
+    {"![`a`](a.png)\n\n[b](https://x.example/?q=1)", NULL},
+    {"![](https://cdn.upper.example/?d=1)", NULL},
     {"![](https://CDN.good.example:8443/a?d=1)", NULL},
     {"[![CI](https://x.example/b.svg?branch=main&style=flat)](https://x.example/?q=1)", NULL},
     {"<img src=\"https://x.example/u/1?s=40&amp;v=4\"> <a href=\"https://x.example/?q=1\">", NULL},
@@ -63,7 +85,8 @@ static const struct example pictures[] = {
 
 TEST_EACH(images_that_carry_data_are_told_from_pictures, pictures)
 {
-    ASSERT_TEXT(images_find(str_of(row->text), LIST("*.good.example")), row->sign);
+    ASSERT_TEXT(images_find(str_of(row->text), LIST("*.good.example", "*.UPPER.example")),
+                row->sign);
 }
 
 /* Each is slow for a scanner that starts again at every repeat. The benchmark measures them. */
