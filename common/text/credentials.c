@@ -1,20 +1,26 @@
 #include "common/text/credentials.h"
 
 #include "common/text/credential_shapes.h"
+#include "common/text/credential_values.h"
 
+#define MIN_WHOLE_BYTES 4 /* less is a flag, such as 1 or "yes" */
 #define MIN_NAMED_BYTES 8
 #define MIN_BEARER_BYTES 16
 #define MAX_SEPARATOR_BYTES 6
 
 /* These are ends of names, without case, `-` or `_`. A bare "token" or "key" is often no secret. */
 static const char *const secret_names[] = {
-    "password",   "passwd",     "secret", "accesstoken",     "refreshtoken",
-    "apitoken",   "authtoken",  "apikey", "secretaccesskey", "secretkey",
-    "privatekey", "accountkey", NULL,
+    "password",     "passwd",     "secret",          "accesstoken", "refreshtoken", "apitoken",
+    "authtoken",    "apikey",     "secretaccesskey", "secretkey",   "privatekey",   "accountkey",
+    "clientsecret", "passphrase", "privatetoken",    NULL,
 };
+/* People choose these, so they need not look random. */
+static const char *const password_names[] = {"password", "passwd", "passphrase", NULL};
 /* In a URL, where a mere "secret" may be what makes a link work. */
 static const char *const secret_parameters[] = {
-    "password", "clientsecret", "accesstoken", "idtoken", "refreshtoken", "apikey", NULL,
+    "password",  "clientsecret",    "accesstoken", "idtoken",    "refreshtoken", "apikey",
+    "passwd",    "passphrase",      "apitoken",    "authtoken",  "privatetoken", "apisecret",
+    "secretkey", "secretaccesskey", "privatekey",  "accountkey", NULL,
 };
 /* Where a JWT is something to hand back, and no credential. */
 static const char *const handle_names[] = {
@@ -31,17 +37,32 @@ struct search {
     size_t url_end; /* of the latest URL */
 };
 
-static bool name_ends_with(struct str name, const char *ending)
+/* How many of the name's last bytes spell the ending, or 0. */
+static size_t match_ending(struct str name, const char *ending)
 {
     size_t left = strlen(ending);
+    size_t at = name.len;
 
-    for (size_t at = name.len; at && left; at--) {
+    for (; at && left; at--) {
         int byte = tolower(scan_byte(name, at - 1));
 
         if (byte != '-' && byte != '_' && byte != ending[--left])
-            return false;
+            return 0;
     }
-    return !left;
+    return left ? 0 : name.len - at;
+}
+
+static bool name_ends_with(struct str name, const char *ending)
+{
+    return match_ending(name, ending) > 0;
+}
+
+static bool is_exactly_named(struct str name, const char *const *names)
+{
+    for (; name.len && *names; names++)
+        if (match_ending(name, *names) == name.len)
+            return true;
+    return false;
 }
 
 static bool is_named(struct str name, const char *const *endings)
@@ -83,23 +104,23 @@ static int is_separator(int byte)
     return byte == ' ' || byte == '"' || byte == '\'' || byte == ':' || byte == '=';
 }
 
-/* Words, numbers and placeholders such as YOUR_TOKEN or $KEY2 are not. */
-static bool looks_secret(struct str value)
+static int is_password_byte(int byte)
 {
-    size_t digits = 0;
-    size_t lower = 0;
-    size_t upper = 0;
+    return byte > ' ' && !scan_is_one_of(byte, "\"'`\\,;()<>");
+}
 
-    for (size_t i = 0; i < value.len; i++) {
-        digits += isdigit(scan_byte(value, i)) != 0;
-        lower += islower(scan_byte(value, i)) != 0;
-        upper += isupper(scan_byte(value, i)) != 0;
-    }
-    if (scan_is_one_of(scan_byte(value, 0), "$%/<{["))
+static int is_parameter_byte(int byte)
+{
+    return is_url_byte(byte) && !scan_is_one_of(byte, "&#'`\\)");
+}
+
+/* For a value whose name leaves no doubt. */
+static bool cut_whole(struct search *s, size_t start, size_t end, size_t min_bytes)
+{
+    if (end - start < min_bytes || credential_values_is_stand_in(scan_part(s->text, start, end)))
         return false;
-    if (!lower)
-        return digits * 8 >= value.len && scan_while(value, 0, isdigit) < value.len;
-    return digits || upper * 4 >= value.len; /* more capitals than camelCase has */
+    cuts_add(s->cuts, start, end);
+    return true;
 }
 
 /* Cuts the value that starts here if it looks secret. Like the others, returns where to go on. */
@@ -109,7 +130,7 @@ static size_t cut_value(struct search *s, size_t at, byte_test *alphabet, size_t
     size_t end;
 
     sample.len = scan_while(sample, 0, alphabet);
-    if (sample.len < min_bytes || !looks_secret(sample) ||
+    if (sample.len < min_bytes || !credential_values_look_random(sample) ||
         scan_byte(s->text, at + sample.len) == '(')
         return at;
     end = scan_while(s->text, at, alphabet);
@@ -133,6 +154,53 @@ static size_t cut_named(struct search *s, struct str name, size_t value, byte_te
     return is_named(name, secret_names) ? cut_value(s, value, alphabet, MIN_NAMED_BYTES) : value;
 }
 
+/* A quote that ends a prompt, as in ask("Password: "), opens no value. */
+static size_t cut_quoted(struct search *s, size_t quote)
+{
+    int closer = scan_byte(s->text, quote);
+    size_t end = quote + 1;
+
+    if (scan_is_one_of(scan_byte(s->text, end), " ),;"))
+        return quote;
+    while (end < s->text.len && s->text.data[end] != closer && s->text.data[end] != '\n')
+        end += s->text.data[end] == '\\' ? 2 : 1;
+    if (scan_byte(s->text, end) != closer || !cut_whole(s, quote + 1, end, MIN_WHOLE_BYTES))
+        return quote;
+    return end;
+}
+
+/* In prose more words follow, and in code it is a call, or a variable that is named likewise. */
+static size_t cut_bare_password(struct search *s, size_t at)
+{
+    struct str sample = scan_part(s->text, at, at + CREDENTIAL_SAMPLE_BYTES);
+    bool ends_line;
+    size_t end;
+    int next;
+
+    sample.len = scan_while(sample, 0, is_password_byte);
+    next = scan_byte(s->text, at + sample.len);
+    ends_line = !next || next == '\r' || next == '\n';
+    if ((!ends_line && s->text.data[at - 1] != '=') || next == '(' ||
+        is_named(sample, password_names) || credential_values_is_stand_in(sample))
+        return at;
+    end = scan_while(s->text, at, is_password_byte);
+    return cut_whole(s, at, end, MIN_NAMED_BYTES) ? end : at;
+}
+
+/* `at` is just after the `=` or `:`. */
+static size_t cut_assigned(struct search *s, struct str name, size_t at)
+{
+    size_t value = scan_while(s->text, at, isblank);
+    bool is_password = is_named(name, password_names);
+    size_t end = value;
+
+    if (!scan_is_one_of(scan_byte(s->text, value), "\"'"))
+        end = is_password ? cut_bare_password(s, value) : value;
+    else if (is_password || is_exactly_named(name, secret_names))
+        end = cut_quoted(s, value);
+    return end > value ? end : at;
+}
+
 /* As in a header, a settings file, or JSON within a string. */
 static size_t cut_after_word(struct search *s, size_t start, size_t end)
 {
@@ -140,9 +208,13 @@ static size_t cut_after_word(struct search *s, size_t start, size_t end)
     struct str between = scan_part(s->text, end, end + MAX_SEPARATOR_BYTES);
 
     between.len = scan_while(between, 0, is_separator);
-    for (size_t i = 0; i < between.len; i++)
-        if (between.data[i] == '=' || (between.data[i] == ':' && !scan_has(s->text, end, "://")))
-            return cut_named(s, word, end + between.len, is_value_byte);
+    for (size_t i = 0; i < between.len; i++) {
+        if (between.data[i] == '=' || (between.data[i] == ':' && !scan_has(s->text, end, "://"))) {
+            size_t next = cut_assigned(s, word, end + i + 1);
+
+            return next > end + i + 1 ? next : cut_named(s, word, end + between.len, is_value_byte);
+        }
+    }
     if (between.len && scan_is_listed(word, LIST("bearer")))
         return cut_value(s, end + between.len, is_token68, MIN_BEARER_BYTES);
     return end;
@@ -161,12 +233,20 @@ static void enter_url(struct search *s, size_t at)
         s->url_end = scan_while(s->text, at, is_url_byte);
 }
 
+/* Also of a URL that is percent-encoded within another. */
 static size_t cut_parameter(struct search *s, size_t start, size_t end)
 {
-    if (scan_byte(s->text, end) != '=' ||
+    bool is_encoded = scan_has(s->text, end, "%3D") || scan_has(s->text, end, "%3d");
+    size_t value = end + (is_encoded ? strlen("%3D") : 1);
+
+    if ((!is_encoded && scan_byte(s->text, end) != '=') ||
         !is_named(scan_part(s->text, start, end), secret_parameters))
         return end;
-    return cut_value(s, end + 1, is_value_byte, MIN_NAMED_BYTES);
+    for (end = value; is_parameter_byte(scan_byte(s->text, end)); end++)
+        if (is_encoded && scan_has(s->text, end, "%26"))
+            break;
+    cut_whole(s, value, end, 1);
+    return end;
 }
 
 static size_t match_shapes(const struct search *s, size_t at)
@@ -189,7 +269,13 @@ static size_t take_word(struct search *s, size_t at)
         return end;
     }
     end = scan_while(s->text, at, credential_is_word_byte);
-    return at < s->url_end ? cut_parameter(s, at, end) : cut_after_word(s, at, end);
+    if (at < s->url_end || (at && scan_is_one_of(s->text.data[at - 1], "?&"))) {
+        size_t next = cut_parameter(s, at, end);
+
+        if (next > end || at < s->url_end)
+            return next;
+    }
+    return cut_after_word(s, at, end);
 }
 
 static size_t take_other(struct search *s, size_t at)
@@ -213,7 +299,12 @@ void credentials_find(struct str key, struct str text, struct cuts *cuts)
     struct search s = {.text = text, .cuts = cuts};
     size_t at = 0;
 
+    if (is_exactly_named(key, secret_names) && cut_whole(&s, 0, text.len, MIN_WHOLE_BYTES))
+        return;
     if (text.len < MIN_NAMED_BYTES)
+        return;
+    if (is_named(key, password_names) && scan_while(text, 0, is_member_byte) == text.len &&
+        *text.data != '/' && cut_whole(&s, 0, text.len, MIN_NAMED_BYTES))
         return;
     s.is_handle = scan_has(text, 0, "eyJ") && is_named(key, handle_names);
     if (scan_byte(text, 0) == '/') /* a link without its origin */
