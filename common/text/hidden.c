@@ -55,9 +55,26 @@ struct gap {
     int32_t after;
 };
 
+struct search {
+    struct str text;
+    struct cuts *cuts;
+    enum {
+        DIRECTION_UNKNOWN,
+        ALL_LEFT_TO_RIGHT,
+        SOME_RIGHT_TO_LEFT
+    } direction;
+};
+
 bool hidden_is_invisible(int32_t code)
 {
     return IS_IN(code, invisible);
+}
+
+static bool is_hidden(int32_t code)
+{
+    if (code < 0xA0)
+        return code >= 0x7F || (code < ' ' && !scan_is_one_of(code, "\t\r\n"));
+    return hidden_is_invisible(code);
 }
 
 /* The range takes in the skin tones, and emoji that are newer than the library. */
@@ -78,6 +95,23 @@ static bool is_letter(int32_t code)
            utf8proc_category(code) <= UTF8PROC_CATEGORY_MC;
 }
 
+/* Reads the text once at most, and only if it has a direction mark. */
+static bool has_right_to_left_letter(struct search *s)
+{
+    if (s->direction == DIRECTION_UNKNOWN) {
+        s->direction = ALL_LEFT_TO_RIGHT;
+        for (size_t at = 0; at < s->text.len && s->direction == ALL_LEFT_TO_RIGHT;) {
+            int32_t code = utf8_next(s->text, &at);
+            int bidi = utf8proc_get_property(code)->bidi_class;
+
+            if ((bidi == UTF8PROC_BIDI_CLASS_R || bidi == UTF8PROC_BIDI_CLASS_AL) &&
+                is_letter(code))
+                s->direction = SOME_RIGHT_TO_LEFT;
+        }
+    }
+    return s->direction == SOME_RIGHT_TO_LEFT;
+}
+
 /* Whether a variation selector can choose a form of `base`. */
 static bool selects(int32_t code, int32_t base)
 {
@@ -89,7 +123,7 @@ static bool selects(int32_t code, int32_t base)
     return code >= 0xE0100 && code <= 0xE01EF && IS_IN(base, ideographs);
 }
 
-static bool spells(int32_t code, struct gap gap)
+static bool spells(struct search *s, int32_t code, struct gap gap)
 {
     switch (code) {
     case 0x200D: /* joiner */
@@ -102,7 +136,8 @@ static bool spells(int32_t code, struct gap gap)
     case 0x061C: /* direction marks, which also go round numbers and punctuation */
     case 0x200E:
     case 0x200F:
-        return !is_ascii_letter(gap.before) || !is_ascii_letter(gap.after);
+        return (!is_ascii_letter(gap.before) || !is_ascii_letter(gap.after)) &&
+               has_right_to_left_letter(s);
     case 0x00AD: /* soft hyphen */
         return is_letter(gap.before) && is_letter(gap.after);
     case 0x034F: /* keeps combining marks in their order */
@@ -143,34 +178,41 @@ static size_t skip_attached(struct str text, size_t start, int32_t base)
 }
 
 /* Returns where the run ends. */
-static size_t judge_run(struct str text, size_t start, int32_t before, struct cuts *cuts)
+static size_t judge_run(struct search *s, size_t start, int32_t before)
 {
     struct gap gap = {.before = before};
     size_t length = 0;
     size_t end = start;
 
-    for (size_t at = start; hidden_is_invisible(gap.after = utf8_next(text, &at)); end = at)
-        length++;
+    for (size_t at = start; at < s->text.len; end = at, length++) {
+        int32_t code = utf8_next(s->text, &at);
+
+        if (!is_hidden(code)) {
+            gap.after = code;
+            break;
+        }
+    }
     if (length > MAX_SPELLING_RUN) {
-        cuts_add(cuts, start, end);
+        cuts_add(s->cuts, start, end);
         return end;
     }
     for (size_t at = start; at < end; start = at)
-        if (!spells(utf8_next(text, &at), gap))
-            cuts_add(cuts, start, at);
+        if (!spells(s, utf8_next(s->text, &at), gap))
+            cuts_add(s->cuts, start, at);
     return end;
 }
 
 void hidden_find(struct str text, struct cuts *cuts)
 {
+    struct search s = {.text = text, .cuts = cuts};
     int32_t visible = 0;
 
     for (size_t at = 0; at < text.len;) {
         size_t start = at;
         int32_t code = scan_byte(text, at) < 0x80 ? text.data[at++] : utf8_next(text, &at);
 
-        if (hidden_is_invisible(code))
-            at = judge_run(text, skip_attached(text, start, visible), visible, cuts);
+        if (is_hidden(code))
+            at = judge_run(&s, skip_attached(text, start, visible), visible);
         else
             visible = code;
     }

@@ -8,7 +8,7 @@
 #define CANCEL "\U000E007F"
 
 static const char *const ordinary[] = {
-    "plain \\u0000 \\n \\/ \\u00e9",
+    "plain \\t \\r\\n \\/ \\u00e9",
     "\U0001F468\u200D\U0001F469\u200D\U0001F467",
     "\\ud83d\\udc68\\u200d\\ud83d\\udcbb",
     "\u2764\uFE0F\u200D\U0001F525 \U0001F9D1\U0001F3FD\u200D\u2695\uFE0F",
@@ -49,7 +49,10 @@ static const struct {
     {FLAG TAGS_HI CANCEL, FLAG},
     {FLAG TAGS_GB TAGS_SCT TAGS_HI CANCEL, FLAG},
     {FLAG TAGS_GB TAGS_SCT CANCEL TAGS_HI, FLAG TAGS_GB TAGS_SCT CANCEL},
-    {"\\\\\\u200b\\u00E9\\/\\u0000\\\\u200b", "\\\\\\u00E9\\/\\u0000\\\\u200b"},
+    {"\\\\\\u200b\\u00E9\\/\\u0000\\\\u200b", "\\\\\\u00E9\\/\\\\u200b"},
+    {"a\\u001b[8mb\\b\\f\\u007f\\u0085c\\u009B\\u0000", "a[8mbc"},
+    {"ก\u200B\\u0001\u200B\\u0001\u200Bข", "กข"},
+    {"\u200Eone \u200F\u200Etwo,\u061C 3\u200F 四\u200E", "one two, 3 四"},
 };
 
 TEST_EACH(hidden_text_goes_and_nothing_else_changes, hiding)
