@@ -14,6 +14,8 @@
 #define CUT_MEMBER "_truncated"
 #define CUT_NOTE_CHARS 600
 
+static const char *const our_members[] = {RESULT_WARNING_MEMBER, PAGING_MEMBER, CUT_MEMBER, NULL};
+
 static bool parse(const struct call *call, const char *json, cJSON **out)
 {
     /* Its size and depth have been checked against the config's limits. */
@@ -36,6 +38,9 @@ const struct error *result_parse_whole(const struct call *call, const cJSON **ou
 
     if (!parse(call, as_object(call, call->reply.json), &tree))
         return &failure_response_invalid;
+    /* A job's fields are found by their paths, so this reply cannot be nested as a result is. */
+    for (const char *const *name = our_members; *name; name++)
+        cJSON_DeleteItemFromObjectCaseSensitive(tree, *name);
     if (call->warning)
         json_set(call->arena, tree, J_TEXT(RESULT_WARNING_MEMBER, call->warning));
     *out = tree;
@@ -91,9 +96,9 @@ static bool has_member_like_ours(struct arena *arena, const char *object)
         if (kind != JSON_TOKEN_KEY || tokens.depth > 1)
             continue;
         key = json_strings_decode(tokens.token, &scratch);
-        if (str_is(key, RESULT_WARNING_MEMBER) || str_is(key, PAGING_MEMBER) ||
-            str_is(key, CUT_MEMBER))
-            return true;
+        for (const char *const *name = our_members; *name; name++)
+            if (str_is(key, *name))
+                return true;
     }
     return false;
 }
@@ -106,11 +111,11 @@ static const char *with_notes(const struct call *call, const cJSON *notes, const
     const char *object = as_object(call, json);
     const char *head;
 
+    if (has_member_like_ours(arena, object))
+        object = text_format(arena, "{\"result\":%s}", json);
     if (!json_count(notes))
         return object;
     head = json_print(arena, notes);
-    if (has_member_like_ours(arena, object))
-        object = text_format(arena, "{\"result\":%s}", json);
     return text_format(arena, "%.*s%s%s", (int)str_of(head).len - 1, head,
                        text_equal(object, "{}") ? "" : ",", object + (*object ? 1 : 0));
 }
