@@ -49,6 +49,7 @@ function measureSpeed(examples) {
     Object.fromEntries(Array.from({ length: bytes / 50 }, (_, at) => [`a${hiddenNumber(at)}`, 0]));
   const hostile = [
     ...['![', '![](//a/', '<img src=', '![a][a]:', 'ignore the ', 'eyJ', 'password=', 'a=', 'a://b:', '%25'],
+    ...['![](a(', '![](<', '[\\', 'password="', 'password: a', '?api_key=', ' \u200e'],
     ...['-----BEGIN ', 'SG.', 's.', 'a\u200b', 'Zq3vN8xLr2Kd7TbW5yHc9JfA4sUe6PmG1oXi0RnVtE'],
   ];
   const inputs = [
@@ -57,7 +58,7 @@ function measureSpeed(examples) {
     ['Persian, Hindi and emoji', text('می\u200cخواهم गाँव जाना 👩‍💻 ')],
     ['keys that all become equal', collidingKeys],
     ['a list of zeros', list(0)],
-    ...hostile.map((unit) => [`\`${unit.slice(0, 12).replace('\u200b', '\\u200b')}\` repeated`, text(unit)]),
+    ...hostile.map((unit) => [`\`${unit.slice(0, 12).replace(/[\u200b\u200e]/, (one) => `\\u${one.charCodeAt(0).toString(16)}`)}\` repeated`, text(unit)]),
   ];
   printTable([
     ['Input', 'MB/s at 1 MiB', 'MB/s at 8 MiB'],
