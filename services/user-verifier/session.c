@@ -48,6 +48,14 @@ static const cJSON *labels_of(struct arena *arena, const cJSON *claims)
         J_TEXT("email", label(arena, claims, "email", MAX_EMAIL_CHARS)));
 }
 
+/* Admins find users by it, so it is not one that is unverified, or that a label had to alter. */
+static const char *email_to_store(const cJSON *claims, const cJSON *labels)
+{
+    const char *email = oauth_identifier_claim(claims, "email");
+
+    return text_equal(email, json_get_text(labels, "email")) ? email : NULL;
+}
+
 static void keep_claim(struct arena *arena, const cJSON *claims, const char *name, cJSON *kept)
 {
     if (name && (cJSON_IsBool(json_get(claims, name)) || oauth_identifier_claim(claims, name)))
@@ -98,7 +106,7 @@ const struct error *session_begin(struct request *req, const struct user_source 
     TRY(peer_ask(&verifier_of(req)->gateway, arena, "/internal/sign-ins",
                  JSON(arena, J_TEXT("issuer", source->client.issuer.url),
                       J_TEXT("subject_claim", source->subject_claim), J_TEXT("subject", subject),
-                      J_VALUE("email", json_get(labels, "email")),
+                      J_TEXT("email", email_to_store(claims, labels)),
                       J_VALUE("name", json_get(labels, "name"))),
                  &user));
     request_note(req, LOG_TEXT("user", json_get_text(user, "user_id")));

@@ -142,6 +142,23 @@ test('while rows cannot be stored, writes are refused, and reads wait within a b
   ]);
 });
 
+test("a full buffer still has room for a write's outcome", async () => {
+  const { mcp } = await signIn(stack, 'wanda');
+  const lost = await dropped('buffer_full');
+  let answer;
+  backend.handler = () => new Promise((resolve) => (answer = resolve));
+  const write = mcp.value('open_place_order', { item: 'x'.repeat(6000) });
+  await eventually(() => answer);
+  await whileTheLogRefusesRows(async () => {
+    for (let i = 0; i < 9; i++) await attempt(mcp, 'crowd', { filler: 'x'.repeat(8000) });
+    assert.ok((await dropped('buffer_full')) > lost);
+    answer({ json: {} });
+    await write;
+  });
+  await eventually(async () => (await stored('crowd')).length > 0);
+  assert.deepEqual(await story({ user: 'wanda', tool: 'open_place_order' }), ['tool.call OK']);
+});
+
 test('a digest tells equal arguments of one user, and no more', async () => {
   const { mcp: bob } = await signIn(stack, 'bob');
   await attempt(alice.mcp, 'digested', { a: 1, b: 2 });
@@ -243,6 +260,33 @@ test('revocations are recorded, and so is a later use of their tokens, within a 
   assert.equal(await dropped('limit'), 13);
 });
 
+test('a connection that is turned away fills only its own quota', async () => {
+  const [noisy, quiet] = [await signIn(stack, 'nora'), await signIn(stack, 'nora')];
+  await noisy.mcp.value('open_list_orders');
+  const url = `${stack.address('gateway', 'internal')}/admin/switches/user/subject:nora`;
+  const bearer = stack.env.TENANTGATE_ADMIN_KEY;
+  expectStatus(await request(url, { method: 'PUT', json: { reason: 'Noisy' }, bearer }), 200);
+  const before = await dropped('limit');
+  const refused = async () => (await events({ user: 'nora', outcome: 'SWITCHED_OFF' })).length;
+  for (let i = 1; i <= 70; i++) {
+    assert.equal((await noisy.mcp.error('open_list_orders')).code, 'SWITCHED_OFF');
+    if (i % 30 === 0) assert.equal(await refused(), i);
+  }
+  await quiet.mcp.error('open_list_orders');
+  assert.deepEqual([await refused(), await dropped('limit')], [61, before + 10]);
+});
+
+test('an address that is marked unverified finds nobody', async (t) => {
+  const { east } = issuers;
+  const email = 'boss@example.com';
+  for (const email_verified of [true, false]) {
+    east.during(t, { idToken: (claims) => signJwt({ ...claims, org_id: '7', email, email_verified }, east.key) });
+    await signIn(stack, 'dora', { endpoint: 'east', browser: stack.browser(east.url) });
+    assert.equal((await admin(`users/email:${email}`)).status, email_verified ? 200 : 404);
+    assert.equal((await events({ email })).length > 0, email_verified);
+  }
+});
+
 test('the reference on an error page finds its event', async () => {
   const { mcp } = await signIn(stack, 'lena', { decide: denyAtProvider });
   const link = await linkFrom(mcp, 'list_orders');
@@ -294,7 +338,10 @@ test("an agent's words stay text in a terminal, JSON Lines and CSV", async () =>
 });
 
 test('erasing a user reaches an event that had yet to be stored', async () => {
-  const { mcp } = await signIn(stack, 'erin');
+  const { mcp, client } = await signIn(stack, 'erin');
+  await attempt(mcp, 'erin_smith', {});
+  const leads = async () => [await events({ client_id: client.clientId }), await events({ tool: 'erin_smith' })];
+  assert.ok((await leads()).every((found) => found.length > 0));
   const [{ user_id }] = await events({ user: 'erin' });
   let answer;
   backend.handler = () => new Promise((resolve) => (answer = resolve));
@@ -306,6 +353,7 @@ test('erasing a user reaches an event that had yet to be stored', async () => {
   assert.deepEqual(await story({ user_id }), ['admin.user.erase OK']);
   const late = (await events({ tool: 'open_list_orders' })).at(-1);
   assert.deepEqual([late.user_id, late.arguments, late.request_id], Array(3).fill(undefined));
+  assert.deepEqual(await leads(), [[], []]);
 });
 
 test('a crash leaves "unknown", a follower rides it out, and a start sweeps', async (t) => {

@@ -3,8 +3,7 @@
 #include "common/base/utf8.h"
 #include "services/gateway/audit/audit.h"
 
-#define MAX_READ 100
-#define MAX_SHOWN 30
+#define MAX_OF_EACH_KIND 20
 #define MAX_TOOL_BYTES 128
 #define MAX_ARGUMENT_BYTES 240
 
@@ -41,18 +40,8 @@ static const char *client_name_of(const cJSON *event, const PGresult *names)
     return json_get_text(json_get(event, "detail"), "client_name");
 }
 
-/* Clients renew their tokens several times an hour, which tells a person nothing. */
-static bool is_routine(const cJSON *event)
-{
-    return text_starts_with(json_get_text(event, "action"), "token.") &&
-           text_equal(json_get_text(event, "outcome"), "OK");
-}
-
 static const cJSON *describe(struct arena *arena, const cJSON *event, const PGresult *names)
 {
-    const cJSON *arguments = json_get(event, "arguments");
-    const char *printed = json_count(arguments) ? json_print(arena, arguments) : NULL;
-
     return JSON(
         arena, J_VALUE("action", json_get(event, "action")),
         J_VALUE("outcome", json_get(event, "outcome")), J_VALUE("actor", json_get(event, "actor")),
@@ -60,7 +49,8 @@ static const cJSON *describe(struct arena *arena, const cJSON *event, const PGre
         J_TEXT("client_name", client_name_of(event, names)),
         J_TEXT("provider", json_get_text(json_get(event, "detail"), "provider")),
         J_TEXT("tool", shortened(arena, json_get_text(event, "tool"), MAX_TOOL_BYTES)),
-        J_TEXT("arguments", shortened(arena, printed, MAX_ARGUMENT_BYTES)));
+        J_TEXT("arguments",
+               shortened(arena, json_get_text(event, "arguments"), MAX_ARGUMENT_BYTES)));
 }
 
 const struct error *activity_list(struct request *req, const char *user_id, const cJSON **out)
@@ -70,11 +60,10 @@ const struct error *activity_list(struct request *req, const char *user_id, cons
     const cJSON *events;
     const cJSON *event;
 
-    TRY(audit_recent(req, user_id, MAX_READ, &events));
+    TRY(audit_recent(req, user_id, MAX_OF_EACH_KIND, &events));
     TRY(read_client_names(req, user_id, events, &names));
     cJSON_ArrayForEach(event, events)
-        if (!is_routine(event) && json_count(list) < MAX_SHOWN)
-            json_add(req->arena, list, J_VALUE(NULL, describe(req->arena, event, names)));
+        json_add(req->arena, list, J_VALUE(NULL, describe(req->arena, event, names)));
     *out = list;
     return NULL;
 }

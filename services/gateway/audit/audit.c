@@ -52,7 +52,8 @@ void recorder_note(struct audit *audit, const struct audit_stamp *stamp,
     } else {
         if (audit->gateway->config->audit.log)
             print_line(record.line);
-        if (backlog_add(audit->backlog, record.row))
+        /* With a stamp it is the outcome of a write, which would otherwise stay unknown. */
+        if (backlog_add(audit->backlog, record.row, stamp != NULL))
             metric_add(&recorded, LIST("batched"), 1);
         else
             metric_add(&dropped, LIST("buffer_full"), 1);
@@ -182,22 +183,24 @@ void audit_note(struct request *req, struct audit_event event)
     recorder_note(gateway_of(req)->audit, NULL, &event);
 }
 
-static bool is_within(struct audit *audit, const char *key, int64_t limit)
+bool recorder_has_quota(struct audit *audit, const char *key, int64_t per_minute)
 {
     int64_t left_ms;
 
-    return cache_count(audit->counters, key, LIMIT_WINDOW_MS, &left_ms) <= limit;
+    if (cache_count(audit->counters, key, LIMIT_WINDOW_MS, &left_ms) <= per_minute)
+        return true;
+    metric_add(&dropped, LIST("limit"), 1);
+    return false;
 }
 
 void audit_note_limited(struct request *req, const char *source, struct audit_event event)
 {
     struct audit *audit = gateway_of(req)->audit;
+    bool is_known = event.user_id || text_equal(event.actor, "admin");
 
-    if (is_within(audit, text_format(req->arena, "source %s", source), LIMIT_PER_SOURCE) &&
-        (event.user_id || is_within(audit, "strangers", LIMIT_FOR_STRANGERS)))
+    if (recorder_has_quota(audit, text_format(req->arena, "source %s", source), LIMIT_PER_SOURCE) &&
+        (is_known || recorder_has_quota(audit, "strangers", LIMIT_FOR_STRANGERS)))
         audit_note(req, event);
-    else
-        metric_add(&dropped, LIST("limit"), 1);
 }
 
 void audit_note_error_page(struct request *req, const struct error *error)

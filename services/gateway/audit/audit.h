@@ -34,7 +34,7 @@ struct audit_event audit_event_of(const struct caller *caller, const char *actio
 void audit_note(struct request *req, struct audit_event event);
 
 /* The same for an event that can be caused at will. Only so many a minute are kept for one
- * `source`, such as an address or a connection, and only so many in all if it names no user. */
+ * `source`, such as an address or a connection, and only so many in all if it is a stranger's. */
 void audit_note_limited(struct request *req, const char *source, struct audit_event event);
 
 /* For a request that is about to send a browser to an error page, whose reference then finds this.
@@ -54,7 +54,9 @@ const struct error *audit_call_intent(struct call *call, struct db *db);
 /* After every call, whatever its outcome. */
 void audit_call_end(struct call *call, const struct error *error, int64_t elapsed_us);
 
-/* A user's newest events, as an array of what the admin API gives. */
+/* A user's newest writes, their own and admins' newest decisions, and the newest of the rest:
+ * `limit` of each, so that no kind hides another. Each has time, action, outcome, actor, tenant,
+ * connection_id, tool and detail, and as `arguments` the start of their text. */
 const struct error *audit_recent(struct request *req, const char *user_id, int limit,
                                  const cJSON **out);
 

@@ -8,6 +8,7 @@
 
 #define BATCH_BYTES (512 * KIB)
 #define BATCH_MEMORY (16 * BATCH_BYTES)
+#define RESERVED_PART 8
 
 struct entry {
     struct entry *next;
@@ -60,8 +61,9 @@ struct backlog *backlog_new(struct arena *arena, size_t max_bytes)
     return arena_own(arena, backlog, backlog_release);
 }
 
-bool backlog_add(struct backlog *backlog, const char *row)
+bool backlog_add(struct backlog *backlog, const char *row, bool is_vital)
 {
+    size_t reserve = is_vital ? 0 : backlog->max_bytes / RESERVED_PART;
     size_t row_bytes = strlen(row) + 1;
     struct entry *entry = malloc(sizeof(*entry) + row_bytes);
     bool fits;
@@ -73,7 +75,7 @@ bool backlog_add(struct backlog *backlog, const char *row)
     memcpy(entry->row, row, row_bytes);
 
     pthread_mutex_lock(&backlog->lock);
-    fits = backlog->size.bytes + entry->bytes <= backlog->max_bytes;
+    fits = backlog->size.bytes + entry->bytes <= backlog->max_bytes - reserve;
     if (fits) {
         *backlog->end = entry;
         backlog->end = &entry->next;

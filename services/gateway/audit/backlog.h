@@ -8,8 +8,8 @@ struct backlog;
 /* NULL on failure. Lives as long as the arena. */
 struct backlog *backlog_new(struct arena *arena, size_t max_bytes);
 
-/* Copies the row. False if there is no room. */
-bool backlog_add(struct backlog *backlog, const char *row) MUST_CHECK;
+/* Copies the row. False if there is no room. The last eighth is only for rows that are vital. */
+bool backlog_add(struct backlog *backlog, const char *row, bool is_vital) MUST_CHECK;
 
 /* Passes the rows that were there when it began to `store`, as JSON arrays, and forgets each batch
  * that was stored. `arena` is for the error. */

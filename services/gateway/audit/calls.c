@@ -3,6 +3,7 @@
 #include "services/gateway/audit/recorder.h"
 
 #define MAX_UNKNOWN_NAME_CHARS 128
+#define TURNED_AWAY_PER_MINUTE 60
 
 struct audit_slip {
     struct audit_stamp stamp;
@@ -53,11 +54,30 @@ const struct error *audit_call_intent(struct call *call, struct db *db)
     return recorder_write(gateway_of(call->req)->audit, db, &stamp, &event);
 }
 
+/* The rate limits bound every other call. These come before them, or are their doing. */
+static bool was_turned_away(const struct call *call, const struct error *error)
+{
+    return error && !call->was_sent && !call->audit &&
+           list_contains(LIST("SWITCHED_OFF", "CONNECTION_SUSPENDED", "TENANT_POLICY",
+                              "RATE_LIMITED", "TOO_MANY_AT_ONCE"),
+                         error->code);
+}
+
+static bool has_quota(const struct call *call)
+{
+    return recorder_has_quota(
+        gateway_of(call->req)->audit,
+        text_format(call->arena, "calls %s", str_of(call->caller->connection_id).data),
+        TURNED_AWAY_PER_MINUTE);
+}
+
 void audit_call_end(struct call *call, const struct error *error, int64_t elapsed_us)
 {
     cJSON *detail = detail_of(call);
     struct audit_event event;
 
+    if (was_turned_away(call, error) && !has_quota(call))
+        return;
     json_add(call->arena, detail, J_BOOL("sent", call->was_sent));
     if (call->reply.status)
         json_add(call->arena, detail, J_INT("status", call->reply.status));

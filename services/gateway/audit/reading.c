@@ -101,15 +101,44 @@ const struct error *audit_list(struct request *req, const struct audit_filter *f
     return NULL;
 }
 
+#define NEWEST_WHERE(condition)                                             \
+    "(SELECT * FROM gateway.audit_events WHERE user_id = $1 AND " condition \
+    " ORDER BY id DESC LIMIT $2)"
+
+static const cJSON *summary_at(struct arena *arena, const PGresult *rows, size_t row)
+{
+    cJSON *event = JSON(arena, J_TEXT("time", moment_print(arena, row_int(rows, row, "time_us"))),
+                        J_VALUE("detail", json_column(arena, rows, row, "detail")));
+
+    for (const char *const *column =
+             LIST("action", "outcome", "actor", "tenant", "connection_id", "tool", "arguments");
+         *column; column++)
+        json_add(arena, event, J_TEXT(*column, row_text(rows, row, *column)));
+    return event;
+}
+
 const struct error *audit_recent(struct request *req, const char *user_id, int limit,
                                  const cJSON **out)
 {
-    struct audit_filter filter = {.user_ids = text_format(req->arena, "{%s}", user_id),
-                                  .limit = limit};
-    struct audit_page page;
+    /* That a client got a token tells a person nothing. */
+    /* clang-format off */
+    static const char sql[] =
+        "SELECT (extract(epoch FROM time) * 1000000)::bigint AS time_us, action, outcome, actor,"
+        " tenant, connection_id, tool, detail, left(nullif(arguments, '{}'), 500) AS arguments FROM ("
+        NEWEST_WHERE("highlight = 'write'") " UNION ALL "
+        NEWEST_WHERE("highlight = 'decision'") " UNION ALL "
+        NEWEST_WHERE("highlight IS NULL AND NOT (starts_with(action, 'token.') AND outcome = 'OK')")
+        ") recent ORDER BY id DESC";
+    /* clang-format on */
+    struct db db = audit_reading_database(req);
+    cJSON *events = json_new_array(req->arena);
+    const PGresult *rows;
 
-    TRY(audit_list(req, &filter, false, NULL, &page));
-    *out = page.events;
+    recorder_catch_up(gateway_of(req)->audit, req->arena);
+    TRY(db_query(&db, sql, SQL_ARGS(user_id, text_from_int(req->arena, limit)), &rows));
+    for (size_t row = 0; row < rows_count(rows); row++)
+        json_add(req->arena, events, J_VALUE(NULL, summary_at(req->arena, rows, row)));
+    *out = events;
     return NULL;
 }
 

@@ -4,17 +4,23 @@
 #include "common/service/service.h"
 #include "common/store/sweep.h"
 #include "services/gateway/audit/record.h"
+#include "services/gateway/oauth/clients.h"
 
 #define ERASE_TIMEOUT_MS 120000
 #define SWEEP_BATCH_ROWS 2000
 #define SECONDS_PER_DAY 86400
 
 /* What is left of an erased user's events: that someone in a tenant did something, and when. */
-#define IMPERSONAL                                                                         \
-    "id, time, action, outcome, actor, tenant, issuer, tenant_kind, endpoint, client_id, " \
-    "backend, tool, duration_us"
-#define PERSONAL "user_id, connection_id, request_id, trace_id, arguments_digest, arguments, detail"
-#define NOTHING_PERSONAL \
+#define IMPERSONAL \
+    "id, time, action, outcome, actor, tenant, issuer, tenant_kind, endpoint, backend, duration_us"
+#define PERSONAL                                                                                   \
+    "client_id, tool, user_id, connection_id, request_id, trace_id, arguments_digest, arguments, " \
+    "detail"
+/* A registration is often one person's, and they may use it again. The name of a tool that was not
+ * found is whatever the model wrote. */
+#define NOTHING_PERSONAL                                                                        \
+    "CASE WHEN NOT starts_with(client_id, '" REGISTERED_CLIENT_PREFIX "') THEN client_id END, " \
+    "CASE WHEN backend IS NOT NULL OR outcome = 'OK' THEN tool END, "                           \
     "NULL::uuid, NULL::uuid, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text"
 /* The record of an erasure keeps the id, which by then leads to nobody, as proof. */
 #define IS_ERASABLE "action <> 'admin.user.erase'"

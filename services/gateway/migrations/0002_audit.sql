@@ -20,10 +20,16 @@ CREATE TABLE audit_events (
     arguments_digest text,
     arguments        text, -- this and the next are JSON, which jsonb would respell or refuse
     detail           text,
+    -- What a person must be able to find among any number of reads and refusals.
+    highlight        text GENERATED ALWAYS AS (CASE
+        WHEN action = 'tool.call' AND detail LIKE '%"writes":true%'
+            AND detail NOT LIKE '%"sent":false%' THEN 'write'
+        WHEN actor IN ('user', 'admin') THEN 'decision' END) STORED,
     -- Followers go by this, since the order of ids is not the order of commits.
     xid              xid8 NOT NULL DEFAULT pg_current_xact_id()
 );
 CREATE INDEX ON audit_events (user_id, id) WHERE user_id IS NOT NULL;
+CREATE INDEX ON audit_events (user_id, highlight, id) WHERE highlight IS NOT NULL;
 CREATE INDEX ON audit_events (tenant, id) WHERE tenant IS NOT NULL;
 CREATE INDEX ON audit_events (tool, id) WHERE tool IS NOT NULL;
 CREATE INDEX ON audit_events (action, id) WHERE action <> 'tool.call';
