@@ -329,6 +329,7 @@ paths:
         - $ref: "#/components/parameters/eventTenant"
         - $ref: "#/components/parameters/eventEndpoint"
         - $ref: "#/components/parameters/reference"
+        - $ref: "#/components/parameters/eventUser"
         - $ref: "#/components/parameters/userId"
         - $ref: "#/components/parameters/subject"
         - $ref: "#/components/parameters/email"
@@ -354,6 +355,7 @@ paths:
         - $ref: "#/components/parameters/eventTenant"
         - $ref: "#/components/parameters/eventEndpoint"
         - $ref: "#/components/parameters/reference"
+        - $ref: "#/components/parameters/eventUser"
         - $ref: "#/components/parameters/userId"
         - $ref: "#/components/parameters/subject"
         - $ref: "#/components/parameters/email"
@@ -408,6 +410,7 @@ components:
     outcome: {name: outcome, in: query, schema: {type: string}}
     since: {name: since, in: query, schema: {type: string, format: date-time}}
     until: {name: until, in: query, schema: {type: string, format: date-time}}
+    eventUser: {name: user, in: query, description: A subject or a user's id., schema: {type: string}}
     eventTenant: {name: tenant, in: query, schema: {type: string}}
     eventEndpoint:
       name: endpoint

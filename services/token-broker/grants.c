@@ -64,7 +64,11 @@ static const struct error *queue_revocations(struct removal *removal, const PGre
     struct arena *arena = removal->db.arena;
 
     for (size_t row = 0; row < rows_count(rows); row++) {
-        struct revocation revocation = {.user_id = removal->user_id};
+        struct revocation revocation = {
+            .user_id = removal->user_id,
+            .tenant = row_text(rows, row, "tenant"),
+            .tenant_claim = row_text(rows, row, "tenant_claim"),
+        };
         cJSON *grant = describe(arena, rows, row);
         const char *id = NULL;
 
@@ -145,11 +149,28 @@ const struct error *grants_disconnect(struct request *req)
     return remove_grants(req, user_id, json_get_text(body, "id"));
 }
 
+/* Committed before the removal, so a grant that is being stored meets one or the other. It outlasts
+ * a link that is made late, and a flow that starts as that link expires. */
+static const struct error *refuse_new_grants(struct request *req, const char *user_id)
+{
+    static const char sql[] =
+        "INSERT INTO broker.erasures (user_id, expires_at)"
+        " VALUES ($1, now() + interval '1 day' + $2 * interval '2 seconds')"
+        " ON CONFLICT (user_id) DO UPDATE SET expires_at = excluded.expires_at";
+    const struct broker *broker = req->app;
+    struct db db = {.pool = broker->pool, .arena = req->arena};
+
+    return db_query(
+        &db, sql, SQL_ARGS(user_id, text_from_int(req->arena, broker->config->seconds.flow)), NULL);
+}
+
 const struct error *grants_erase(struct request *req)
 {
     const char *user_id;
     const cJSON *body;
 
     TRY(read_user(req, &body, &user_id));
+    if (json_get_bool_or(body, "for_good", false))
+        TRY(refuse_new_grants(req, user_id));
     return remove_grants(req, user_id, NULL);
 }

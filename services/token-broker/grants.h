@@ -13,5 +13,5 @@ const struct error *grants_list(struct request *req);
 
 /* {user_id, id} */
 const struct error *grants_disconnect(struct request *req);
-/* {user_id}. Links and confirmations go too. */
+/* {user_id, for_good?}. Links and confirmations go too. After for_good, no new grant is stored. */
 const struct error *grants_erase(struct request *req);

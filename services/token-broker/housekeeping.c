@@ -20,8 +20,9 @@ const struct error *housekeeping_sweep(void *context, struct arena *arena)
         (int64_t)config->seconds.connection_max + config->seconds.session + config->seconds.flow;
     struct db db = {.pool = broker->pool, .arena = arena};
 
-    TRY(db_sweep(&db, LIST(SWEEP_EXPIRED("broker.flows"), SWEEP_EXPIRED("broker.links"),
-                           SWEEP_EXPIRED("broker.confirmations"))));
+    TRY(db_sweep(&db,
+                 LIST(SWEEP_EXPIRED("broker.flows"), SWEEP_EXPIRED("broker.links"),
+                      SWEEP_EXPIRED("broker.confirmations"), SWEEP_EXPIRED("broker.erasures"))));
     return db_query(&db, dropped_grants, SQL_ARGS(text_from_int(arena, memory_seconds)), NULL);
 }
 

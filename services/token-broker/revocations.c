@@ -34,15 +34,18 @@ static const struct error *add(const struct broker *broker, struct db *db,
                                const char *delay_seconds)
 {
     static const char sql[] =
-        "INSERT INTO broker.revocations (id, user_id, provider, sealed_tokens, due_at)"
-        " VALUES ($1, $2, $3, $4, now() + $5 * interval '1 second')";
+        "INSERT INTO broker.revocations (id, user_id, provider, sealed_tokens, due_at,"
+        " tenant, tenant_claim)"
+        " VALUES ($1, $2, $3, $4, now() + $5 * interval '1 second', $6, $7)";
     const struct provider *provider = revocation->provider;
     const char *sealed =
         keyring_seal(broker->vault_keys, db->arena, SEALED_TO(db->arena, id, provider),
                      oauth_tokens_print(db->arena, &revocation->tokens));
 
     return db_query(db, sql,
-                    SQL_ARGS(id, revocation->user_id, provider->name, sealed, delay_seconds), NULL);
+                    SQL_ARGS(id, revocation->user_id, provider->name, sealed, delay_seconds,
+                             revocation->tenant, revocation->tenant_claim),
+                    NULL);
 }
 
 const struct error *revocations_add(const struct broker *broker, struct db *db,
@@ -55,7 +58,8 @@ const struct error *revocations_add(const struct broker *broker, struct db *db,
 const struct error *revocations_add_unwanted(struct vault *vault, const struct oauth_tokens *tokens)
 {
     return add(vault->broker, &vault->db,
-               &(struct revocation){vault->user_id, vault->provider, *tokens},
+               &(struct revocation){vault->user_id, vault->tenant, vault->tenant_claim,
+                                    vault->provider, *tokens},
                random_id(vault->db.arena), "0");
 }
 

@@ -13,6 +13,8 @@
 
 struct revocation {
     const char *user_id;
+    const char *tenant;
+    const char *tenant_claim;
     const struct provider *provider;
     struct oauth_tokens tokens;
 };

@@ -200,11 +200,14 @@ const struct error *vault_store(struct vault *vault, const char *flow_id,
                                 const struct oauth_tokens *tokens, bool *stored)
 {
     /* Some providers revoke all of a user's tokens with any one, so a revocation that is still
-     * being retried would end this grant too. */
+     * being retried would end this grant too. Another tenant's goes on: nothing replaces those
+     * tokens. */
     static const char sql[] =
-        "WITH flow AS (DELETE FROM broker.flows WHERE id = $12 RETURNING user_id),"
+        "WITH flow AS (DELETE FROM broker.flows WHERE id = $12"
+        "  AND NOT EXISTS (SELECT FROM broker.erasures WHERE user_id = $1) RETURNING user_id),"
         " outdated AS (DELETE FROM broker.revocations"
-        "  WHERE user_id = (SELECT user_id FROM flow) AND provider = $4)"
+        "  WHERE user_id = (SELECT user_id FROM flow) AND tenant = $2 AND tenant_claim = $3"
+        "  AND provider = $4)"
         " INSERT INTO broker.grants AS old (" VAULT_IDENTITY_COLUMNS
         ", sealed_tokens, usable_until)"
         " SELECT $1::uuid, $2, $3, $4, $5, $6, $7, $8, $9, $10, now() + $11 * interval '1 second' FROM flow"

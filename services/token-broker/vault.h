@@ -40,7 +40,7 @@ bool vault_fits_tenant(const struct vault *vault, const cJSON *claims);
 const struct error *vault_read(struct vault *vault, struct grant *out) MUST_CHECK;
 
 /* Turns a flow into a new grant, in place of any before it. If the flow is gone, because its user
- * has disconnected meanwhile, nothing is stored. */
+ * has disconnected meanwhile, or if they were erased, nothing is stored. */
 const struct error *vault_store(struct vault *vault, const char *flow_id,
                                 const struct oauth_tokens *tokens, bool *stored) MUST_CHECK;
 

@@ -206,6 +206,46 @@ test('a tenant’s policy holds before the page is shown, and again on approval'
   assert.equal((await eventOf('bob', 'consent.give', 'connection_refused')).tenant, 'team-red');
 });
 
+test('a policy that changes during the trip to a provider holds too', async (t) => {
+  const client = await clientOf('team');
+  // Without a grant, he is sent to the provider.
+  await admin('POST', 'users/subject:bob/revoke');
+  async function approved() {
+    const person = { login: 'bob', organization: 'team-red' };
+    const attempt = await atConsent(client, person.login, person);
+    const next = await attempt.browser.submit(attempt.page.form('decision'), { decision: 'allow' });
+    return { ...person, attempt, finish: () => attempt.browser.walk(next, person) };
+  }
+  const [narrowed, refused] = [await approved(), await approved()];
+
+  await setPolicy(t, 'team', 'team-red', 'read_only');
+  await onEachReplica('admit', narrowed.attempt, narrowed.login, ({ json }) => json.only_read);
+  const code = (await narrowed.finish()).location.searchParams.get('code');
+  assert.equal((await client.exchange({ ...narrowed.attempt, code })).json.scope, 'tools:read');
+
+  await setPolicy(t, 'team', 'team-red', 'off');
+  await onEachReplica('admit', refused.attempt, refused.login, ({ status }) => status === 403);
+  assertErrorPage(await refused.finish(), 403, 'connection_refused');
+});
+
+test('reads and refusals push neither a write nor a decision off the page', async () => {
+  const { login, browser, mcp } = await member();
+  const { message } = await mcp.error('start_report', A_REPORT);
+  await browser.walk(/https?:\/\/\S+/.exec(message)[0], { login });
+  await mcp.value('start_report', A_REPORT);
+  await eventOf(login, 'tool.call');
+  for (let i = 0; i < 16; i++) await Promise.all([whoIs(mcp), mcp.error('start_report', { pad: 'x'.repeat(8000) })]);
+  const user_id = await idOf(login);
+  const count = "SELECT FROM gateway.audit_events WHERE user_id = $1 AND action = 'tool.call'";
+  await eventually(async () => (await stack.sql(count, [user_id])).length === 34);
+  const { items } = expectStatus(await asVerifier(stack, 'account/activity', { user_id }), 200);
+  const told = items.map(({ action, tool, outcome }) => `${action} ${tool ?? '-'} ${outcome}`);
+  for (const line of ['tool.call start_report OK', 'approval.approve start_report OK', 'consent.give - OK']) {
+    assert.ok(told.includes(line), `${line} is not in ${told}`);
+  }
+  assert.equal(items.filter(({ action }) => action === 'tool.call').length, 21);
+});
+
 test('the picker says what each tenant allows, and the pick is held to it', async (t) => {
   const client = await clientOf('picked');
   const browser = stack.browser();
@@ -300,6 +340,15 @@ test('each answer of a provider is told as it is', async (t) => {
     assertConnected(await person.browser.walk(person.link, person));
   }
   assert.deepEqual(await queuedFor(person.login), [], 'a retry could end the new grant too');
+});
+
+test('linking again leaves the revocation of another tenant’s grant', async (t) => {
+  const person = await linkedTo(t, 'plain');
+  revoker.handler = () => ({ status: 503 });
+  await press(person.browser, LINKED);
+  await stack.sql(`UPDATE broker.revocations SET tenant = 'team-blue' WHERE ${OWNED}`, [person.login]);
+  assertConnected(await person.browser.walk(person.link, person));
+  assert.equal((await queuedFor(person.login)).length, 1);
 });
 
 test('a provider that is down is asked again, for a day', async (t) => {
@@ -415,6 +464,22 @@ test('erasing a user revokes their grants, and their old session starts afresh',
   }
   assert.match((await browser.walk(ACCOUNT, { login })).text, /No assistant is connected/);
   assert.notEqual(await idOf(login), id);
+});
+
+test('a link that is made after an erasure stores no grant', async (t) => {
+  const person = await linkedTo(t, 'plain');
+  const json = { user_id: await idOf(person.login), tenant: '', provider: 'plain', endpoint: 'plain' };
+  async function followLateLink() {
+    const url = `${stack.address('token-broker', 'internal')}/internal/links`;
+    const reply = await request(url, { json, bearer: stack.env.TENANTGATE_GATEWAY_TO_BROKER_KEY });
+    return person.browser.walk(expectStatus(reply, 200).url, person);
+  }
+  expectStatus(await admin('POST', `users/${json.user_id}/revoke`), 200);
+  assertConnected(await followLateLink());
+  expectStatus(await admin('DELETE', `users/${json.user_id}`), 204);
+  assertErrorPage(await followLateLink(), 502, 'connect_failed');
+  assert.deepEqual(await stack.sql('SELECT FROM broker.grants WHERE user_id = $1', [json.user_id]), []);
+  await eventually(() => revokedTokens().includes(person.issued.refresh_token));
 });
 
 test('each user source has an account of its own', async () => {

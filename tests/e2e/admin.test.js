@@ -103,6 +103,14 @@ test('the route tables and the OpenAPI file list the same operations, and each n
   assert.equal((await send('GET', '/openapi.yaml')).text, readFileSync(join(folder, 'admin.openapi.yaml'), 'utf8'));
 });
 
+test('changes with a wrong key are audited, within a bound', async () => {
+  for (let i = 0; i < 10; i++) await send('DELETE', '/users/email:alice@example.com', { bearer: 'wrong' });
+  const { events } = await get('/audit?action=admin.refused');
+  assert.equal(events.length, 30);
+  assert.deepEqual([events[0].outcome, events[0].actor], ['unauthorized', undefined]);
+  assert.deepEqual(events[0].detail, { method: 'DELETE', route: '/admin/users/{user}' });
+});
+
 test('each kind of switch stops its target on both replicas, until it is lifted', async () => {
   const start = [RENDER.name, RENDER.arguments];
   for (const [path, code, bystander] of [
@@ -220,7 +228,8 @@ test('ids may hold any character, and bad input changes nothing', async () => {
     const { tenant } = JSON.parse(await tenantgate(['tenants', 'set', id, '--agents=off', '--endpoint=default', '--json']));
     assert.equal(tenant, id);
   }
-  const before = [await get('/tenants'), await get('/switches'), await get('/audit?action=admin')];
+  const state = async () => [await get('/tenants'), await get('/switches'), await get('/audit?action=admin&outcome=OK')];
+  const before = await state();
   const reason = { json: { reason: 'Why' } };
   for (const [method, path, options, status, why] of [
     ['GET', RED, {}, 400, /default and personal have different tenants/],
@@ -254,7 +263,7 @@ test('ids may hold any character, and bad input changes nothing', async () => {
     assert.equal(reply.status, status, `${path}: ${reply.text}`);
     assert.match(reply.json.error.message, why);
   }
-  assert.deepEqual([await get('/tenants'), await get('/switches'), await get('/audit?action=admin')], before);
+  assert.deepEqual(await state(), before);
 });
 
 test('a change that cannot be audited is not made', async (t) => {
@@ -282,11 +291,24 @@ test("revoking reaches one connection, or a tenant's, and no other", async () =>
   const listed = async () => (await get(`${RED}/connections${ORG}`)).connections.map(({ subject }) => subject);
   assert.deepEqual(await listed(), ['alice', 'alice', 'bob']);
   for (const { id } of [carol, namesake]) assert.equal((await send('DELETE', `${RED}/connections/${id}${ORG}`)).status, 404);
+  const [{ outcome: why, actor, detail }] = (await get('/audit?action=admin.refused&limit=1')).events;
+  assert.deepEqual([why, actor, detail.tenant, detail.connection], ['not_found', 'admin', 'team-red', namesake.id]);
   await remove(`${RED}/connections/${finder.id}${ORG}`);
   await assertGets(401, finder);
   await assertGets('OK', alice);
 
-  assert.deepEqual((await send('POST', `${RED}/revoke${ORG}`)).json, { revoked: 2 });
+  // More than one batch of them.
+  const terms = `user_id, tenant, tenant_kind, endpoint, client_id, client_name, scopes, is_read_only, claims,
+    signed_in_at, code_challenge, redirect_uri, expires_at`;
+  await stack.sql(
+    `INSERT INTO gateway.connections (${terms}, code_digest)
+     SELECT ${terms}, 'copy ' || n FROM gateway.connections, generate_series(1, 200) n WHERE id = $1`,
+    [alice.id],
+  );
+  assert.deepEqual((await send('POST', `${RED}/revoke${ORG}`)).json, { revoked: 202 });
+  const { events } = await get(`${RED}/audit${ORG}&action=admin.connection.revoke&limit=500`);
+  const ended = new Set(events.map((event) => event.connection_id));
+  assert.deepEqual([ended.size, ended.has(alice.id)], [203, true]);
   await assertGets(401, alice);
   assert.equal((await alice.client.refresh(alice.tokens.refresh_token)).status, 400);
   assert.deepEqual(await listed(), []);
@@ -306,11 +328,12 @@ test('erasing survives an outage of the broker, and leaves nothing of the user',
   assert.match(expectStatus(await erase(), 503).error.message, /Repeat/);
   await assertGets(401, carol);
   assert.equal((await get(`/users/${carol.user_id}`)).is_suspended, true);
+  assert.deepEqual((await get('/audit?action=grant.revoke&outcome=unknown')).events.map((e) => e.user_id), [carol.user_id]);
   await stack.start('token-broker');
   await eventually(async () => (await erase()).status === 204);
 
   assert.deepEqual(await grants(carol.user_id), []);
-  const dump = (await stack.dump()).replace(/^COPY gateway\.(revocations|audit_erasures) [^]*?^\\\.$/gm, '');
+  const dump = (await stack.dump()).replace(/^COPY (gateway\.(revocations|audit_erasures)|broker\.erasures) [^]*?^\\\.$/gm, '');
   const left = dump.split('\n').filter((line) => line.includes(carol.user_id) || line.includes('carol@'));
   assert.deepEqual(left.map((line) => line.split('\t')[2]), ['admin.user.erase']);
 

@@ -54,17 +54,24 @@ static const struct error *forget_cached_tokens(struct request *req, const char 
 
 /* Adds what the broker removed to `removed`. */
 static const struct error *remove_at_broker(struct request *req, const char *path,
-                                            const char *user_id, const char *id, cJSON *removed)
+                                            const cJSON *body, const char *actor, cJSON *removed)
 {
+    const char *user_id = json_get_text(body, "user_id");
     const cJSON *reply;
-    const struct error *error =
-        peer_ask(&gateway_of(req)->broker, req->arena, path,
-                 JSON(req->arena, J_TEXT("user_id", user_id), J_TEXT("id", id)), &reply);
+    const struct error *error = peer_ask(&gateway_of(req)->broker, req->arena, path, body, &reply);
     const cJSON *grants = error ? NULL : json_get(reply, "grants");
     /* Even after an error, since it may be only the answer that was lost. */
     const struct error *unannounced = forget_cached_tokens(req, user_id);
     const cJSON *grant;
 
+    if (error)
+        audit_note_limited(req, user_id,
+                           (struct audit_event){
+                               .action = "grant.revoke",
+                               .outcome = "unknown",
+                               .actor = actor,
+                               .user_id = user_id,
+                           });
     cJSON_ArrayForEach(grant, grants)
         json_add(req->arena, removed, J_VALUE(NULL, grant));
     return error ? error : unannounced;
@@ -117,16 +124,20 @@ const struct error *linked_revoke(struct request *req, const char *user_id, cons
     const struct error *error = NULL;
 
     for (; ids && *ids && !error; ids++)
-        error = remove_at_broker(req, "/internal/grants/disconnect", user_id, *ids, removed);
+        error = remove_at_broker(req, "/internal/grants/disconnect",
+                                 JSON(req->arena, J_TEXT("user_id", user_id), J_TEXT("id", *ids)),
+                                 "user", removed);
     revoke_at_providers(req, removed, "user", user_id, outcomes);
     return error;
 }
 
-const struct error *linked_revoke_all(struct request *req, const char *user_id)
+const struct error *linked_revoke_all(struct request *req, const char *user_id, bool for_good)
 {
     cJSON *removed = json_new_array(req->arena);
     const struct error *error =
-        remove_at_broker(req, "/internal/grants/erase", user_id, NULL, removed);
+        remove_at_broker(req, "/internal/grants/erase",
+                         JSON(req->arena, J_TEXT("user_id", user_id), J_BOOL("for_good", for_good)),
+                         "admin", removed);
 
     revoke_at_providers(req, removed, "admin", user_id, json_new_array(req->arena));
     return error;

@@ -16,5 +16,7 @@ bool linked_serves(const cJSON *grant, const struct endpoint *endpoint, const ch
 const struct error *linked_revoke(struct request *req, const char *user_id, const char *const *ids,
                                   cJSON *outcomes) MUST_CHECK;
 
-/* Deletes them all, with their links and flows, and revokes each at its provider. */
-const struct error *linked_revoke_all(struct request *req, const char *user_id) MUST_CHECK;
+/* Deletes them all, with their links and flows, and revokes each at its provider. `for_good` is for
+ * a user who is being erased: the broker then stores no new one. */
+const struct error *linked_revoke_all(struct request *req, const char *user_id,
+                                      bool for_good) MUST_CHECK;

@@ -88,6 +88,40 @@ const struct error *action_audit(struct action *action, struct audit_event event
     return audit_write(action->req, &action->db, event);
 }
 
+/* Of the path it keeps only these two: a user may be named by an address, which erasure would miss.
+ */
+static cJSON *refusal_detail(struct request *req, bool has_key)
+{
+    cJSON *detail =
+        JSON(req->arena, J_TEXT("method", req->route->method), J_TEXT("route", req->route->path));
+    struct action action = {.req = req, .arena = req->arena};
+    const char *value;
+
+    if (!has_key)
+        return detail;
+    if (!read_actor(&action))
+        json_add(req->arena, detail, J_TEXT("by", action.actor));
+    for (const char *const *name = LIST("tenant", "connection"); *name; name++)
+        if (request_param(req, *name) && !action_param(&action, *name, &value))
+            json_add(req->arena, detail, J_TEXT(*name, value));
+    return detail;
+}
+
+void action_refuse(struct request *req, const struct error *error)
+{
+    bool has_key = !error_is(error, &error_unauthorized);
+
+    if (gateway_of(req)->admin_key)
+        audit_note_limited(req, has_key ? "admin" : "admin without the key",
+                           (struct audit_event){
+                               .action = "admin.refused",
+                               .outcome = error->code,
+                               .actor = has_key ? "admin" : NULL,
+                               .detail = refusal_detail(req, has_key),
+                           });
+    render_error_json(req, error);
+}
+
 const struct error *action_param(struct action *action, const char *name, const char **out)
 {
     if (!percent_decode(action->arena, str_of(request_param(action->req, name)), out) ||

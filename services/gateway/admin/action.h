@@ -28,6 +28,9 @@ const struct error *action_commit(struct action *action, action_step *step) MUST
 const struct error *action_audit(struct action *action, struct audit_event event,
                                  cJSON *detail) MUST_CHECK;
 
+/* The render_error of a route that changes something: it audits the refusal too. */
+void action_refuse(struct request *req, const struct error *error);
+
 /* A part of the path, decoded. */
 const struct error *action_param(struct action *action, const char *name,
                                  const char **out) MUST_CHECK;

@@ -3,6 +3,7 @@
 #include "services/gateway/admin/names.h"
 #include "services/gateway/admin/records.h"
 #include "services/gateway/identity/connections.h"
+#include "services/gateway/identity/revocations.h"
 
 /* clang-format off */
 #define CONNECTION_RECORD                                                                        \
@@ -12,6 +13,9 @@
     " 'is_suspended', EXISTS (SELECT FROM gateway.switches WHERE connection_id = c.id),"         \
     " 'created_at', " SQL_TIME("c.created_at") ", 'refreshed_at', " SQL_TIME("c.refreshed_at") ")"
 /* clang-format on */
+
+#define BATCH_ROWS 200
+#define BATCH_MEMORY (64 * MIB)
 
 #define WITH_USERS "gateway.connections c JOIN gateway.users u ON u.id = c.user_id"
 #define OWNERSHIP "c.id, c.user_id, " CONNECTION_TERMS
@@ -122,29 +126,60 @@ const struct error *connections_revoke_of_user(struct action *action, const char
     return NULL;
 }
 
-/* A tenant may have very many, so they share one event. */
-static const struct error *revoke_of_tenant(struct action *action)
+static const struct error *end_batch(struct action *action, struct named_tenant tenant,
+                                     size_t *count)
 {
-    static const char consents[] = "DELETE FROM gateway.authorizations c USING gateway.users u"
-                                   " WHERE u.id = c.user_id AND " OF_TENANT("$1", "$2", "$3");
-    static const char sql[] = END_WHERE(OF_TENANT("$1", "$2", "$3")) " SELECT count(*) FROM ended";
-    struct named_tenant tenant;
+    /* clang-format off */
+    static const char sql[] =
+        END_WHERE("c.id = ANY (ARRAY(SELECT c.id FROM " WITH_USERS " WHERE " CONNECTION_IS_LIVE
+                  " AND " OF_TENANT("$1", "$2", "$3") " LIMIT " TEXT_OF(BATCH_ROWS) " FOR UPDATE OF c))")
+        " SELECT * FROM ended";
+    /* clang-format on */
     const PGresult *rows;
-    struct json_member count;
 
-    TRY(names_tenant(action, "tenant", &tenant));
-    TRY(db_query(&action->db, consents, SQL_ARGS(TENANT_ARGS(tenant)), NULL));
     TRY(db_query(&action->db, sql, SQL_ARGS(TENANT_ARGS(tenant)), &rows));
-    count = J_INT("revoked", row_int(rows, 0, "count"));
-    TRY(action_audit(action, names_tenant_event(tenant, "admin.tenant.revoke"),
-                     JSON(action->arena, count)));
-    return respond_json(action->req, 200, JSON(action->arena, count));
+    *count = rows_count(rows);
+    for (size_t row = 0; row < *count; row++)
+        TRY(action_audit(action, event_about(action, rows, row), NULL));
+    return NULL;
+}
+
+/* A tenant may have very many, so each batch has a transaction and memory of its own. */
+static const struct error *commit_batch(const struct action *action, struct named_tenant tenant,
+                                        size_t *count)
+{
+    struct action batch = *action;
+    const struct error *error;
+
+    batch.arena = batch.db.arena = arena_new(BATCH_MEMORY);
+    if (!batch.arena)
+        return &error_no_memory;
+    error = db_begin(&batch.db);
+    if (!error)
+        error = db_finish(&batch.db, end_batch(&batch, tenant, count));
+    if (error) /* copied, since its words are about to go */
+        error = error_because(action->arena, &error_unavailable, "%s",
+                              error_describe(action->arena, error));
+    arena_free(batch.arena);
+    return error;
 }
 
 const struct error *admin_revoke_tenant_connections(struct request *req)
 {
+    static const char consents[] = "DELETE FROM gateway.authorizations c USING gateway.users u"
+                                   " WHERE u.id = c.user_id AND " OF_TENANT("$1", "$2", "$3");
+    struct named_tenant tenant;
     struct action action;
+    size_t count = BATCH_ROWS;
+    int64_t total = 0;
 
     TRY(action_open(req, LIST("endpoint"), NULL, &action));
-    return action_commit(&action, revoke_of_tenant);
+    TRY(names_tenant(&action, "tenant", &tenant));
+    TRY(db_query(&action.db, consents, SQL_ARGS(TENANT_ARGS(tenant)), NULL));
+    for (; count == BATCH_ROWS; total += (int64_t)count)
+        TRY(commit_batch(&action, tenant, &count));
+    revocations_catch_up(gateway_of(req)->revocations, req->arena);
+    TRY(action_audit(&action, names_tenant_event(tenant, "admin.tenant.revoke"),
+                     JSON(req->arena, J_INT("revoked", total))));
+    return respond_json(req, 200, JSON(req->arena, J_INT("revoked", total)));
 }

@@ -65,9 +65,9 @@ static const struct error *end_connections(struct action *action)
 }
 
 /* After the connections, which need no other service, so that an outage leaves no agent running. */
-static const struct error *revoke_linked_accounts(struct action *action)
+static const struct error *revoke_linked_accounts(struct action *action, bool for_good)
 {
-    const struct error *error = linked_revoke_all(action->req, action->user_id);
+    const struct error *error = linked_revoke_all(action->req, action->user_id, for_good);
 
     if (!error)
         return NULL;
@@ -82,10 +82,10 @@ const struct error *admin_revoke_user(struct request *req)
 
     TRY(open_on_user(req, &action));
     TRY(action_commit(&action, end_connections));
-    return revoke_linked_accounts(&action);
+    return revoke_linked_accounts(&action, false);
 }
 
-/* The suspension keeps them from linking an account that would outlive them. */
+/* The suspension keeps them from connecting again in the meantime. */
 static const struct error *shut_out(struct action *action)
 {
     int64_t count;
@@ -115,6 +115,6 @@ const struct error *admin_erase_user(struct request *req)
 
     TRY(open_on_user(req, &action));
     TRY(action_commit(&action, shut_out));
-    TRY(revoke_linked_accounts(&action));
+    TRY(revoke_linked_accounts(&action, true));
     return action_commit(&action, erase);
 }

@@ -292,20 +292,36 @@ const struct error *consent_deny(struct request *req)
         FORM(req->arena, {"error", "access_denied"}, {"error_description", "The user declined."}));
 }
 
+/* Trips to providers lie between the approval and the connection, and can take minutes. */
+static const struct error *admit_again(struct request *req, const cJSON *body, struct caller *out)
+{
+    static const char sql[] =
+        "SELECT tenant FROM gateway.authorizations WHERE " IS_PENDING " AND user_id = $2";
+    struct db db = database_for(req);
+    const PGresult *rows;
+
+    TRY(db_query_row(&db, sql, SQL_ARGS(json_get_text(body, "id"), json_get_text(body, "user_id")),
+                     &error_request_expired, &rows));
+    TRY(read_caller(req, body, out));
+    out->tenant = row_text(rows, 0, "tenant");
+    return admit(req, out);
+}
+
 static const struct error *make_connection(struct request *req, struct db *db, const cJSON *body,
-                                           struct secret code, const PGresult **rows)
+                                           const struct caller *caller, struct secret code,
+                                           const PGresult **rows)
 {
     /* The client stops being anonymous, and is kept for as long as this connection could live. */
     static const char sql[] =
         "WITH done AS (DELETE FROM gateway.authorizations WHERE " IS_PENDING
-        " AND user_id = $2 RETURNING *),"
+        " AND user_id = $2 AND tenant = $6 RETURNING *, is_read_only OR $7 AS only_reads),"
         " kept AS (UPDATE gateway.clients SET address = NULL,"
         "  expires_at = greatest(expires_at, now() + $5 * interval '1 second') WHERE id = (SELECT client_id FROM done)),"
         " made AS (INSERT INTO gateway.connections (user_id, tenant, tenant_kind, endpoint,"
         "  client_id, client_name, scopes, is_read_only, claims, signed_in_at, code_digest,"
         "  code_challenge, redirect_uri, expires_at) SELECT user_id, tenant, tenant_kind, endpoint,"
-        "  client_id, client_name, CASE WHEN is_read_only THEN '" SCOPE_READ "' ELSE scopes END,"
-        "  is_read_only, claims, signed_in_at, $3, code_challenge, redirect_uri,"
+        "  client_id, client_name, CASE WHEN only_reads THEN '" SCOPE_READ "' ELSE scopes END,"
+        "  only_reads, claims, signed_in_at, $3, code_challenge, redirect_uri,"
         "  now() + $4 * interval '1 second' FROM done RETURNING id, scopes)"
         " SELECT made.id, made.scopes, client_id, client_name, redirect_uri, state, endpoint, tenant"
         " FROM done, made";
@@ -318,7 +334,8 @@ static const struct error *make_connection(struct request *req, struct db *db, c
                               secret_digest(arena, code),
                               text_from_int(arena, config->seconds.code),
                               text_from_int(arena, (int64_t)config->seconds.connection_max +
-                                                       config->seconds.registration)),
+                                                       config->seconds.registration),
+                              caller->tenant, controls_only_read(req, caller) ? "true" : "false"),
                      &error_request_expired, rows));
     event = decision_event(req, "consent.give", body, *rows);
     event.connection_id = row_text(*rows, 0, "id");
@@ -332,11 +349,13 @@ const struct error *consent_complete(struct request *req)
     struct secret code = secret_new(req->arena, "tg_ac_");
     struct db db = database_for(req);
     const PGresult *rows = NULL;
+    struct caller caller;
     const cJSON *body;
 
     TRY(read_decision(req, &body));
+    TRY(admit_again(req, body, &caller));
     TRY(db_begin(&db));
-    TRY(db_finish(&db, make_connection(req, &db, body, code, &rows)));
+    TRY(db_finish(&db, make_connection(req, &db, body, &caller, code, &rows)));
     request_note(req, LOG_TEXT("connection", row_text(rows, 0, "id")));
     agents_make_room(req, json_get_text(body, "user_id"), row_text(rows, 0, "id"));
     return send_back(req, rows, FORM(req->arena, {"code", code.reveal}));

@@ -36,6 +36,8 @@ CREATE INDEX ON grants (refreshed_at) WHERE sealed_tokens IS NULL;
 CREATE TABLE revocations (
     id            text PRIMARY KEY,
     user_id       uuid NOT NULL,
+    tenant        text NOT NULL,
+    tenant_claim  text NOT NULL,
     provider      text NOT NULL,
     sealed_tokens text NOT NULL,
     attempts      integer NOT NULL DEFAULT 0,
@@ -44,6 +46,12 @@ CREATE TABLE revocations (
 );
 CREATE INDEX ON revocations (user_id);
 CREATE INDEX ON revocations (due_at);
+
+-- Users who were erased lately. A call that was in flight may yet hand one of them a link.
+CREATE TABLE erasures (
+    user_id    uuid PRIMARY KEY,
+    expires_at timestamptz NOT NULL
+);
 
 -- What a tool call hands out when a grant is missing. The id opens a page and grants nothing.
 CREATE TABLE links (
