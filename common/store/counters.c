@@ -289,10 +289,13 @@ const struct error *counters_peek(struct counters *counters, struct arena *arena
 
 static const struct error *share_batch(struct counters *all, struct arena *arena, bool *is_full)
 {
-    struct counter_report each[BATCH_SIZE];
+    struct counter_report *each = ARENA_ARRAY(arena, struct counter_report, BATCH_SIZE);
     struct counter_reports reports = {.each = each};
     int64_t now_ms = clock_ms();
 
+    *is_full = false;
+    if (!each)
+        return &error_no_memory;
     while (all->due && reports.count < BATCH_SIZE) {
         if (all->due->ends_ms > now_ms)
             each[reports.count++] = start_report(all, all->due, 0, now_ms);

@@ -17,7 +17,7 @@ const NUMBERS = [
 const STRINGS = ['"é e\u0301 日本 😀 \u202e \u2028 \uffff \u{10ffff}"', '"a\\u0000b"', '"\\"\\\\\\n"'];
 
 const backend = await startBackend();
-const stack = await startStack({ overlay: exposing({ notes: backend.config() }) });
+const stack = await startStack({ overlay: exposing({ notes: backend.config({ cleaning: { hidden_text: false } }) }) });
 const { mcp: modern } = await signIn(stack, 'alice');
 const legacy = new McpCaller(stack.mcpUrl, { token: modern.token, revision: '2025-11-25' });
 

@@ -301,8 +301,8 @@ test('a request is completed once, for the user of its own source who approved i
 
   assert.equal(await step('complete', alice), 410);
   assert.equal(await step('approve', 'alice'), 400);
-  assert.equal(await step('approve', randomUUID()), 410);
-  assert.equal(await step('approve', await userOf('alice', 'https://login.invalid')), 410);
+  assert.equal(await step('approve', randomUUID()), 403);
+  assert.equal(await step('approve', await userOf('alice', 'https://login.invalid')), 403);
   assert.equal(await step('approve', alice), 200);
   for (const name of ['approve', 'deny', 'complete']) assert.equal(await step(name, bob), 410);
   assert.equal(await step('complete', alice), 200);

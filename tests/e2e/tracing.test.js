@@ -43,7 +43,8 @@ function newTrace(tracestate) {
 
 const NO_CONTEXT = { traceparent: undefined, tracestate: undefined };
 const contextOf = ({ headers: { traceparent, tracestate } }) => ({ traceparent, tracestate });
-const linesOf = (service, { id }) => stack.logs(service).filter((line) => line.trace_id === id);
+const linesOf = (service, { id }) =>
+  stack.logs(service).filter((line) => line.trace_id === id && line.message !== 'audit');
 
 /** Calls a tool, and returns the context that its backend got and the trace id that was logged. */
 async function callWith(headers, _meta, caller = mcp) {
