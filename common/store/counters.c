@@ -14,6 +14,7 @@
 #include <utlist.h>
 
 #define UNREPORTED_SHARE 20
+#define MAX_ASKS 3
 #define TIMEOUT_MS 250
 #define BATCH_SIZE 256
 #define MAX_BATCHES_PER_STEP 32
@@ -245,12 +246,17 @@ static const struct error *take(struct counters *all, struct arena *arena, struc
     bool is_reported = false;
 
     TRY(look_up(all, event, out));
-    if (!out->wait_ms && must_ask(all, event)) {
+    /* The window that Redis refused for may end while it answers, and the next must be asked too.
+     */
+    for (int asked = 0; asked < MAX_ASKS && !is_reported && !out->wait_ms && must_ask(all, event);
+         asked++) {
         is_reported = ask(all, arena, event);
         TRY(look_up(all, event, out));
     }
     if (is_reported)
         *out = (struct shortage){0};
+    else if (!out->wait_ms && must_ask(all, event))
+        out->wait_ms = 1;
     for (size_t i = 0; !out->wait_ms && i < event->quotas->count; i++) {
         struct counter *counter = event->counters[i];
 
