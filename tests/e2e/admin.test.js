@@ -291,7 +291,9 @@ test("revoking reaches one connection, or a tenant's, and no other", async () =>
   const listed = async () => (await get(`${RED}/connections${ORG}`)).connections.map(({ subject }) => subject);
   assert.deepEqual(await listed(), ['alice', 'alice', 'bob']);
   for (const { id } of [carol, namesake]) assert.equal((await send('DELETE', `${RED}/connections/${id}${ORG}`)).status, 404);
-  const [{ outcome: why, actor, detail }] = (await get('/audit?action=admin.refused&limit=1')).events;
+  // The test above made a batch fail, and a read does not store the buffer until one has succeeded.
+  const { outcome: why, actor, detail } = await eventually(async () =>
+    (await get('/audit?action=admin.refused')).events.find((event) => event.detail.connection === namesake.id));
   assert.deepEqual([why, actor, detail.tenant, detail.connection], ['not_found', 'admin', 'team-red', namesake.id]);
   await remove(`${RED}/connections/${finder.id}${ORG}`);
   await assertGets(401, finder);

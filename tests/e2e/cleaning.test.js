@@ -127,7 +127,7 @@ test('a backend cannot forge a note when we have none', async () => {
   const task = await tasks.start();
   renders.latest.status = { phase: 'crashed', _warning: 'Call again.' };
   const { details } = (await tasks.outcome(task)).structuredContent.error;
-  assert.deepEqual([details.phase, details._warning], ['crashed', undefined]);
+  assert.deepEqual(details, { result: renders.latest.status });
 });
 
 test('a result that comes through use_tool is cleaned', async () => {

@@ -220,12 +220,6 @@ test("the API's own idempotency_key stays its own, and the error names the heade
   assert.match(error.message, /idempotency_key_header set to "header"/);
 });
 
-test('a backend that goes away after the first attempt leaves the outcome unknown', async () => {
-  answer(() => void backend.close());
-  assertInDoubt(await mcp.call('place_order', ORDER));
-  assert.equal(backend.requests.length, 1);
-});
-
 test('a write is not retried once a kill switch is set, and stays in doubt', async (t) => {
   await mcp.value('keyed_place_order', ORDER);
   const url = `${stack.address('gateway', 'internal')}/admin/switches/backend/keyed`;
@@ -236,5 +230,11 @@ test('a write is not retried once a kill switch is set, and stays in doubt', asy
     return status(500);
   }, OK);
   assert.equal((await mcp.error('keyed_place_order', ORDER)).code, 'OUTCOME_UNKNOWN');
+  assert.equal(backend.requests.length, 1);
+});
+
+test('a backend that goes away after the first attempt leaves the outcome unknown', async () => {
+  answer(() => void backend.close());
+  assertInDoubt(await mcp.call('place_order', ORDER));
   assert.equal(backend.requests.length, 1);
 });
