@@ -4,7 +4,7 @@
 #include "cli/exits.h"
 
 #define MAX_OPERANDS 3
-#define MAX_FLAGS 12
+#define MAX_FLAGS 16
 
 /* What a flag's value becomes in a request to an admin API. */
 enum flag_kind {
@@ -14,6 +14,8 @@ enum flag_kind {
     FLAG_NUMBER, /* or none */
     FLAG_LIST,
     FLAG_TRUE,
+    FLAG_NULL,
+    FLAG_QUERY, /* text, in the query and not the body */
 };
 
 struct flag {
@@ -51,7 +53,10 @@ const struct error *command_load(struct arena *arena, const struct options *opti
 const struct error *command_migrate(struct arena *arena, const struct options *options);
 const struct error *command_probe(struct arena *arena, const struct options *options);
 
+extern const struct command admin_commands[];
+extern const struct command audit_commands[];
 extern const struct command client_commands[];
+extern const struct command explain_commands[];
 extern const struct command doctor_commands[];
 extern const struct command init_commands[];
 extern const struct command lock_commands[];

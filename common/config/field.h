@@ -6,10 +6,15 @@
  *     tenant.<path>      a member of the picked tenant's entry in the profile
  *     client             the MCP client's id
  *     claims.<name>      a claim of the sign-in; its name may hold dots
- *     profile.<path>     a member of the backend's profile of them */
+ *     profile.<path>     a member of the backend's profile of them
+ *
+ * Rules may also name facts about the call:
+ *
+ *     risk               the tool's: read, write or destructive
+ *     arguments.<path>   an argument, or a part of one */
 #pragma once
 
-#include "common/base/str.h"
+#include "common/json/json.h"
 
 enum field_kind {
     FIELD_UNKNOWN,
@@ -20,6 +25,8 @@ enum field_kind {
     FIELD_CLIENT,
     FIELD_CLAIM,
     FIELD_PROFILE,
+    FIELD_RISK,
+    FIELD_ARGUMENT,
 };
 
 struct field {
@@ -31,3 +38,6 @@ struct field field_parse(const char *text);
 
 /* Whether its value comes from a call to a backend. */
 bool field_needs_profile(struct field field);
+
+/* A number's digits, or text of 1 to 255 bytes. Else NULL. */
+const char *field_identifier(const cJSON *value);

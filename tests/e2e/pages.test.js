@@ -176,6 +176,8 @@ test('the keyboard is enough to deny, and the client is told', async (t) => {
   const attempt = await openConsent(page, await newClient(), 'bob');
   await page.keyboard.press('Tab');
   await page.keyboard.press('Tab');
+  assert.equal(await page.locator(':focus').getAttribute('name'), 'read_only');
+  await page.keyboard.press('Tab');
   assert.equal(await page.locator(':focus').innerText(), 'Deny');
   await page.keyboard.press('Enter');
 
@@ -261,7 +263,7 @@ test("a bad authorization request shows a page whose reference finds the gateway
 
   const reference = await page.locator('#reference').innerText();
   const line = await eventually(() =>
-    stack.logs('gateway').find((entry) => entry.request_id === reference),
+    stack.logs('gateway').find((entry) => entry.request_id === reference && entry.message === 'request'),
   );
   assert.match(line.reason, /redirect_uri is not one that this client registered/);
 });

@@ -14,8 +14,13 @@ const DONE = { phase: 'DONE' };
 const CRASHED = { phase: 'crashed', percent: 40, note: { text: 'Out of\u202e memory' } };
 
 const renders = await startRenders();
-const overlay = exposing({ renders: renders.config() });
+const overlay = exposing({ renders: renders.config() }, { approvals: { waived: ['renders/stop_render'] } });
 overlay.endpoints.plain = { user_source: 'main', tools: ['renders/get_*'] };
+overlay.backends.renders.tools = {
+  ...overlay.backends.renders.tools,
+  get_render: { result_fields: ['phase', 'percent', 'note'] },
+};
+overlay.watching = { loop_calls: 0 };
 const stack = await startStack({ overlay });
 const { token } = (await signIn(stack, 'alice')).mcp;
 
@@ -100,11 +105,11 @@ for (const mcp of [legacy, modern]) {
     const task = await mcp.start();
     renders.latest.status = { phase: 'failed' }; // Not among this job's states.
     assert.equal((await mcp.get(task)).status, 'working');
-    renders.latest.status = CRASHED;
+    renders.latest.status = { ...CRASHED, trace: 'not among the result_fields' };
     const ended = await mcp.get(task);
     assert.deepEqual([ended.status, ended.statusMessage], [isModern ? 'completed' : 'failed', 'Out of memory']);
     const { isError, structuredContent: { error } } = await mcp.outcome(task);
-    assert.deepEqual([isError, error.code, error.details], [true, 'JOB_FAILED', CRASHED]);
+    assert.deepEqual([isError, error.code, error.details], [true, 'JOB_FAILED', { ...CRASHED, note: { text: 'Out of memory' } }]);
 
     for (const status of [{ phase: 'Queued' }, DONE]) {
       renders.latest.status = status;

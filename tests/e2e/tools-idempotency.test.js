@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { exposing, startBackend } from './support/backend.js';
 import { ROOT } from './support/folders.js';
-import { signIn, startStack } from './support/index.js';
+import { request, signIn, startStack } from './support/index.js';
 
 const UUID = /^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$/;
 const REASSURES = /nothing was (done|changed)/;
@@ -28,7 +28,7 @@ const stack = await startStack({
         open: orders({ prefix: 'open_', auth: 'none' }),
         down: orders({ prefix: 'down_', url: `http://127.0.0.1:${stack.sparePort()}` }),
       },
-      { limits: { backend_seconds: 1 } },
+      { limits: { backend_seconds: 1 }, watching: { loop_calls: 0 } },
     );
     overlay.endpoints.teams = { user_source: 'main', tenant: { claim: 'org_id' }, tools: ['open/*'] };
     return overlay;
@@ -218,6 +218,19 @@ test("the API's own idempotency_key stays its own, and the error names the heade
   const error = await mcp.error('pay', { idempotency_key: 'body', idempotency_key_header: 'header' });
   assert.deepEqual([backend.requests[0].json, keysSent()], [{ idempotency_key: 'body' }, ['header']]);
   assert.match(error.message, /idempotency_key_header set to "header"/);
+});
+
+test('a write is not retried once a kill switch is set, and stays in doubt', async (t) => {
+  await mcp.value('keyed_place_order', ORDER);
+  const url = `${stack.address('gateway', 'internal')}/admin/switches/backend/keyed`;
+  const bearer = stack.env.TENANTGATE_ADMIN_KEY;
+  t.after(() => request(url, { method: 'DELETE', bearer }));
+  answer(async () => {
+    await request(url, { method: 'PUT', bearer, json: { reason: 'incident' } });
+    return status(500);
+  }, OK);
+  assert.equal((await mcp.error('keyed_place_order', ORDER)).code, 'OUTCOME_UNKNOWN');
+  assert.equal(backend.requests.length, 1);
 });
 
 test('a backend that goes away after the first attempt leaves the outcome unknown', async () => {

@@ -2,7 +2,7 @@
  * that was not reviewed, and the list is there while a backend is down. */
 #pragma once
 
-#include "common/config/config.h"
+#include "common/config/lock.h"
 #include "common/json/schema.h"
 #include "services/gateway/tools/job.h"
 
@@ -10,6 +10,7 @@ struct tool {
     const char *name;
     const struct backend *backend;
     const cJSON *entry; /* in the lock */
+    struct tool_traits traits;
     const cJSON *definition;
     const cJSON *binding;
     const struct schema *input_schema;
@@ -27,9 +28,15 @@ struct search_mode;
 const struct error *catalog_load(struct arena *arena, const struct config *config,
                                  const struct catalog **out) MUST_CHECK;
 
+const cJSON *catalog_lock(const struct catalog *catalog);
+
 /* NULL if the endpoint does not expose it. In search mode, it need not be listed. */
 const struct tool *catalog_find(const struct catalog *catalog, const struct endpoint *endpoint,
                                 const char *name);
+
+/* All that the endpoint exposes, by name. */
+const struct tool *catalog_tools(const struct catalog *catalog, const struct endpoint *endpoint,
+                                 size_t *count);
 
 bool catalog_has_jobs(const struct catalog *catalog, const struct endpoint *endpoint);
 
@@ -37,7 +44,7 @@ bool catalog_has_jobs(const struct catalog *catalog, const struct endpoint *endp
 const struct search_mode *catalog_search_mode(const struct catalog *catalog,
                                               const struct endpoint *endpoint);
 
-/* The endpoint's listed definitions, as the text of a JSON array. Only 2025-11-25 marks those that
- * may run as tasks. */
-const char *catalog_list(const struct catalog *catalog, const struct endpoint *endpoint,
-                         bool marks_tasks);
+/* The listed definitions, as the text of a JSON array. `visible` has a flag for each of
+ * catalog_tools(). Only 2025-11-25 marks those that may run as tasks. */
+const char *catalog_list(const struct catalog *catalog, struct arena *arena,
+                         const struct endpoint *endpoint, const bool *visible, bool marks_tasks);

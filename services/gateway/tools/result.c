@@ -4,6 +4,7 @@
 
 #include "common/base/utf8.h"
 #include "common/json/scanner.h"
+#include "common/text/json_strings.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/http_backend.h"
 #include "services/gateway/tools/paging.h"
@@ -12,6 +13,8 @@
 #define PAGING_MEMBER "_next_page"
 #define CUT_MEMBER "_truncated"
 #define CUT_NOTE_CHARS 600
+
+static const char *const our_members[] = {RESULT_WARNING_MEMBER, PAGING_MEMBER, CUT_MEMBER, NULL};
 
 static bool parse(const struct call *call, const char *json, cJSON **out)
 {
@@ -35,13 +38,18 @@ const struct error *result_parse_whole(const struct call *call, const cJSON **ou
 
     if (!parse(call, as_object(call, call->reply.json), &tree))
         return &failure_response_invalid;
+    /* A job's fields are found by their paths, so this reply cannot be nested as a result is. */
+    for (const char *const *name = our_members; *name; name++)
+        cJSON_DeleteItemFromObjectCaseSensitive(tree, *name);
+    if (call->warning)
+        json_set(call->arena, tree, J_TEXT(RESULT_WARNING_MEMBER, call->warning));
     *out = tree;
     return NULL;
 }
 
 /* The other fields may be left out because they are private, so what cannot be filtered is refused.
  */
-static const struct error *keep_fields(const struct call *call, const char **json)
+const struct error *result_keep_fields(const struct call *call, const char **json)
 {
     const cJSON *fields = json_get(call->tool->binding, "result_fields");
     cJSON *tree;
@@ -74,6 +82,27 @@ static const char *cut(const struct call *call, size_t room, const char **json)
               "with a filter or a smaller page.");
 }
 
+/* However it is escaped, since in most clients the later of two equal keys wins. */
+static bool has_member_like_ours(struct arena *arena, const char *object)
+{
+    struct buf scratch = buf_new(arena);
+    struct json_scanner tokens;
+    enum json_token kind;
+
+    json_scanner_init(&tokens, str_of(object), JSON_DEPTH_CEILING);
+    while ((kind = json_scan(&tokens)) > JSON_TOKEN_ERROR) {
+        struct str key;
+
+        if (kind != JSON_TOKEN_KEY || tokens.depth > 1)
+            continue;
+        key = json_strings_decode(tokens.token, &scratch);
+        for (const char *const *name = our_members; *name; name++)
+            if (str_is(key, *name))
+                return true;
+    }
+    return false;
+}
+
 /* Ours come first, where a client that cuts further leaves them. The reply is not parsed for this.
  */
 static const char *with_notes(const struct call *call, const cJSON *notes, const char *json)
@@ -82,11 +111,11 @@ static const char *with_notes(const struct call *call, const cJSON *notes, const
     const char *object = as_object(call, json);
     const char *head;
 
+    if (has_member_like_ours(arena, object))
+        object = text_format(arena, "{\"result\":%s}", json);
     if (!json_count(notes))
         return object;
     head = json_print(arena, notes);
-    if (strstr(object, "\"" PAGING_MEMBER "\":") || strstr(object, "\"" CUT_MEMBER "\":"))
-        object = text_format(arena, "{\"result\":%s}", json);
     return text_format(arena, "%.*s%s%s", (int)str_of(head).len - 1, head,
                        text_equal(object, "{}") ? "" : ",", object + (*object ? 1 : 0));
 }
@@ -95,17 +124,19 @@ const struct error *result_shape(struct call *call)
 {
     size_t limit = (size_t)config_of(call->req)->limits.result_characters;
     const cJSON *next_page = paging_describe_next(call);
-    size_t reserved = CUT_NOTE_CHARS + (next_page ? strlen(json_print(call->arena, next_page)) : 0);
+    size_t reserved = CUT_NOTE_CHARS + str_of(call->warning).len +
+                      (next_page ? strlen(json_print(call->arena, next_page)) : 0);
     const char *json = call->reply.json;
     const char *cut_note = NULL;
     struct str text;
 
-    TRY(keep_fields(call, &json));
+    TRY(result_keep_fields(call, &json));
     text = str_of(json);
     if (text.len > limit && utf8_length(text) > limit)
         cut_note = cut(call, limit - (reserved < limit / 2 ? reserved : limit / 2), &json);
-    call->result = with_notes(
-        call, JSON(call->arena, J_TEXT(CUT_MEMBER, cut_note), J_VALUE(PAGING_MEMBER, next_page)),
-        json);
+    call->result = with_notes(call,
+                              JSON(call->arena, J_TEXT(RESULT_WARNING_MEMBER, call->warning),
+                                   J_TEXT(CUT_MEMBER, cut_note), J_VALUE(PAGING_MEMBER, next_page)),
+                              json);
     return NULL;
 }

@@ -2,21 +2,17 @@
 
 #include "common/base/utf8.h"
 #include "common/metrics/metrics.h"
+#include "services/gateway/guard/visibility.h"
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/tools/failures.h"
-#include "services/gateway/tools/rate_limits.h"
 #include "services/gateway/tools/search_mode.h"
 #include "services/gateway/tools/search_rank.h"
-
-#define MAX_QUOTED_NAME_CHARS 64
 
 #define NOTHING_MATCHES "No tool matches. Search again with other words, or more general ones."
 #define LEFT_OUT                                                                                  \
     "The tools in left_out also match, but their definitions did not fit. Search for one by its " \
     "exact name, or call it: " USE_TOOL " says what is wrong with its arguments."
 #define READ_ONLY "This connection may only read, so only tools that read were searched."
-
-static const struct error failure_unknown_tool = ERROR_KIND(404, "UNKNOWN_TOOL", "No such tool.");
 
 static struct metric searches = METRIC_COUNTER("tenantgate_tool_searches_total",
                                                "Calls of search_tools.", "endpoint", "outcome");
@@ -27,10 +23,9 @@ static const struct search_mode *mode_of(const struct call *call)
     return catalog_search_mode(gateway_of(call->req)->catalog, call->caller->endpoint);
 }
 
-/* All that decides which of an endpoint's tools a search may show. */
-static bool may_see(const struct caller *caller, const struct tool *tool)
+static bool may_write(const struct call *call)
 {
-    return !tool->writes || scopes_allow_writing(caller->scopes);
+    return scopes_allow_writing(call->caller->scopes) && !visibility_only_reads(call);
 }
 
 static const struct error *validate(const struct call *call, const struct tool *own)
@@ -61,12 +56,8 @@ static const struct error *unwrap(struct call *call, const struct search_mode *m
     if (list_contains(LIST(SEARCH_TOOL, USE_TOOL), name))
         return error_say(call->arena, &failure_invalid_argument,
                          USE_TOOL " cannot run %s. Call that directly.", name);
-    if (!catalog_find(gateway_of(call->req)->catalog, call->caller->endpoint, name))
-        return error_say(call->arena, &failure_unknown_tool,
-                         "There is no tool named \"%s\"" FAILURE_NOTHING_DONE
-                         ". Find the right one with " SEARCH_TOOL ".",
-                         utf8_label(call->arena, name, MAX_QUOTED_NAME_CHARS));
     call->name = name;
+    call->is_wrapped = true;
     call->arguments = arguments ? arguments : json_new_object(call->arena);
     return NULL;
 }
@@ -94,7 +85,7 @@ static const char *print_result(const struct call *call, const cJSON *tools, con
         json_add(arena, notes, J_TEXT(NULL, LEFT_OUT));
     else if (!json_count(tools))
         json_add(arena, notes, J_TEXT(NULL, NOTHING_MATCHES));
-    if (!scopes_allow_writing(call->caller->scopes))
+    if (!may_write(call))
         json_add(arena, notes, J_TEXT(NULL, READ_ONLY));
     return json_print(arena, JSON(arena, J_VALUE("notes", json_count(notes) ? notes : NULL),
                                   J_VALUE("tools", tools),
@@ -141,21 +132,20 @@ static const struct error *search(struct call *call, struct search_hits *out)
     const struct search_mode *mode = mode_of(call);
     const struct search_index *index = mode->index;
     size_t limit = (size_t)json_get_int_or(call->arguments, "limit", SEARCH_DEFAULT_LIMIT);
-    bool *visible = ARENA_ARRAY(call->arena, bool, index->entry_count);
+    bool finds_writes = may_write(call);
+    bool *visible;
 
-    if (!visible)
-        return &error_no_memory;
-    TRY(rate_limits_apply(call));
     TRY(validate(call, &mode->search_tool));
+    TRY(visibility_list(call, &visible)); /* the index has the catalog's order */
     for (size_t i = 0; i < index->entry_count; i++)
-        visible[i] = may_see(call->caller, index->entries[i].tool);
+        visible[i] = visible[i] && (finds_writes || !index->entries[i].tool->writes);
     TRY(search_rank(call->arena, index, visible, json_get_text_or(call->arguments, "query", ""),
                     out));
     out->count = out->count < limit ? out->count : limit;
     return NULL;
 }
 
-void search_run(struct call *call)
+const struct error *search_run(struct call *call)
 {
     struct search_hits found = {0};
     const char *outcome;
@@ -169,4 +159,5 @@ void search_run(struct call *call)
     }
     note_outcome(call, outcome);
     metric_add(&searches, LIST(call->caller->endpoint->name, text_lower(call->arena, outcome)), 1);
+    return call->failure;
 }
