@@ -20,7 +20,6 @@ overlay.backends.renders.tools = {
   ...overlay.backends.renders.tools,
   get_render: { result_fields: ['phase', 'percent', 'note'] },
 };
-overlay.watching = { loop_calls: 0 };
 const stack = await startStack({ overlay });
 const { token } = (await signIn(stack, 'alice')).mcp;
 

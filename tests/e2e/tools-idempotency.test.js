@@ -28,7 +28,7 @@ const stack = await startStack({
         open: orders({ prefix: 'open_', auth: 'none' }),
         down: orders({ prefix: 'down_', url: `http://127.0.0.1:${stack.sparePort()}` }),
       },
-      { limits: { backend_seconds: 1 }, watching: { loop_calls: 0 } },
+      { limits: { backend_seconds: 1 } },
     );
     overlay.endpoints.teams = { user_source: 'main', tenant: { claim: 'org_id' }, tools: ['open/*'] };
     return overlay;

@@ -96,7 +96,9 @@ class Stack {
   /** Replaces the overlay, and restarts the services if that changes their config. */
   async configure(overlay) {
     const value = typeof overlay === 'function' ? await overlay(this) : overlay;
-    fs.writeFileSync(this.#environment.STACK_OVERLAY, stringify(value));
+    // Waiting for a condition repeats a call quickly, which would count as a loop.
+    const watching = { loop_calls: 0, ...value.watching };
+    fs.writeFileSync(this.#environment.STACK_OVERLAY, stringify({ ...value, watching }));
     await this.up();
   }
 
