@@ -7,10 +7,11 @@
 #define FIRST_ATTEMPT_SECONDS "10"
 #define RETRIES_PER_STEP 20
 
-/* Setting the next time also keeps other replicas off the row: an attempt is over within a minute.
- */
+/* Setting the next time also keeps other replicas off the row, in its last attempt too: one is over
+ * within a minute. */
 #define TAKE_WHERE(condition)                                                            \
-    "UPDATE broker.revocations SET attempts = attempts + 1, due_at = least(expires_at,"  \
+    "UPDATE broker.revocations SET attempts = attempts + 1,"                             \
+    " due_at = least(greatest(expires_at, now() + interval '1 minute'),"                 \
     " now() + least(2 ^ least(attempts, 6), 60) * interval '1 minute') WHERE " condition \
     " RETURNING id, provider, sealed_tokens, expires_at <= now() AS is_last"
 

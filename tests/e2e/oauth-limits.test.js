@@ -111,6 +111,8 @@ test('the sweep deletes what has expired, and nothing else', async () => {
     assert.ok((await count(table)) > 0, table);
     await stack.sql(`UPDATE gateway.${table} SET expires_at = now() - interval '2 days'`);
   }
+  // Or the task that records their end could hold them while the first sweep passes.
+  await stack.sql("UPDATE gateway.connections SET end_reason = 'expired'");
   const alive = await OAuthClient.registered(stack);
   const tokens = await alive.tokensFor('alice', { browser });
   await open(alive);
