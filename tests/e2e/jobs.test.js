@@ -195,7 +195,7 @@ test('a frozen worker that wakes up cannot write over the next attempt', async (
   const frozen = await startWorker(t, { ...SHORT_LEASE, ...ONE_THREAD });
   const id = await staff.start(workspace);
   await firstHold.blocks(1);
-  frozen.signal('SIGSTOP');
+  await frozen.freeze();
   await firstHold.release();
 
   // The frozen worker's query has found three answers. The next attempt will find four.
@@ -203,7 +203,7 @@ test('a frozen worker that wakes up cannot write over the next attempt', async (
   const secondHold = await holdAnswers(stack, t);
   await startWorker(t);
   await secondHold.blocks(1);
-  frozen.signal('SIGCONT');
+  frozen.thaw();
   assert.equal((await frozen.logged({ message: 'attempt ended' })).outcome, 'abandoned');
   assert.equal((await staff.status(id)).json.status, 'running');
 
@@ -292,7 +292,7 @@ test('through a flush, a kill, a freeze and no Redis, each job has one result', 
   const hold = await holdAnswers(stack, t);
   await startMore();
   await hold.blocks(12); // every thread of all three
-  frozen.signal('SIGSTOP');
+  await frozen.freeze();
   await killed.kill();
   await hold.release();
   await Promise.all([stack.stop('redis'), startMore()]);
@@ -301,7 +301,7 @@ test('through a flush, a kill, a freeze and no Redis, each job has one result', 
   for (const [i, id] of ids.entries()) {
     assert.equal((await staff.finished(id)).observations[0].samples, (i % 3) + 1);
   }
-  frozen.signal('SIGCONT');
+  frozen.thaw();
   await Promise.all([frozen.stop(), steady.stop()]);
   assert.ok(frozen.logs({ outcome: 'abandoned' }).length >= 4);
   const written = (await stack.sql('SELECT id FROM public.results')).map(({ id }) => id);

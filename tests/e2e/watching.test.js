@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { exposing, startBackend } from './support/backend.js';
 import { ROOT } from './support/folders.js';
+import { freeze, thaw } from './support/freeze.js';
 import { eventually, McpCaller, OAuthClient, request, signIn, startStack } from './support/index.js';
 import { LEGACY, startRenders, TaskCaller } from './support/renders.js';
 
@@ -267,13 +268,13 @@ test('while Redis is frozen each replica limits by itself, and afterwards they s
     stack.logs('gateway').filter((line) => line.task === 'sharing counters' && Object.values(line).includes(message)).length;
   const recoveries = reports('task recovered');
   const failures = reports('task failing');
-  process.kill(stack.pid('redis'), 'SIGSTOP');
+  await freeze(stack.pid('redis'));
   try {
     await spend([during[0]], read, LIMITS.user);
     await assertLimited([during[0]], read, 'user');
     await eventually(() => reports('task failing') > failures);
   } finally {
-    process.kill(stack.pid('redis'), 'SIGCONT');
+    thaw(stack.pid('redis'));
   }
   await eventually(() => reports('task recovered') > recoveries);
   await assertLimited([during[1]], read, 'user');

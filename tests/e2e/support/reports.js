@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import pg from 'pg';
 import { eventually } from './eventually.js';
+import { freeze, thaw } from './freeze.js';
 import { expectStatus, parameters, parseJson, request } from './http.js';
 import { ADMIN_API, assertDescribed, PUBLIC_API } from './report-openapi.js';
 
@@ -197,7 +198,11 @@ export async function holdLock(stack, t, sql) {
     SELECT FROM line OFFSET 1`;
   return {
     sql: (text, values) => client.query(text, values),
-    blocks: (count) => eventually(async () => (await client.query(waiting)).rowCount === count),
+    blocks: (count) =>
+      eventually(async () => {
+        assert.equal((await client.query(waiting)).rowCount, count);
+        return true;
+      }),
     release: () => client.query('COMMIT'),
   };
 }
@@ -220,7 +225,7 @@ process.on('exit', () => children.forEach((child) => child.kill('SIGKILL')));
 
 /**
  * Runs a service with these variables and no others, until `stop` or the end of the test. It must
- * then exit cleanly. Returns {logs, logged, signal, kill, stop}.
+ * then exit cleanly. Returns {logs, logged, freeze, thaw, kill, stop}.
  */
 export async function runService(stack, t, name, variables) {
   const env = { LISTEN_OPS: '127.0.0.1:0', ...variables };
@@ -239,7 +244,8 @@ export async function runService(stack, t, name, variables) {
       return output.split('\n').map(parseJson).filter(Boolean).filter(matches);
     },
     logged: (filter) => eventually(() => service.logs(filter)[0], { what: JSON.stringify(filter) }),
-    signal: (signal) => child.kill(signal),
+    freeze: () => freeze(child.pid),
+    thaw: () => thaw(child.pid),
     async kill() {
       killed = child.kill('SIGKILL');
       await closed;
