@@ -1,8 +1,8 @@
 #include "cli/client/session.h"
 
-#include "cli/client/mirror.h"
 #include "cli/client/transport.h"
 #include "common/base/utf8.h"
+#include "common/mcp/mirror.h"
 #include "common/mcp/protocol.h"
 
 #define MAX_MESSAGE_CHARS 2000

@@ -2,9 +2,9 @@
 
 #include <curl/curl.h>
 
-#include "cli/client/sse.h"
 #include "cli/exits.h"
 #include "common/crypto/trust.h"
+#include "common/mcp/sse.h"
 
 #define CONNECT_SECONDS 10L
 

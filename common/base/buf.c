@@ -68,6 +68,13 @@ struct str buf_str(const struct buf *buf)
     return buf->data && !arena_failed(buf->arena) ? (struct str){buf->data, buf->len} : str_of("");
 }
 
+void buf_clear(struct buf *buf)
+{
+    buf->len = 0;
+    if (buf->data)
+        buf->data[0] = '\0';
+}
+
 const char *buf_text(const struct buf *buf)
 {
     return buf_str(buf).data;

@@ -3,6 +3,9 @@
 #include "common/config/sections.h"
 #include "common/http/url.h"
 
+#define BREAKER_FAILURES 10
+#define BREAKER_SECONDS 5
+
 static const char *const place_names[] = {
     [BIND_HOST] = "host",     [BIND_PATH] = "path", [BIND_QUERY] = "query",
     [BIND_HEADER] = "header", [BIND_BODY] = "body",
@@ -122,7 +125,7 @@ static void read_auth(struct reader *r, const struct config *config, const cJSON
     if (secret || assertion)
         backend->credential_header = read_text(r, json_get(auth, "header"), "Authorization");
     if (json_count(auth) - (json_get(auth, "header") ? 1 : 0) > 1)
-        reader_fail(r, auth, "keep just one of provider, secret and assertion");
+        reader_fail(r, auth, "keep just one of provider, secret, assertion and oauth");
     if (json_get(auth, "header") && !secret && !assertion)
         reader_fail(r, auth, "header goes with a secret or an assertion");
     if (backend->secret.reveal && !text_is_printable(backend->secret.reveal))
@@ -132,6 +135,11 @@ static void read_auth(struct reader *r, const struct config *config, const cJSON
 bool backend_knows_caller(const struct backend *backend)
 {
     return backend->provider || backend->assertion.seconds;
+}
+
+bool backend_is_per_user(const struct backend *backend)
+{
+    return backend_knows_caller(backend) || (backend->binds && backend->binds->name);
 }
 
 bool backend_binds(const struct backend *backend, enum field_kind kind)
@@ -175,6 +183,17 @@ static struct cleaning read_cleaning(struct reader *r, const cJSON *cleaning)
     };
 }
 
+static void read_limits(const struct config *config, const cJSON *limits, struct backend *backend)
+{
+    backend->limits.seconds =
+        (int)json_get_int_or(limits, "seconds", config->limits.backend_seconds);
+    backend->limits.concurrent_calls = (int)json_get_int_or(limits, "concurrent_calls", 0);
+    backend->limits.breaker_failures =
+        (int)json_get_int_or(limits, "breaker_failures", BREAKER_FAILURES);
+    backend->limits.breaker_seconds =
+        (int)json_get_int_or(limits, "breaker_seconds", BREAKER_SECONDS);
+}
+
 void read_backend(struct reader *r, const struct config *config, const cJSON *entry, void *out)
 {
     const cJSON *profile = json_get(entry, "profile");
@@ -183,6 +202,8 @@ void read_backend(struct reader *r, const struct config *config, const cJSON *en
 
     *backend = (struct backend){
         .name = entry->string,
+        .title = json_get_text_or(entry, "title", entry->string),
+        .prefix = read_text(r, json_get(entry, "prefix"), ""),
         .hosts = read_list(r, json_get(entry, "hosts"), NULL),
         .binds = read_binds(r, json_get(entry, "bind")),
         .profile.path = read_text(r, json_get(profile, "path"), NULL),
@@ -192,11 +213,17 @@ void read_backend(struct reader *r, const struct config *config, const cJSON *en
         .is_untrusted = json_get_bool_or(entry, "untrusted", false),
         .cleaning = read_cleaning(r, json_get(entry, "cleaning")),
     };
+    read_upstream(r, entry, backend);
+    read_limits(config, json_get(entry, "limits"), backend);
     read_auth(r, config, json_get(entry, "auth"), backend);
     check_profile(r, backend, profile);
     /* The other services need not be told where the backends are. */
     if (r->role != CONFIG_FOR_GATEWAY && r->role != CONFIG_FOR_LOCK)
         return;
+    if (backend->upstream) {
+        backend->url = read_url(r, json_get(entry, "mcp"), URL_HTTP);
+        return;
+    }
     read_base_url(r, json_get(entry, "url"), backend);
     url = read_url(r, json_get(profile, "url"), URL_HTTP);
     backend->profile.url = url ? url_without_trailing_slash(r->arena, url) : NULL;

@@ -94,6 +94,7 @@ static void read_site(struct reader *r, struct config *config)
         config->public_url = read_url(r, json_get(root, "public_url"), URL_ORIGIN);
     config->well_known = read_map(r, json_get(root, "well_known"));
     config->trusted_proxies = read_networks(r, json_get(root, "trusted_proxies"));
+    config->lock_keys = read_list(r, json_get(json_get(root, "lock"), "public_keys"), NULL);
     config->branding.logo_url = read_url(r, json_get(branding, "logo_url"), URL_LINK);
     config->branding.privacy_url = read_url(r, json_get(branding, "privacy_url"), URL_LINK);
     config->branding.terms_url = read_url(r, json_get(branding, "terms_url"), URL_LINK);
@@ -149,6 +150,9 @@ static void read_numbers(struct reader *r, struct config *config)
     config->limits.backend_seconds = read_setting(r, "limits", "backend_seconds");
     config->limits.backend_connect_seconds = read_setting(r, "limits", "backend_connect_seconds");
     config->limits.link_wait_seconds = read_setting(r, "limits", "link_wait_seconds");
+    config->limits.input_seconds = read_setting(r, "limits", "input_seconds");
+    config->limits.stream_seconds = read_setting(r, "limits", "stream_seconds");
+    config->limits.streams_per_user = read_setting(r, "limits", "streams_per_user");
     config->limits.connections_per_user = read_setting(r, "limits", "connections_per_user");
     config->limits.tasks_per_connection = read_setting(r, "limits", "tasks_per_connection");
     config->limits.anonymous_per_address = read_setting(r, "limits", "anonymous_per_address");

@@ -38,9 +38,28 @@ struct cleaning {
     const char *const *image_hosts; /* patterns for hosts whose images are never suspect */
 };
 
+/* The settings of a backend that is an MCP server. */
+struct upstream {
+    bool trusts_hints;
+    bool allows_sampling;
+    bool shares_instructions;
+    bool uses_oauth; /* so the backend's provider is its own, and the lock says where that is */
+    int recheck_seconds;
+    const char *const *accepted;      /* the pins of definitions that pass despite the scan */
+    struct networks private_networks; /* where the URLs that it supplies may lead, too */
+    struct {
+        struct secret secret; /* may be missing */
+        const char *header;
+    } lock_auth;
+};
+
 struct backend {
     const char *name;
-    const char *url;          /* without a trailing slash; may hold a {name} of a host bind */
+    const char *title;               /* what people are told that it is called */
+    const char *prefix;              /* of its names; "" for none */
+    const struct upstream *upstream; /* NULL for an API */
+    /* An API's has no trailing slash, and may hold a {name} of a host bind. */
+    const char *url;
     const char *const *hosts; /* patterns for the hosts that binds may make; else NULL */
     const struct bind *binds; /* ends with a NULL name */
     struct {
@@ -62,6 +81,12 @@ struct backend {
     const char *const *error_fields;
     bool is_untrusted;
     struct cleaning cleaning;
+    struct {
+        int seconds;
+        int concurrent_calls; /* 0 leaves it to the gateway */
+        int breaker_failures; /* 0 for no breaker */
+        int breaker_seconds;
+    } limits;
 };
 
 /* A tool is selected if it fits every member that is not NULL. */
@@ -92,6 +117,8 @@ struct endpoint {
     const char *tenant_kind;
     const char *instructions;          /* may be NULL */
     const struct tool_selector *tools; /* ends with a NULL backend */
+    /* Likewise, or NULL. Each has only a backend and a name, which for a resource is its URI. */
+    const struct tool_selector *prompts, *resources;
     struct {
         bool is_on;
         const char *const *pinned; /* patterns for the names of tools that stay listed */
@@ -133,8 +160,9 @@ struct config {
     const struct endpoint *endpoints;
     const struct listed_client *clients;
     const struct rate_limit *rate_limits;
-    const struct rules *rules; /* see rules.h */
-    const struct hooks *hooks; /* see hooks.h */
+    const struct rules *rules;    /* see rules.h */
+    const struct hooks *hooks;    /* see hooks.h */
+    const char *const *lock_keys; /* public keys, one of which must have signed it; may be NULL */
 
     /* Each list of selectors may be NULL. */
     struct {
@@ -171,6 +199,7 @@ struct config {
         int request_bytes, form_bytes, json_depth;
         int result_characters, call_seconds;
         int backend_reply_bytes, backend_seconds, backend_connect_seconds, link_wait_seconds;
+        int input_seconds, stream_seconds, streams_per_user;
         int connections_per_user, tasks_per_connection;
         int anonymous_per_address, anonymous_total;
     } limits;
@@ -196,8 +225,13 @@ const struct backend *config_backend(const struct config *config, const char *na
 const struct endpoint *config_endpoint(const struct config *config, const char *name);
 const struct listed_client *config_client(const struct config *config, const char *id);
 
+/* Whether it lists any tool, prompt or resource of the backend. */
+bool endpoint_exposes(const struct endpoint *endpoint, const struct backend *backend);
+
 /* Whether its credential says who is calling. */
 bool backend_knows_caller(const struct backend *backend);
+/* Whether its requests differ by who is calling, through its credential or through binds. */
+bool backend_is_per_user(const struct backend *backend);
 bool backend_binds(const struct backend *backend, enum field_kind kind);
 
 /* Whether the address of the backend's profile is made with this bind. */

@@ -30,15 +30,19 @@ static void check_binds(struct reader *r, const struct endpoint *endpoint,
     }
 }
 
-static void read_tools(struct reader *r, const struct config *config, const cJSON *tools,
-                       struct endpoint *endpoint)
+static const struct tool_selector *read_exposed(struct reader *r, const struct config *config,
+                                                const char *key, struct endpoint *endpoint)
 {
-    endpoint->tools = read_selectors(r, config, tools);
-    for (const struct tool_selector *selector = endpoint->tools; selector && selector->backend;
-         selector++) {
-        add_provider(r, endpoint, selector->backend->provider, selector->written);
-        check_binds(r, endpoint, selector->backend, selector->written);
+    const struct tool_selector *selectors =
+        read_selectors(r, config, json_get(endpoint->written, key));
+
+    for (const struct tool_selector *one = selectors; one && one->backend; one++) {
+        add_provider(r, endpoint, one->backend->provider, one->written);
+        check_binds(r, endpoint, one->backend, one->written);
+        if (!one->backend->upstream && !text_equal(key, "tools"))
+            reader_fail(r, one->written, "only a backend with mcp has %s", key);
     }
+    return selectors;
 }
 
 static void check_picker(struct reader *r, const struct backend *backend, const cJSON *at)
@@ -96,7 +100,7 @@ static void read_tie(struct reader *r, const struct config *config, const cJSON 
 void read_endpoint(struct reader *r, const struct config *config, const cJSON *entry, void *out)
 {
     const cJSON *search = json_get(entry, "search");
-    const cJSON *tools = json_get(entry, "tools");
+    size_t backends = json_count(json_get(r->document->root, "backends"));
     bool is_default = text_equal(entry->string, DEFAULT_ENDPOINT);
     struct endpoint *endpoint = out;
 
@@ -108,23 +112,36 @@ void read_endpoint(struct reader *r, const struct config *config, const cJSON *e
         .instructions = read_text(r, json_get(entry, "instructions"), NULL),
         .search.is_on = cJSON_IsTrue(search) || cJSON_IsObject(search),
         .search.pinned = json_text_list(r->arena, json_get(search, "pinned")),
-        /* One for each selector, the picker and the tie. */
-        .providers = ARENA_ARRAY(r->arena, const struct provider *, json_count(tools) + 3),
+        /* One for each backend, and the tie. */
+        .providers = ARENA_ARRAY(r->arena, const struct provider *, backends + 2),
         .written = entry,
     };
     if (!endpoint->providers)
         return;
     read_tenant(r, config, json_get(entry, "tenant"), endpoint);
-    read_tools(r, config, tools, endpoint);
+    endpoint->tools = read_exposed(r, config, "tools", endpoint);
+    endpoint->prompts = read_exposed(r, config, "prompts", endpoint);
+    endpoint->resources = read_exposed(r, config, "resources", endpoint);
     read_tie(r, config, json_get(entry, "tied_provider"), endpoint);
+}
+
+static bool names_backend(const struct tool_selector *selectors, const struct backend *backend)
+{
+    for (; selectors && selectors->backend; selectors++)
+        if (selectors->backend == backend)
+            return true;
+    return false;
+}
+
+bool endpoint_exposes(const struct endpoint *endpoint, const struct backend *backend)
+{
+    return names_backend(endpoint->tools, backend) || names_backend(endpoint->prompts, backend) ||
+           names_backend(endpoint->resources, backend);
 }
 
 static bool uses(const struct endpoint *endpoint, const struct backend *backend)
 {
-    for (const struct tool_selector *tools = endpoint->tools; tools && tools->backend; tools++)
-        if (tools->backend == backend)
-            return true;
-    return endpoint->picker.backend == backend;
+    return endpoint_exposes(endpoint, backend) || endpoint->picker.backend == backend;
 }
 
 static bool cannot_tell_sources_apart(const struct backend *backend)

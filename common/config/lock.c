@@ -30,6 +30,32 @@ const struct error *lock_read(struct arena *arena, const char *path, const cJSON
     return NULL;
 }
 
+const struct error *lock_refuse(struct arena *arena, const struct config *config,
+                                const struct error *fault)
+{
+    const char *path;
+
+    TRY(lock_path(config, &path));
+    return error_say(arena, &error_setup,
+                     "The lock %s cannot be used: %s. Run: tenantgate lock --config %s", path,
+                     error_describe(arena, fault), config->document.path);
+}
+
+const struct error *lock_load(struct arena *arena, const struct config *config, const cJSON **out)
+{
+    const struct error *fault;
+    const char *config_hash;
+    const char *path;
+
+    TRY(lock_path(config, &path));
+    TRY(lock_config_hash(config, &config_hash));
+    fault = lock_read(arena, path, out);
+    if (!fault && !text_equal(json_get_text(*out, "config_hash"), config_hash))
+        fault = error_say(arena, &error_setup,
+                          "the config's backends or endpoints have changed since it was made");
+    return fault ? lock_refuse(arena, config, fault) : NULL;
+}
+
 const cJSON *lock_entry(struct arena *arena, const cJSON *lock, const char *qualified_name)
 {
     struct str name = str_of(qualified_name);
@@ -84,6 +110,18 @@ bool lock_selects(const struct tool_selector *selector, struct tool_traits tool)
            (!selector->tag || json_has_text(tool.tags, selector->tag)) &&
            (!selector->method || text_equal_nocase(selector->method, tool.method)) &&
            (!selector->risk || text_equal(selector->risk, tool.risk));
+}
+
+/* A scheme may hold a plus or a hyphen, but no underscore. */
+const char *lock_uri_prefix(struct arena *arena, const struct backend *backend)
+{
+    struct str stem = str_of(backend->prefix);
+
+    while (stem.len && stem.data[stem.len - 1] == '_')
+        stem.len--;
+    return stem.len
+               ? text_format(arena, "%s+", text_replace(arena, str_copy(arena, stem), "_", "-"))
+               : "";
 }
 
 static int hex_value(char digit)

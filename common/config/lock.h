@@ -10,7 +10,25 @@
  * A tool that starts a job also has a "job": {"id_field", "status", "result", "cancel",
  * "state_field", "message_field", "progress_field", "states": {"<value in lower case>":
  * "<ending>"}, "poll_seconds", "keep_seconds"}. Each of its three tools is {"tool", "id_argument",
- * "carried"}. */
+ * "carried"}.
+ *
+ * A backend that is an MCP server has more, each left out if it is empty:
+ *
+ *     "prompts": {"<name>": <entry>}, "resources": {"<URI>": <entry>},
+ *     "templates": {"<URI template>": <entry>}, "instructions": <entry>,
+ *     "capabilities": {"logging", "completions", "subscribe"},
+ *     "oauth": {"resource", "issuer", "authorization_endpoint", "token_endpoint",
+ *               "registration_endpoint", "revocation_endpoint", "scopes", "sends_iss",
+ *               "takes_client_documents", "token_auth_methods"}
+ *
+ * Keys and definitions are as clients see them, and instructions are defined as {"text"}. All but
+ * tools have the risk "read". The binding of each of its entries is {"name", "pin", "input_schema",
+ * "parameters", "bound"}: the server's own name, URI or template; the pin (common/mcp/pins.h) of
+ * the server's own definition; for a tool whose schema is of an older dialect, what arguments are
+ * checked against; and its header binds, as an API's binding has them.
+ *
+ * An endpoint then also lists "prompts", "resources" and "templates", each as "<backend>/<key>",
+ * and as "instructions" the backends whose instructions it gives. */
 #pragma once
 
 #include "common/config/config.h"
@@ -23,6 +41,13 @@ const struct error *lock_path(const struct config *config, const char **out) MUS
 
 /* The file as JSON, if it is of this version. Its entries are not checked. */
 const struct error *lock_read(struct arena *arena, const char *path, const cJSON **out) MUST_CHECK;
+
+/* For a service: the file at lock_path(), if it fits the config. The error says what to run. */
+const struct error *lock_load(struct arena *arena, const struct config *config,
+                              const cJSON **out) MUST_CHECK;
+/* The same words for a fault that is found in it later. */
+const struct error *lock_refuse(struct arena *arena, const struct config *config,
+                                const struct error *fault) NEVER_NULL;
 
 /* The entry of "<backend>/<tool>", or NULL. */
 const cJSON *lock_entry(struct arena *arena, const cJSON *lock, const char *qualified_name);
@@ -47,6 +72,9 @@ bool lock_selects(const struct tool_selector *selector, struct tool_traits tool)
 /* Whether one of them does. The list ends with a NULL backend, and NULL is an empty one. */
 bool lock_any_selects(const struct tool_selector *selectors, struct tool_traits tool);
 bool lock_lists(const struct endpoint *endpoint, struct tool_traits tool);
+
+/* What goes before the URIs of a backend's resources: "docs+" for the prefix docs_, or else "". */
+const char *lock_uri_prefix(struct arena *arena, const struct backend *backend);
 
 /* One spelling for paths that a server may take to be the same: decoded, in lower case, and with
  * no empty segment. */

@@ -13,30 +13,23 @@ static bool is_plain(const cJSON *entry)
     return json_get(entry, "token_url") != NULL;
 }
 
-static void refuse_keys(struct reader *r, const cJSON *entry, const char *const *keys,
-                        const char *why)
-{
-    for (; *keys; keys++)
-        if (json_get(entry, *keys))
-            reader_fail(r, json_get(entry, *keys), "%s %s", *keys, why);
-}
-
 /* Discovery gives all the endpoints, or else the entry does. A mixture could pair one server's
  * login page with another's token endpoint. */
 static void check_endpoints(struct reader *r, const cJSON *entry)
 {
     if (!is_plain(entry))
-        refuse_keys(r, entry, LIST("authorize_url", "userinfo_url", "revocation_url"),
-                    "is for a server without discovery; add token_url too, or remove it");
+        reader_refuse_keys(r, entry, LIST("authorize_url", "userinfo_url", "revocation_url"),
+                           "is for a server without discovery; add token_url too, or remove it");
     else if (!json_get(entry, "authorize_url"))
         reader_fail(r, json_get(entry, "token_url"),
                     "token_url is for a server without discovery; add authorize_url too, or "
                     "remove it");
     else
-        refuse_keys(r, entry, LIST("preset", "issuer_alias"),
-                    "is for a server with discovery; remove it, or authorize_url and token_url");
+        reader_refuse_keys(
+            r, entry, LIST("preset", "issuer_alias"),
+            "is for a server with discovery; remove it, or authorize_url and token_url");
     if (!json_get(entry, "userinfo_url"))
-        refuse_keys(r, entry, LIST("userinfo_path"), "needs a userinfo_url");
+        reader_refuse_keys(r, entry, LIST("userinfo_path"), "needs a userinfo_url");
 }
 
 static struct issuer read_issuer(struct reader *r, const cJSON *entry)

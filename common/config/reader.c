@@ -14,6 +14,14 @@ void reader_fail(struct reader *reader, const cJSON *at, const char *format, ...
     va_end(args);
 }
 
+void reader_refuse_keys(struct reader *reader, const cJSON *object, const char *const *keys,
+                        const char *why)
+{
+    for (; *keys; keys++)
+        if (json_get(object, *keys))
+            reader_fail(reader, json_get(object, *keys), "%s %s", *keys, why);
+}
+
 const char *read_text(struct reader *reader, const cJSON *value, const char *fallback)
 {
     const char *text = fallback;

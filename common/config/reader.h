@@ -19,6 +19,9 @@ enum url_rule {
 };
 
 void reader_fail(struct reader *reader, const cJSON *at, const char *format, ...) PRINTF_LIKE(3);
+/* Fails at the first of those keys that the object has, with "<key> <why>". */
+void reader_refuse_keys(struct reader *reader, const cJSON *object, const char *const *keys,
+                        const char *why);
 
 const char *read_text(struct reader *reader, const cJSON *value, const char *fallback);
 const char *read_url(struct reader *reader, const cJSON *value, enum url_rule rule);

@@ -9,6 +9,9 @@ void read_provider(struct reader *r, const struct config *config, const cJSON *e
 void read_backend(struct reader *r, const struct config *config, const cJSON *entry, void *out);
 void read_endpoint(struct reader *r, const struct config *config, const cJSON *entry, void *out);
 
+/* The part of read_backend that depends on whether the entry names an MCP server. */
+void read_upstream(struct reader *r, const cJSON *entry, struct backend *backend);
+
 const struct rules *read_rules(struct reader *r, const struct config *config);
 const struct hooks *read_hooks(struct reader *r, const struct config *config);
 

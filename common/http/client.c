@@ -1,22 +1,10 @@
 #include "common/http/client.h"
 
-#include <string.h>
-#include <strings.h>
-
-#include <curl/curl.h>
-
-#include "common/base/buf.h"
-#include "common/base/log.h"
 #include "common/base/pool.h"
-#include "common/crypto/trust.h"
-#include "common/http/trace.h"
-#include "common/http/url.h"
+#include "common/http/transfer.h"
 
 #define MAX_IDLE_HANDLES 32
 #define MAX_GUARDED_CALLS 32
-#define MAX_JOINED_LINES 32
-#define MAX_METHOD_CHARS 16
-#define MAX_IDLE_SECONDS 50L /* under the 60 s after which servers commonly hang up */
 
 #define HTTP_ERROR(message) ERROR_KIND(503, "temporarily_unavailable", message)
 const struct error error_http_failed =
@@ -26,26 +14,14 @@ const struct error error_http_timeout =
 const struct error error_http_too_large = HTTP_ERROR("A server's reply was too large.");
 const struct error error_http_forbidden = HTTP_ERROR("The address is not on the public internet.");
 
-struct http_client {
-    struct pool *handles; /* each keeps its connections open */
-    struct trust trust;
-    bool guarded;
-    struct networks also_allowed;
-};
-
-struct transfer {
-    const struct http_client *client;
-    const struct http_call *call;
-    struct curl_slist *headers;
-    struct buf body;
-    int sends;
-    bool overflowed;
-    bool vetoed;
-};
-
 static void handle_destroy(void *handle)
 {
     curl_easy_cleanup(handle);
+}
+
+static void driver_destroy(void *driver)
+{
+    curl_multi_cleanup(driver);
 }
 
 static const struct error *client_new(struct arena *arena, struct http_client settings,
@@ -56,7 +32,9 @@ static const struct error *client_new(struct arena *arena, struct http_client se
     TRY(trust_from_env(arena, &settings.trust));
     settings.handles = pool_new(arena, settings.guarded ? MAX_GUARDED_CALLS : SIZE_MAX,
                                 MAX_IDLE_HANDLES, handle_destroy);
-    if (!client || !settings.handles || curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+    settings.drivers = pool_new(arena, SIZE_MAX, MAX_IDLE_HANDLES, driver_destroy);
+    if (!client || !settings.handles || !settings.drivers ||
+        curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return &error_no_memory;
     *client = settings;
     *out = client;
@@ -80,208 +58,27 @@ struct secret http_bearer(struct arena *arena, struct secret token)
     return (struct secret){text_format(arena, "Bearer %s", token.reveal)};
 }
 
-/* CURLOPT_MAXFILESIZE would not cover chunked replies. */
-static size_t on_body(char *bytes, size_t size, size_t count, void *data)
-{
-    struct transfer *transfer = data;
-    size_t len = size * count;
-
-    transfer->overflowed = len > transfer->call->max_reply_bytes - transfer->body.len;
-    if (transfer->overflowed)
-        return 0;
-    buf_add_str(&transfer->body, (struct str){bytes, len});
-    return arena_failed(transfer->body.arena) ? 0 : len;
-}
-
-/* When a reused connection dies before the reply, curl silently sends again, POST or not. */
-static int on_about_to_send(void *data, char *remote_ip, char *local_ip, int remote_port,
-                            int local_port)
-{
-    struct transfer *transfer = data;
-
-    (void)remote_ip, (void)local_ip, (void)remote_port, (void)local_port;
-    return ++transfer->sends == 1 || transfer->call->repeatable ? CURL_PREREQFUNC_OK
-                                                                : CURL_PREREQFUNC_ABORT;
-}
-
-/* Sees each address after DNS, so a name cannot resolve differently for the check and the use. */
-static curl_socket_t on_open_socket(void *data, curlsocktype purpose, struct curl_sockaddr *target)
-{
-    struct transfer *transfer = data;
-    const struct http_client *client = transfer->client;
-    struct address address;
-    int port;
-
-    (void)purpose;
-    if (!client->guarded ||
-        (address_from_socket(&target->addr, &address, &port) &&
-         (address_is_public(&address) || networks_contain(client->also_allowed, &address))))
-        return socket(target->family, target->socktype | SOCK_CLOEXEC, target->protocol);
-    transfer->vetoed = true;
-    return CURL_SOCKET_BAD;
-}
-
-static bool add_header(struct transfer *transfer, const char *name, const char *value)
-{
-    struct arena *arena = transfer->body.arena;
-    struct curl_slist *node = ARENA_NEW(arena, struct curl_slist);
-
-    if (!node)
-        return false;
-    if (!value)
-        return true;
-    node->data = (char *)(name ? text_format(arena, "%s: %s", name, value) : value);
-    node->next = transfer->headers;
-    transfer->headers = node;
-    return text_is_printable(node->data);
-}
-
-static bool add_request_context(struct transfer *transfer)
-{
-    struct trace trace = trace_current();
-
-    return add_header(transfer, "X-Request-Id", log_request_id()) &&
-           add_header(transfer, "traceparent", trace.parent) &&
-           add_header(transfer, "tracestate", trace.state);
-}
-
-static bool build_headers(struct transfer *transfer)
-{
-    const struct http_call *call = transfer->call;
-    const char *accept = "application/json";
-
-    for (size_t i = 0; call->headers && call->headers[i]; i++) {
-        if (!add_header(transfer, NULL, call->headers[i]))
-            return false;
-        if (strncasecmp(call->headers[i], "Accept:", strlen("Accept:")) == 0)
-            accept = NULL;
-    }
-    /* A name with no value stops curl from adding that header by itself. */
-    return add_header(transfer, NULL, "Expect:") &&
-           add_header(transfer, "Content-Type", call->media_type ? call->media_type : "") &&
-           add_header(transfer, "Accept", accept) &&
-           add_header(transfer, "Authorization", call->authorization.reveal) &&
-           (!call->sends_request_id || add_request_context(transfer));
-}
-
-#define SET(option, value) (curl_easy_setopt(handle, CURLOPT_##option, value) == CURLE_OK)
-
-static bool set_policy(CURL *handle, struct transfer *transfer)
-{
-    const struct http_client *client = transfer->client;
-
-    return SET(CAINFO, client->trust.file) && SET(CAPATH, client->trust.folder) &&
-           SET(NOSIGNAL, 1L) && SET(PROXY, "") && SET(PATH_AS_IS, 1L) &&
-           SET(PROTOCOLS_STR, client->guarded ? "https" : "http,https") &&
-           SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(MAXAGE_CONN, MAX_IDLE_SECONDS) &&
-           SET(USERAGENT, "tenantgate/" TENANTGATE_VERSION) &&
-           SET(OPENSOCKETFUNCTION, on_open_socket) && SET(OPENSOCKETDATA, transfer) &&
-           SET(PREREQFUNCTION, on_about_to_send) && SET(PREREQDATA, transfer) &&
-           SET(WRITEFUNCTION, on_body) && SET(WRITEDATA, transfer);
-}
-
-static bool set_request(CURL *handle, const struct transfer *transfer)
-{
-    const struct http_call *call = transfer->call;
-    int connect_ms = call->connect_timeout_ms ? call->connect_timeout_ms : call->timeout_ms;
-    /* Many servers refuse these without a Content-Length. */
-    bool needs_body = list_contains(LIST("POST", "PUT", "PATCH"), call->method);
-    const char *body = call->body || !needs_body ? call->body : "";
-
-    if (call->method && !text_is_made_of(call->method, STR_ALPHANUMERIC, MAX_METHOD_CHARS))
-        return false;
-    return call->timeout_ms > 0 && SET(TIMEOUT_MS, (long)call->timeout_ms) &&
-           SET(CONNECTTIMEOUT_MS, (long)connect_ms) && SET(URL, call->url) &&
-           SET(CUSTOMREQUEST, call->method) && SET(HTTPHEADER, transfer->headers) &&
-           SET(NOBODY, (long)text_equal(call->method, "HEAD")) && (!body || SET(POSTFIELDS, body));
-}
-
-static const char *reply_header_of(struct arena *arena, CURL *handle, const char *name)
-{
-    struct curl_header *header;
-
-    if (curl_easy_header(handle, name, 0, CURLH_HEADER, -1, &header) != CURLHE_OK)
-        return NULL;
-    return str_copy(arena, str_of(header->value));
-}
-
-static const char *reply_header_lines(struct arena *arena, CURL *handle, const char *name)
-{
-    struct buf joined = buf_new(arena);
-    struct curl_header *header;
-
-    for (size_t i = 0; i < MAX_JOINED_LINES &&
-                       curl_easy_header(handle, name, i, CURLH_HEADER, -1, &header) == CURLHE_OK;
-         i++)
-        buf_format(&joined, "%s%s", i ? ", " : "", header->value);
-    return joined.len ? buf_text(&joined) : NULL;
-}
-
-static void read_reply(struct arena *arena, CURL *handle, const struct transfer *transfer,
-                       struct http_reply *out)
-{
-    struct str content_type = str_of(reply_header_of(arena, handle, "Content-Type"));
-    long status = 0;
-
-    curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
-    *out = (struct http_reply){
-        .sent = transfer->sends > 0,
-        .status = (int)status,
-        .body = buf_str(&transfer->body),
-        .media_type = str_copy(arena, str_trim(str_cut(&content_type, ';'))),
-        .cache_control = reply_header_of(arena, handle, "Cache-Control"),
-        .retry_after = reply_header_of(arena, handle, "Retry-After"),
-        .links = reply_header_lines(arena, handle, "Link"),
-        .challenge = reply_header_of(arena, handle, "WWW-Authenticate"),
-    };
-}
-
-static const struct error *explain(struct arena *arena, const struct transfer *transfer,
-                                   CURLcode code)
-{
-    const struct error *kind = &error_http_failed;
-    const char *what = curl_easy_strerror(code);
-    struct url url;
-
-    if (transfer->overflowed) {
-        kind = &error_http_too_large;
-        what = text_format(arena, "more than %zu bytes", transfer->call->max_reply_bytes);
-    } else if (code == CURLE_OPERATION_TIMEDOUT) {
-        kind = &error_http_timeout;
-    } else if (code == CURLE_COULDNT_CONNECT && transfer->vetoed) {
-        kind = &error_http_forbidden;
-    } else if (code == CURLE_ABORTED_BY_CALLBACK) {
-        what = "the connection closed before the reply";
-    }
-    return error_because(arena, kind, "%s: %s",
-                         url_parse(arena, transfer->call->url, &url) ? url.origin : "a bad URL",
-                         what);
-}
-
 const struct error *http_send(struct http_client *client, struct arena *arena,
                               const struct http_call *call, struct http_reply *out)
 {
-    struct transfer transfer = {.client = client, .call = call, .body = buf_new(arena)};
-    bool headers_ok = build_headers(&transfer);
     CURLcode code = CURLE_FAILED_INIT;
+    struct transfer transfer;
     void *handle;
 
     *out = (struct http_reply){.body = str_of(""), .media_type = ""};
-    TRY(error_if_arena_failed(arena));
-    if (!headers_ok)
-        return error_because(arena, &error_http_failed, "a request header is not printable ASCII");
+    TRY(transfer_init(client, arena, call, &transfer));
     if (!pool_take(client->handles, 0, &handle))
         return error_because(arena, &error_http_failed, "%d calls are under way",
                              MAX_GUARDED_CALLS);
     if (!handle)
         handle = curl_easy_init();
-    if (handle && set_policy(handle, &transfer) && set_request(handle, &transfer)) {
+    if (handle && call->timeout_ms > 0 && transfer_prepare(&transfer, handle) &&
+        curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)call->timeout_ms) == CURLE_OK) {
         code = curl_easy_perform(handle);
-        read_reply(arena, handle, &transfer, out);
+        transfer_read_reply(&transfer, handle, out);
     }
     if (handle)
         curl_easy_reset(handle);
     pool_give(client->handles, handle);
-    TRY(error_if_arena_failed(arena));
-    return code == CURLE_OK ? NULL : explain(arena, &transfer, code);
+    return transfer_explain(&transfer, code);
 }

@@ -1,5 +1,6 @@
 #include "common/http/exchange.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include <civetweb.h>
@@ -66,6 +67,18 @@ static bool client_wants_keep_alive(const struct request *req)
                 : text_equal(mg_get_request_info(req->civet)->http_version, "1.1");
 }
 
+/* An HTTP/1.0 client learns where a stream ends from the connection's closing. */
+static bool takes_chunks(const struct request *req)
+{
+    return text_equal(mg_get_request_info(req->civet)->http_version, "1.1");
+}
+
+static bool may_keep_alive(const struct request *req)
+{
+    return client_wants_keep_alive(req) && !req->has_unread_body && !*req->exchange->draining &&
+           !connections_are_crowded(req->exchange->connections);
+}
+
 static struct str serialize(const struct request *req, bool keep_alive)
 {
     int status = req->reply.status;
@@ -79,7 +92,9 @@ static struct str serialize(const struct request *req, bool keep_alive)
                "X-Request-Id: %s\r\n",
                status, mg_get_response_code_text(NULL, status), keep_alive ? "keep-alive" : "close",
                req->id);
-    if (status != 204)
+    if (req->reply.is_stream)
+        buf_add(&out, takes_chunks(req) ? "Transfer-Encoding: chunked\r\n" : "");
+    else if (status != 204)
         buf_format(&out, "Content-Length: %zu\r\n", req->reply.body.len);
     buf_add_str(&out, buf_str(&req->reply.headers));
     buf_add(&out, "\r\n");
@@ -89,11 +104,55 @@ static struct str serialize(const struct request *req, bool keep_alive)
 }
 
 /* One write, so that the head and the body travel together. */
-static void send_bytes(const struct exchange *exchange, struct str bytes, bool keep_alive)
+static bool send_bytes(const struct exchange *exchange, struct str bytes, bool keep_alive)
 {
+    bool was_sent;
+
     connection_limit_writing(exchange->connection);
-    if (mg_write(exchange->civet, bytes.data, bytes.len) != (int)bytes.len || !keep_alive)
+    was_sent = mg_write(exchange->civet, bytes.data, bytes.len) == (int)bytes.len;
+    if (!was_sent || !keep_alive)
         mg_disable_connection_keep_alive(exchange->civet);
+    return was_sent;
+}
+
+static void stream_bytes(struct request *req, struct str bytes, bool keep_alive)
+{
+    req->is_cut_off = req->is_cut_off || arena_failed(req->arena) ||
+                      !send_bytes(req->exchange, bytes, keep_alive);
+    connection_lift_limit(req->connection);
+}
+
+void reply_begin_stream(struct request *req, const char *media_type)
+{
+    bool keep_alive = may_keep_alive(req) && takes_chunks(req);
+
+    respond(req, 200, media_type, NULL);
+    req->reply.is_stream = true;
+    stream_bytes(req, serialize(req, keep_alive), keep_alive);
+}
+
+/* A stream may last for hours, so a piece takes nothing from the request's arena. */
+bool reply_stream(struct request *req, struct str bytes)
+{
+    char size[sizeof("ffffffffffffffff\r\n")];
+
+    if (!bytes.len)
+        return !req->is_cut_off;
+    if (takes_chunks(req) && snprintf(size, sizeof(size), "%zx\r\n", bytes.len) > 0)
+        stream_bytes(req, str_of(size), true);
+    stream_bytes(req, bytes, true);
+    if (takes_chunks(req))
+        stream_bytes(req, str_of("\r\n"), true);
+    return !req->is_cut_off;
+}
+
+/* Without its last chunk, a client can tell that a stream was cut short. */
+static void end_stream(struct request *req)
+{
+    if (takes_chunks(req))
+        stream_bytes(req, str_of("0\r\n\r\n"), true);
+    if (req->is_cut_off || *req->exchange->draining)
+        mg_disable_connection_keep_alive(req->civet);
 }
 
 static void send_out_of_memory(const struct exchange *exchange)
@@ -149,15 +208,20 @@ static void serve(const struct exchange *exchange, struct request *req)
     const struct listener *listener = exchange->listener;
     int64_t started_us = clock_us();
     const struct error *error = framing_check(req->arena, req->civet, &req->has_unread_body);
-    bool keep_alive = !error && client_wants_keep_alive(req);
+    bool keep_alive = !error;
     struct str reply;
 
     if (!error)
         error = router_dispatch(listener->routes, req);
     if (error)
         render(listener, req, error);
-    keep_alive = keep_alive && !req->has_unread_body && !*exchange->draining &&
-                 !connections_are_crowded(exchange->connections);
+    if (req->reply.is_stream) {
+        req->reply.status = 200;
+        record(listener, req, error, clock_us() - started_us);
+        end_stream(req);
+        return;
+    }
+    keep_alive = keep_alive && may_keep_alive(req);
     reply = serialize(req, keep_alive);
     if (arena_failed(req->arena)) {
         error = &error_no_memory;
@@ -183,6 +247,7 @@ void exchange_run(const struct exchange *exchange)
         .method = info->request_method,
         .path = info->local_uri_raw,
         .reply = {.status = 500, .headers = buf_new(arena)},
+        .exchange = exchange,
         .civet = exchange->civet,
         .connection = exchange->connection,
     };

@@ -1,5 +1,5 @@
 /* One HTTP request and its reply. A handler reads what it needs and sets the reply; the server
- * sends it after the handler returns. */
+ * sends it after the handler returns, unless it is a stream. */
 #pragma once
 
 #include "common/base/log.h"
@@ -22,10 +22,13 @@ struct request {
         int status;
         struct buf headers;
         struct str body;
+        bool is_stream;
     } reply;
 
     /* The server's own. */
     const struct route *route;
+    const struct exchange *exchange;
+    bool is_cut_off; /* a write has failed */
     struct mg_connection *civet;
     struct connection *connection;
     bool has_unread_body;
@@ -82,6 +85,12 @@ const struct error *respond(struct request *req, int status, const char *media_t
 const struct error *respond_json(struct request *req, int status, const cJSON *body);
 const struct error *respond_empty(struct request *req, int status);
 const struct error *respond_redirect(struct request *req, const char *location);
+
+/* A 200 whose body is sent piece by piece. The head goes out at once, so later headers, and the
+ * respond_ functions, come to nothing. The body ends when the handler returns. */
+void reply_begin_stream(struct request *req, const char *media_type);
+/* False once the client has gone, or has stopped reading. */
+bool reply_stream(struct request *req, struct str bytes);
 
 /* {"error": {"code", "message"}} */
 void render_error_json(struct request *req, const struct error *error);

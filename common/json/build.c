@@ -108,3 +108,24 @@ cJSON *json_object_of(struct arena *arena, const struct json_member *members, si
         json_add(arena, object, members[i]);
     return object;
 }
+
+cJSON *json_with_members_of(struct arena *arena, const cJSON *object)
+{
+    const cJSON *members = cJSON_IsObject(object) ? object : NULL;
+    cJSON *copy = json_new_object(arena);
+    const cJSON *member;
+
+    cJSON_ArrayForEach(member, members)
+        json_add(arena, copy, J_VALUE(member->string, member));
+    return copy;
+}
+
+cJSON *json_pick(struct arena *arena, const cJSON *object, const char *const *keys)
+{
+    cJSON *picked = json_new_object(arena);
+
+    for (; *keys; keys++)
+        if (json_kind(json_get(object, *keys)) > JSON_NULL)
+            json_add(arena, picked, J_VALUE(*keys, json_get(object, *keys)));
+    return picked;
+}

@@ -115,6 +115,10 @@ cJSON *json_new_object(struct arena *arena);
 cJSON *json_new_array(struct arena *arena);
 /* An array of one item. */
 cJSON *json_array_of(struct arena *arena, const cJSON *item);
+/* A new object that shares all of `object`'s members, or those of them that are named and not null.
+ */
+cJSON *json_with_members_of(struct arena *arena, const cJSON *object);
+cJSON *json_pick(struct arena *arena, const cJSON *object, const char *const *keys);
 
 /* json_add appends; json_set first removes a member with the same key. */
 void json_add(struct arena *arena, cJSON *container, struct json_member member);

@@ -59,6 +59,28 @@ bool mcp_is_id(const cJSON *id)
            (json_number_text(id) && number_is_whole(json_number_text(id)));
 }
 
+cJSON *mcp_notification(struct arena *arena, const char *method, const cJSON *params)
+{
+    return JSON(arena, J_TEXT("jsonrpc", "2.0"), J_TEXT("method", method),
+                J_VALUE("params", params));
+}
+
+const char *mcp_named_member(const char *method)
+{
+    static const struct {
+        const char *method;
+        const char *member;
+    } named[] = {
+        {"tools/call", "name"},  {"prompts/get", "name"},    {"resources/read", "uri"},
+        {"tasks/get", "taskId"}, {"tasks/update", "taskId"}, {"tasks/cancel", "taskId"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (text_equal(method, named[i].method))
+            return named[i].member;
+    return NULL;
+}
+
 const char *mcp_decode_header(struct arena *arena, const char *value)
 {
     static const char opening[] = "=?base64?";

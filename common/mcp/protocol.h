@@ -32,5 +32,11 @@ int mcp_error_code(const struct error *error);
 /* A string or an integer. */
 bool mcp_is_id(const cJSON *id);
 
+/* `params` may be NULL. */
+cJSON *mcp_notification(struct arena *arena, const char *method, const cJSON *params);
+
+/* The member of a method's params that Mcp-Name repeats, or NULL. */
+const char *mcp_named_member(const char *method);
+
 /* Mcp-Name and Mcp-Param-* may be wrapped as =?base64?...?=. NULL if missing or malformed. */
 const char *mcp_decode_header(struct arena *arena, const char *value);

@@ -34,6 +34,12 @@ struct gateway {
     struct controls *controls;
     struct hook_caller *hooks;
     struct watch *watch;
+    struct isolation *isolation;
+
+    /* For backends that are MCP servers. */
+    struct cache *upstream_terms; /* their eras, and connections' sessions with them */
+    struct drift *drift;
+    struct subscriptions *subscriptions;
 };
 
 extern const struct route gateway_public_routes[];

@@ -6,15 +6,19 @@
 #include "services/gateway/guard/approvals.h"
 #include "services/gateway/guard/controls.h"
 #include "services/gateway/guard/hooks.h"
+#include "services/gateway/guard/isolation.h"
 #include "services/gateway/guard/rules.h"
 #include "services/gateway/guard/watch.h"
 #include "services/gateway/identity/revocations.h"
+#include "services/gateway/mcp/subscriptions.h"
 #include "services/gateway/oauth/clients.h"
 #include "services/gateway/oauth/token.h"
 #include "services/gateway/tools/catalog.h"
 #include "services/gateway/tools/pipeline.h"
+#include "services/gateway/upstream/drift.h"
+#include "services/gateway/upstream/link.h"
 
-#define SCHEMA_VERSION 4
+#define SCHEMA_VERSION 7
 #define PUBLIC_THREADS 256
 #define CREDENTIAL_CACHE_BYTES (32 * MIB)
 #define PROFILE_CACHE_BYTES (32 * MIB)
@@ -75,9 +79,9 @@ static const struct error *build(struct arena *arena, struct gateway *gateway)
     return revocations_new(arena, gateway->credentials, &gateway->revocations);
 }
 
-static const struct error *(*const guardrails[])(struct service *, struct arena *,
-                                                 struct gateway *) = {
-    audit_start, controls_start, rules_start, hooks_start, approvals_start, watch_start,
+static const struct error *(*const parts[])(struct service *, struct arena *, struct gateway *) = {
+    audit_start, controls_start,  rules_start, hooks_start, approvals_start,
+    watch_start, isolation_start, links_start, drift_start, subscriptions_start,
 };
 
 static const struct error *setup(struct service *service, struct arena *arena)
@@ -101,8 +105,8 @@ static const struct error *setup(struct service *service, struct arena *arena)
                                       .context = &gateway,
                                       .interval_ms = SWEEP_INTERVAL_MS,
                                   }));
-    for (size_t i = 0; i < COUNT_OF(guardrails); i++)
-        TRY(guardrails[i](service, arena, &gateway));
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        TRY(parts[i](service, arena, &gateway));
     TRY(service_listen_internal(
         service, (struct listener){
                      .routes = router_join(arena, ROUTES(gateway_internal_routes, approval_routes,

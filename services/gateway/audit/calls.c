@@ -81,7 +81,7 @@ void audit_call_end(struct call *call, const struct error *error, int64_t elapse
     json_add(call->arena, detail, J_BOOL("sent", call->was_sent));
     if (call->reply.status)
         json_add(call->arena, detail, J_INT("status", call->reply.status));
-    event = event_of(call, error ? error->code : "OK", detail);
+    event = event_of(call, call_outcome(call, error), detail);
     event.duration_us = elapsed_us;
     recorder_note(gateway_of(call->req)->audit, call->audit ? &call->audit->stamp : NULL, &event);
 }

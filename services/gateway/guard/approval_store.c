@@ -114,6 +114,21 @@ const struct error *approval_store_tell(struct db *db, const char *id, bool *kne
     return NULL;
 }
 
+const struct error *approval_store_restore(struct db *db, const struct call *call,
+                                           const char *fingerprint)
+{
+    static const char sql[] =
+        "INSERT INTO gateway.approvals (id, connection_id, fingerprint, backend, tool, state, expires_at)"
+        " VALUES ($1, $2, $3, $4, $5, 'approved', now() + make_interval(secs => $6))"
+        " ON CONFLICT DO NOTHING";
+
+    return db_query(db, sql,
+                    SQL_ARGS(call->approval_id, call->caller->connection_id, fingerprint,
+                             call->tool->backend->name, call->tool->name,
+                             text_from_int(db->arena, config_of(call->req)->limits.input_seconds)),
+                    NULL);
+}
+
 const struct error *approval_store_spend(struct db *db, const struct call *call,
                                          const struct error *if_gone)
 {

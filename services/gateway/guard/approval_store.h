@@ -49,6 +49,9 @@ const struct error *approval_store_tell(struct db *db, const char *id, bool *kne
 /* Of any number of calls that try, all but one get `if_gone`. */
 const struct error *approval_store_spend(struct db *db, const struct call *call,
                                          const struct error *if_gone) MUST_CHECK;
+/* Undoes that, for as long as the person has to answer an upstream. */
+const struct error *approval_store_restore(struct db *db, const struct call *call,
+                                           const char *fingerprint) MUST_CHECK;
 
 /* Both fail with error_approval_expired: the second also if it would change nothing. A denial can
  * take back an approval that is not spent yet, but is itself final. */

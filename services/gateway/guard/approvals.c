@@ -229,3 +229,17 @@ const struct error *approvals_spend(struct call *call, struct db *db)
         mark(call, LAYER, error ? "gone" : "spent", call->approval_id);
     return error;
 }
+
+const struct error *approvals_give_back(struct call *call)
+{
+    struct db db = {.pool = gateway_of(call->req)->pool, .arena = call->arena};
+    const struct error *error;
+
+    if (!call->approval_id)
+        return NULL;
+    error = approval_store_restore(&db, call, approval_fingerprint(call));
+    if (error)
+        return error_wrap(call->arena, &failure_unavailable, error);
+    mark(call, LAYER, "given_back", call->approval_id);
+    return NULL;
+}

@@ -18,6 +18,9 @@ const struct error *approvals_require(struct call *call);
 /* Uses up call->approval_id, inside the transaction that records the call's intent. */
 const struct error *approvals_spend(struct call *call, struct db *db);
 
+/* For a call that an upstream has answered with a question: its approval serves the next round. */
+const struct error *approvals_give_back(struct call *call) MUST_CHECK;
+
 /* After any call. Remembers a read from an untrusted backend, before the model gets it. */
 const struct error *approvals_note_untrusted(struct call *call, const struct error *error);
 

@@ -1,6 +1,7 @@
 #include "services/gateway/guard/clean.h"
 
 #include "common/base/utf8.h"
+#include "common/json/scanner.h"
 #include "common/text/sanitize.h"
 #include "services/gateway/guard/marks.h"
 #include "services/gateway/tools/redact.h"
@@ -181,4 +182,16 @@ const struct error *clean_reply(struct call *call, const struct error *error)
     else if (!error && call->reply.json)
         error = clean_success(call);
     return error ? error : error_if_arena_failed(call->arena);
+}
+
+const cJSON *clean_aside(struct call *call, const cJSON *value)
+{
+    struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
+    const char *json = scrub(call, json_print(call->arena, value));
+    cJSON *cleaned;
+
+    if (judge(call, json).blocked_by ||
+        json_parse_within(call->arena, str_of(json), limits, &cleaned))
+        return NULL;
+    return cleaned;
 }

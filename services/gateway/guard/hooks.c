@@ -199,3 +199,13 @@ const struct error *hooks_after(struct call *call, const struct error *error)
     }
     return error;
 }
+
+bool hooks_judge_result(const struct call *call)
+{
+    const struct hooks *hooks = config_of(call->req)->hooks;
+
+    for (const struct hook *hook = hooks->items; hook < hooks->items + hooks->count; hook++)
+        if (applies(hook, HOOK_POST, call))
+            return true;
+    return false;
+}

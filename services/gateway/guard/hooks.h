@@ -17,3 +17,6 @@ const struct error *hooks_before(struct call *call);
 
 /* After any call that was sent. It may replace call->reply.json, or the error. */
 const struct error *hooks_after(struct call *call, const struct error *error);
+
+/* Whether a post hook will judge the call's result. */
+bool hooks_judge_result(const struct call *call);

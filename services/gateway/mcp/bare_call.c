@@ -8,6 +8,7 @@ struct call bare_call_for(const struct mcp_message *m)
         .req = m->req,
         .arena = m->req->arena,
         .caller = m->caller,
+        .message = m,
         .deadline_ms = m->deadline_ms,
     };
 }

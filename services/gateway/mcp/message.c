@@ -1,17 +1,9 @@
 #include "services/gateway/mcp/message.h"
 
 #include "common/http/trace.h"
+#include "services/gateway/mcp/session.h"
 
 #define VERSION_HEADER "MCP-Protocol-Version"
-
-/* The member of params that Mcp-Name repeats. */
-static const struct {
-    const char *method;
-    const char *member;
-} named_methods[] = {
-    {"tools/call", "name"},  {"prompts/get", "name"},    {"resources/read", "uri"},
-    {"tasks/get", "taskId"}, {"tasks/update", "taskId"}, {"tasks/cancel", "taskId"},
-};
 
 static const struct error *read_envelope(struct mcp_message *m, const cJSON *json)
 {
@@ -23,9 +15,9 @@ static const struct error *read_envelope(struct mcp_message *m, const cJSON *jso
     m->params = json_get(json, "params");
     if (!text_equal(json_get_text(json, "jsonrpc"), "2.0"))
         return &mcp_invalid_request;
-    /* We ask nothing of clients, so an answer from one is accepted and dropped. */
     if (!json_get(json, "method") && (json_get(json, "result") || json_get(json, "error"))) {
         m->id = NULL;
+        m->response = json;
         return NULL;
     }
     if (!m->method)
@@ -74,18 +66,16 @@ static const struct error *check_headers(const struct mcp_message *m, const char
     bool may_omit = is_tolerated(m, version_header);
     const char *method = header(m, "Mcp-Method");
     const char *name = header(m, "Mcp-Name");
+    const char *member = mcp_named_member(m->method);
+    const char *in_body = json_get_text(m->params, member);
 
     if (!may_omit && !text_equal(version_header, version))
         return mismatch(m, VERSION_HEADER);
     if ((method || !may_omit) && !text_equal(method, m->method))
         return mismatch(m, "Mcp-Method");
-    for (size_t i = 0; i < COUNT_OF(named_methods); i++) {
-        const char *in_body = json_get_text(m->params, named_methods[i].member);
-
-        if (text_equal(m->method, named_methods[i].method) && (name || (in_body && !may_omit)) &&
-            !text_equal(mcp_decode_header(m->req->arena, name), in_body))
-            return mismatch(m, "Mcp-Name");
-    }
+    if (member && (name || (in_body && !may_omit)) &&
+        !text_equal(mcp_decode_header(m->req->arena, name), in_body))
+        return mismatch(m, "Mcp-Name");
     return NULL;
 }
 
@@ -95,6 +85,7 @@ static const struct error *read_modern(struct mcp_message *m, const cJSON *meta)
 
     m->revision = MCP_MODERN;
     m->is_modern = true;
+    m->session = "";
     m->capabilities = json_get(meta, MCP_META("clientCapabilities"));
     if (!version || json_kind(m->capabilities) != JSON_OBJECT)
         return &mcp_invalid_meta;
@@ -119,6 +110,7 @@ const struct error *mcp_message_read(struct mcp_message *m, const cJSON *json)
     bool initializes;
 
     m->revision = version ? version : MCP_OLDEST;
+    session_read(m);
     TRY(read_envelope(m, json));
     if (!m->id)
         return !version || list_contains(mcp_revisions, version) ? NULL : unsupported(m, version);

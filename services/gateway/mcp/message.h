@@ -1,4 +1,4 @@
-/* One JSON-RPC message from a client. Each is judged by itself, with no session, so any replica can
+/* One JSON-RPC message from a client. It carries all that is needed to judge it, so any replica can
  * take it. */
 #pragma once
 
@@ -13,14 +13,16 @@ struct mcp_message {
     const cJSON *params;
     const char *revision;
     bool is_modern;
-    const cJSON *capabilities; /* modern only */
-    int64_t deadline_ms;       /* the same for all of a batch */
+    const cJSON *capabilities; /* the client's; NULL for a legacy one without a session */
+    const char *session;       /* a legacy client's: see session.h. "" if it has none */
+    const cJSON *response;     /* the whole message, if it answers an upstream's request */
+    bool is_batched;
+    int64_t deadline_ms; /* the same for all of a batch */
 
     /* The answer. */
     cJSON *result;
     size_t reply_bytes; /* what a backend sent for it, which may be far more than the result */
     const cJSON *error_data;
-    const cJSON *notification; /* sent ahead of the result, which makes the reply a stream */
 };
 
 /* Fills in the first half. Whatever fails, a readable id is kept for the error. */

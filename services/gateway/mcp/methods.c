@@ -2,8 +2,13 @@
 
 #include "services/gateway/guard/visibility.h"
 #include "services/gateway/mcp/bare_call.h"
+#include "services/gateway/mcp/cancellation.h"
+#include "services/gateway/mcp/logging.h"
+#include "services/gateway/mcp/session.h"
+#include "services/gateway/mcp/subscriptions.h"
 #include "services/gateway/mcp/tasks.h"
 #include "services/gateway/mcp/tool_call.h"
+#include "services/gateway/upstream/answers.h"
 
 /* A list that is out of date does no harm, since each call is checked anew. */
 #define CACHE_TTL_MS 60000
@@ -33,6 +38,7 @@ static cJSON *describe_server(const struct mcp_message *m, const char *revision)
     cJSON *capabilities = JSON(arena, J_VALUE("tools", json_new_object(arena)));
 
     mcp_tasks_advertise(m, revision, capabilities);
+    mcp_subscriptions_advertise(m, capabilities);
     return JSON(arena, J_VALUE("capabilities", capabilities),
                 J_TEXT("instructions", m->caller->endpoint->instructions));
 }
@@ -54,6 +60,7 @@ static const struct error *initialize(struct mcp_message *m)
 
     if (!asked)
         return error_say(arena, &mcp_invalid_params, "initialize needs a protocolVersion.");
+    session_begin(m);
     m->result = describe_server(m, agreed);
     json_add(arena, m->result, J_TEXT("protocolVersion", agreed));
     json_add(arena, m->result, J_VALUE("serverInfo", server_info(m)));
@@ -93,28 +100,6 @@ static const struct error *list_tools(struct mcp_message *m)
     return NULL;
 }
 
-/* Nothing here sends notifications, so the subscription is to none, and ends at once rather than
- * hold a thread. */
-static const struct error *listen_to_nothing(struct mcp_message *m)
-{
-    struct arena *arena = m->req->arena;
-    const cJSON *meta = JSON(arena, J_VALUE(MCP_META("subscriptionId"), m->id));
-    const cJSON *wanted = json_get(m->params, "notifications");
-
-    if (json_kind(wanted) != JSON_OBJECT)
-        return error_say(arena, &mcp_invalid_params,
-                         "subscriptions/listen needs a notifications object.");
-    if (json_count(json_get(wanted, "taskIds")))
-        TRY(mcp_tasks_require_capability(m));
-    m->notification =
-        JSON(arena, J_TEXT("jsonrpc", "2.0"),
-             J_TEXT("method", "notifications/subscriptions/acknowledged"),
-             J_VALUE("params", JSON(arena, J_VALUE("notifications", json_new_object(arena)),
-                                    J_VALUE("_meta", meta))));
-    m->result = JSON(arena, J_VALUE("_meta", meta));
-    return NULL;
-}
-
 static const struct {
     const char *name;
     int eras;
@@ -125,7 +110,10 @@ static const struct {
     {"initialize", LEGACY, initialize},
     {"ping", LEGACY, ping},
     {"server/discover", MODERN, discover},
-    {"subscriptions/listen", MODERN, listen_to_nothing},
+    {"subscriptions/listen", MODERN, mcp_listen},
+    {"resources/subscribe", LEGACY, mcp_subscribe},
+    {"resources/unsubscribe", LEGACY, mcp_unsubscribe},
+    {"logging/setLevel", LEGACY, mcp_set_log_level},
     {"tasks/get", NEWEST_LEGACY | MODERN, mcp_tasks_get},
     {"tasks/cancel", NEWEST_LEGACY | MODERN, mcp_tasks_cancel},
     {"tasks/result", NEWEST_LEGACY, mcp_tasks_result},
@@ -160,4 +148,11 @@ const struct error *mcp_dispatch(struct mcp_message *m)
         return NULL;
     }
     return &mcp_method_not_found;
+}
+
+const struct error *mcp_accept(struct mcp_message *m)
+{
+    if (m->response)
+        return answers_pass_back(m);
+    return text_equal(m->method, "notifications/cancelled") ? mcp_cancel(m) : NULL;
 }

@@ -29,17 +29,24 @@ static const cJSON *failure_structure(struct arena *arena, const struct call *ca
     return JSON(arena, J_VALUE("error", error));
 }
 
-/* Some clients show the model only the text and some only the structure, so both say everything. */
+/* Some clients show the model only the text and some only the structure, so both say everything.
+ * But SDKs throw if even an error's structure does not fit the tool's outputSchema. */
 cJSON *tool_result(struct arena *arena, const struct call *call)
 {
     const char *text = call->failure ? failure_text(arena, call) : call->result;
+    bool has_schema = call->tool && json_get(call->tool->definition, "outputSchema");
     const cJSON *content =
         json_array_of(arena, JSON(arena, J_TEXT("type", "text"), J_TEXT("text", text)));
 
-    return JSON(arena, J_VALUE("content", content),
-                call->failure ? J_VALUE("structuredContent", failure_structure(arena, call))
-                              : J_RAW("structuredContent", call->result),
-                J_BOOL("isError", call->failure != NULL));
+    if (call->failure)
+        return JSON(
+            arena, J_VALUE("content", content),
+            J_VALUE("structuredContent", has_schema ? NULL : failure_structure(arena, call)),
+            J_BOOL("isError", true));
+    if (call->upstream.result)
+        return call->upstream.result;
+    return JSON(arena, J_VALUE("content", content), J_RAW("structuredContent", call->result),
+                J_BOOL("isError", false));
 }
 
 const struct error *tool_result_as_error(struct mcp_message *m, const struct call *call)

@@ -1,10 +1,11 @@
 #include "services/gateway/mcp/transport.h"
 
-#include "common/http/trace.h"
 #include <string.h>
 
+#include "common/http/trace.h"
 #include "services/gateway/cors.h"
 #include "services/gateway/identity/connections.h"
+#include "services/gateway/mcp/events.h"
 #include "services/gateway/mcp/methods.h"
 #include "services/gateway/oauth/errors.h"
 #include "services/gateway/oauth/metadata.h"
@@ -55,19 +56,15 @@ static bool accepts_only_streams(const struct request *req)
            !strstr(accept, "*/*");
 }
 
-static const struct error *send_answer(struct request *req, int status, const cJSON *notification,
-                                       const char *answer)
+static const struct error *send_answer(struct request *req, int status, const char *answer)
 {
-    static const char event[] = "event: message\ndata: %s\n\n";
-    struct buf events = buf_new(req->arena);
-
-    if (status != 200 || (!notification && !accepts_only_streams(req)))
+    if (req->reply.is_stream) {
+        events_send_text(req, req->arena, answer);
+        return NULL;
+    }
+    if (status != 200 || !accepts_only_streams(req))
         return respond(req, status, "application/json", answer);
-    if (notification)
-        buf_format(&events, event, json_print(req->arena, notification));
-    buf_format(&events, event, answer);
-    reply_header(req, "X-Accel-Buffering", "no");
-    return respond(req, status, "text/event-stream", buf_text(&events));
+    return respond(req, status, "text/event-stream", text_format(req->arena, EVENT_FORMAT, answer));
 }
 
 static const char *print_result(const struct mcp_message *m)
@@ -102,12 +99,12 @@ void mcp_render_error(struct request *req, const struct error *error)
     /* To a legacy client, a 404 means "initialize again". */
     int status = error_is(error, &mcp_method_not_found) && !m->is_modern ? 200 : error->status;
 
-    if (status == 401 || error_is(error, &error_insufficient_scope)) {
+    if (!req->reply.is_stream && (status == 401 || error_is(error, &error_insufficient_scope))) {
         reply_header(req, "WWW-Authenticate",
                      metadata_challenge(req, error == &error_no_token ? NULL : error));
         oauth_render_error(req, error);
     } else {
-        send_answer(req, status, NULL, print_error(req, m, error));
+        send_answer(req, status, print_error(req, m, error));
     }
 }
 
@@ -169,7 +166,8 @@ static const struct error *answer_batch(struct request *req, const cJSON *batch)
         struct mcp_message m;
         const struct error *error = read_message(req, item, &m);
 
-        if (!error && !m.id)
+        m.is_batched = true;
+        if (!error && !m.id && !(error = mcp_accept(&m)))
             continue;
         if (!error)
             error = check_room(&m, answers.len > reply_bytes ? answers.len : reply_bytes);
@@ -183,7 +181,7 @@ static const struct error *answer_batch(struct request *req, const cJSON *batch)
     if (!answers.len)
         return respond_empty(req, 202);
     buf_add(&answers, "]");
-    return send_answer(req, 200, NULL, buf_text(&answers));
+    return send_answer(req, 200, buf_text(&answers));
 }
 
 static const struct error *read_json(struct request *req, cJSON **out)
@@ -215,8 +213,10 @@ const struct error *mcp_post(struct request *req)
     if (json_kind(json) == JSON_ARRAY)
         return answer_batch(req, json);
     TRY(read_message(req, json, m));
-    if (!m->id)
+    if (!m->id) {
+        TRY(mcp_accept(m));
         return respond_empty(req, 202);
+    }
     TRY(mcp_dispatch(m));
-    return send_answer(req, 200, m->notification, print_result(m));
+    return send_answer(req, 200, print_result(m));
 }

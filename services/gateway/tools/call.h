@@ -1,4 +1,4 @@
-/* One tool call on its way through the pipeline. It knows nothing of protocol revisions. */
+/* One tool call on its way through the pipeline. Only upstream/ and mcp/ know of revisions. */
 #pragma once
 
 #include "common/base/clock.h"
@@ -9,6 +9,7 @@ struct call {
     struct request *req;
     struct arena *arena;
     const struct caller *caller;
+    const struct mcp_message *message; /* that asked for it; NULL if it is the gateway's own */
     const char *name;
     const cJSON *arguments;
     bool is_wrapped;       /* it came through use_tool */
@@ -16,6 +17,10 @@ struct call {
     bool may_wait_at_link; /* the user is at the link right now */
     bool is_counted;       /* against the rate limits, by this call or one that it repeats */
     int64_t deadline_ms;   /* clients give up on a call after about a minute */
+    struct {
+        const cJSON *responses; /* the client's, to what an upstream asked in the last round */
+        const cJSON *state;     /* the upstream's, from that round */
+    } round;
 
     /* Set by the stages, in this order. */
     const struct tool *tool;
@@ -43,7 +48,16 @@ struct call {
         const char *links;
         const char *json; /* a success's body, whole; NULL if it had none */
         bool is_text;     /* so `json` is a string that holds it */
+        bool is_error;    /* an upstream's result says so itself */
     } reply;              /* to the latest attempt */
+    struct {
+        int64_t error_code;                 /* of its JSON-RPC error; 0 if it sent none */
+        const cJSON *required_capabilities; /* that the client lacks */
+        bool asks_for_input;                /* so reply.json holds only inputRequests */
+        const cJSON *state;                 /* for the next round */
+        cJSON *binaries;                    /* see upstream/content.h */
+        cJSON *result;                      /* for the client; it stands in for `result` */
+    } upstream;
 
     /* The guardrails'. */
     const char *execution_id; /* by which a hook pairs its pre and post */
@@ -54,6 +68,8 @@ struct call {
     const char *warning; /* for the model, ahead of the result */
     struct watch_slip *watch;
     struct audit_slip *audit;
+    struct isolation_slip *isolation;
+    struct cancellation *cancellation;
 
     /* The outcome: the text of a JSON object for the model, or a failure and what goes with it. */
     const char *result;
@@ -66,6 +82,16 @@ struct call {
     bool hands_back_key;
     const cJSON *details; /* those fields of an error body that the operator allows */
 };
+
+/* For the audit log and metrics. */
+static inline const char *call_outcome(const struct call *call, const struct error *error)
+{
+    if (error)
+        return error->code;
+    if (call->upstream.asks_for_input)
+        return "INPUT_REQUIRED";
+    return call->reply.is_error ? "TOOL_ERROR" : "OK";
+}
 
 static inline int64_t call_deadline(const struct request *req)
 {

@@ -46,9 +46,18 @@ static const struct error *check_hash(const cJSON *entry, bool *fits)
     return error;
 }
 
+static bool suits_backend(const cJSON *binding, const struct backend *backend)
+{
+    if (backend->upstream)
+        return json_get_text(binding, "name") && json_get_text(binding, "pin");
+    return json_get_text(binding, "method") &&
+           text_starts_with(json_get_text(binding, "path"), "/");
+}
+
 static const struct error *load_tool(struct arena *arena, const struct backend *backend,
                                      const cJSON *entry, struct tool *out)
 {
+    const cJSON *own_schema = json_get(json_get(entry, "binding"), "input_schema");
     bool hash_fits;
 
     TRY(check_hash(entry, &hash_fits));
@@ -62,11 +71,11 @@ static const struct error *load_tool(struct arena *arena, const struct backend *
         .writes = !text_equal(json_get_text(entry, "risk"), "read"),
     };
     if (!hash_fits || !text_equal(json_get_text(out->definition, "name"), out->name) ||
-        !json_get_text(out->binding, "method") ||
-        !text_starts_with(json_get_text(out->binding, "path"), "/"))
+        !suits_backend(out->binding, backend))
         return error_say(arena, &error_setup, "its entry for %s/%s is missing or was edited",
                          backend->name, out->name);
-    return schema_compile(arena, json_get(out->definition, "inputSchema"), &out->input_schema);
+    return schema_compile(arena, own_schema ? own_schema : json_get(out->definition, "inputSchema"),
+                          &out->input_schema);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -259,21 +268,14 @@ static const struct error *load_shelf(struct arena *arena, const struct config *
     return NULL;
 }
 
-static const struct error *load(struct arena *arena, const char *path, const char *config_hash,
-                                struct catalog *catalog)
+static const struct error *load_shelves(struct arena *arena, struct catalog *catalog)
 {
     const struct config *config = catalog->config;
-    const cJSON *lock;
 
-    TRY(lock_read(arena, path, &lock));
-    if (!text_equal(json_get_text(lock, "config_hash"), config_hash))
-        return error_say(arena, &error_setup,
-                         "the config's backends or endpoints have changed since it was made");
-    catalog->lock = lock;
     catalog->shelves =
         ARENA_ARRAY(arena, struct shelf, json_count(json_get(config->document.root, "endpoints")));
     for (size_t i = 0; catalog->shelves && config->endpoints[i].name; i++)
-        TRY(load_shelf(arena, config, lock, &config->endpoints[i], &catalog->shelves[i]));
+        TRY(load_shelf(arena, config, catalog->lock, &config->endpoints[i], &catalog->shelves[i]));
     return error_if_arena_failed(arena);
 }
 
@@ -281,20 +283,15 @@ const struct error *catalog_load(struct arena *arena, const struct config *confi
                                  const struct catalog **out)
 {
     struct catalog *catalog = ARENA_NEW(arena, struct catalog);
-    const struct error *error;
-    const char *config_hash;
-    const char *path;
+    const struct error *fault;
 
     if (!catalog)
         return &error_no_memory;
     catalog->config = config;
-    TRY(lock_path(config, &path));
-    TRY(lock_config_hash(config, &config_hash));
-    error = load(arena, path, config_hash, catalog);
-    if (error)
-        return error_say(arena, &error_setup,
-                         "The lock %s cannot be used: %s. Run: tenantgate lock --config %s", path,
-                         error_describe(arena, error), config->document.path);
+    TRY(lock_load(arena, config, &catalog->lock));
+    fault = load_shelves(arena, catalog);
+    if (fault)
+        return lock_refuse(arena, config, fault);
     *out = catalog;
     return NULL;
 }

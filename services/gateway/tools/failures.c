@@ -47,6 +47,13 @@ const struct error failure_outcome_unknown =
     ERROR_KIND(502, "OUTCOME_UNKNOWN",
                FAILURE_UNCONFIRMED " Do not send it again before checking, or asking the user.");
 
+const struct error failure_upstream_error =
+    ERROR_KIND(422, "BACKEND_ERROR", "The service reported an error.");
+const struct error failure_input_unavailable =
+    ERROR_KIND(422, "INPUT_UNAVAILABLE", "The service asked for input that cannot be given to it.");
+const struct error failure_cancelled =
+    ERROR_KIND(422, "CANCELLED", "The client cancelled the call.");
+
 const struct error failure_no_task = ERROR_KIND(
     502, "ACCEPTED_WITHOUT_TASK",
     "The service accepted the call, so do not send it again. It could not be made a task: "

@@ -28,6 +28,11 @@ extern const struct error failure_response_invalid;
 extern const struct error failure_response_too_large;
 extern const struct error failure_outcome_unknown;
 
+/* Of upstreams. */
+extern const struct error failure_upstream_error;
+extern const struct error failure_input_unavailable;
+extern const struct error failure_cancelled;
+
 /* Of tasks. */
 extern const struct error failure_no_task;
 extern const struct error failure_still_working;

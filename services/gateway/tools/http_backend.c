@@ -31,7 +31,7 @@ static const struct error *send_request(struct call *call, struct http_reply *re
         .media_type = call->request.media_type,
         .body = call->request.body,
         .max_reply_bytes = (size_t)gateway->config->limits.backend_reply_bytes,
-        .timeout_ms = call_time_for(call, gateway->config->limits.backend_seconds * 1000),
+        .timeout_ms = call_time_for(call, call->tool->backend->limits.seconds * 1000),
         .connect_timeout_ms = gateway->config->limits.backend_connect_seconds * 1000,
         .repeatable = !call->tool->writes,
         .sends_request_id = true,

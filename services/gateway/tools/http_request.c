@@ -152,25 +152,41 @@ static const struct error *finish_url(const struct builder *b)
     return check_route(b);
 }
 
-const struct error *http_request_build(struct call *call)
+static const struct error *add_parameters(struct call *call, struct builder *out)
 {
     const cJSON *binding = call->tool->binding;
     const cJSON *parameters = json_get(binding, "parameters");
-    struct builder b = {
+    const cJSON *parameter;
+
+    *out = (struct builder){
         .call = call,
         .path = json_get_text(binding, "path"),
         .path_without_arguments = json_get_text(binding, "path"),
         .query = new_spelling(call->arena, SPELL_QUERY, MAX_URL_BYTES),
         .cookies = new_spelling(call->arena, SPELL_COOKIE, MAX_HEADER_BYTES),
     };
-    const cJSON *parameter;
-
     call->request.headers =
         ARENA_ARRAY(call->arena, const char *, json_count(parameters) + OTHER_HEADERS);
     if (!call->request.headers)
         return &error_no_memory;
     cJSON_ArrayForEach(parameter, parameters)
-        TRY(add_parameter(&b, parameter));
+        TRY(add_parameter(out, parameter));
+    return NULL;
+}
+
+const struct error *http_request_build_headers(struct call *call)
+{
+    struct builder b;
+
+    return add_parameters(call, &b);
+}
+
+const struct error *http_request_build(struct call *call)
+{
+    const cJSON *binding = call->tool->binding;
+    struct builder b;
+
+    TRY(add_parameters(call, &b));
     if (call->idempotency_key)
         TRY(add_header(&b, json_get(binding, "idempotency_key"), call->idempotency_key));
     put_header(&b, "Accept", json_get_text(binding, "accept"));

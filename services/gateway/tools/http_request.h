@@ -34,3 +34,6 @@
 /* A stage. Puts each argument where the tool's binding says, as data: none can change the host or
  * the shape of the path, select another route, add a header, or override what is bound or fixed. */
 const struct error *http_request_build(struct call *call);
+
+/* The same for an MCP server, whose only parameters are bound headers. */
+const struct error *http_request_build_headers(struct call *call);

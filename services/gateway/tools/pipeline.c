@@ -9,6 +9,7 @@
 #include "services/gateway/guard/clean.h"
 #include "services/gateway/guard/controls.h"
 #include "services/gateway/guard/hooks.h"
+#include "services/gateway/guard/isolation.h"
 #include "services/gateway/guard/marks.h"
 #include "services/gateway/guard/recheck.h"
 #include "services/gateway/guard/rules.h"
@@ -27,6 +28,9 @@
 #include "services/gateway/tools/search_mode.h"
 #include "services/gateway/tools/standing.h"
 #include "services/gateway/tools/tenants.h"
+#include "services/gateway/upstream/content.h"
+#include "services/gateway/upstream/drift.h"
+#include "services/gateway/upstream/forward.h"
 
 #define MAX_QUOTED_NAME_CHARS 64
 
@@ -105,6 +109,12 @@ static const struct error *ask_hooks(struct call *call)
     return rules_check_call(call);
 }
 
+static const struct error *build_request(struct call *call)
+{
+    return call->tool->backend->upstream ? http_request_build_headers(call)
+                                         : http_request_build(call);
+}
+
 static const struct error *spend_and_record(struct call *call, struct db *db)
 {
     TRY(approvals_spend(call, db));
@@ -129,7 +139,7 @@ static const struct error *record_intent(struct call *call)
 static const struct error *send_to_backend(struct call *call)
 {
     call->was_sent = true;
-    return retries_call_backend(call);
+    return call->tool->backend->upstream ? forward_call(call) : retries_call_backend(call);
 }
 
 typedef const struct error *stage(struct call *call);
@@ -142,6 +152,7 @@ static stage *const tool_stages[] = {
     keep_earlier_refusal,
     find_tool,
     controls_check_tool,
+    drift_admit,
     check_scope,
     idempotency_choose_key,
     watch_admit_tool,
@@ -151,12 +162,14 @@ static stage *const tool_stages[] = {
     rules_check_call,
     ask_hooks,
     bind_resolve,
-    http_request_build,
+    build_request,
     paging_follow,
     credential_obtain,
     watch_for_loop,
     recheck_before_sending,
     approvals_require,
+    isolation_admit,
+    drift_recheck,
     record_intent,
     send_to_backend,
     NULL,
@@ -178,7 +191,10 @@ static const struct error *take_reply(struct call *call, const struct error *err
     error = hooks_after(call, error);
     error = clean_reply(call, error);
     error = approvals_note_untrusted(call, error);
-    return error ? error : result_shape(call);
+    TRY(error);
+    if (call->upstream.asks_for_input)
+        TRY(approvals_give_back(call));
+    return call->tool->backend->upstream ? content_shape(call) : result_shape(call);
 }
 
 static bool is_for_the_client(const struct error *error)
@@ -191,7 +207,7 @@ static bool is_for_the_client(const struct error *error)
 static void record(const struct call *call, const struct error *error, int64_t elapsed_us)
 {
     const struct tool *tool = call->tool;
-    const char *outcome = error ? error->code : "OK";
+    const char *outcome = call_outcome(call, error);
     /* The log line is written last, when the call's own arena may be gone. */
     const char *cause =
         error && error->cause ? str_copy(call->req->arena, str_of(error->cause)) : NULL;
@@ -223,6 +239,7 @@ const struct error *pipeline_run(struct call *call)
 
     while (!error && *next)
         error = (*next++)(call);
+    isolation_leave(call, error);
     if (call->was_sent)
         error = take_reply(call, error);
     watch_finish(call, error);

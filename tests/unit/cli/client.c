@@ -1,6 +1,6 @@
 #include "cli/client/challenge.h"
-#include "cli/client/sse.h"
 #include "cli/doctor/doctor.h"
+#include "common/mcp/sse.h"
 #include "tests/unit/support/unit.h"
 
 static const struct {

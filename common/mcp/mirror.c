@@ -1,4 +1,4 @@
-#include "cli/client/mirror.h"
+#include "common/mcp/mirror.h"
 
 #include "common/base/utf8.h"
 #include "common/crypto/base64.h"

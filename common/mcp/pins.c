@@ -1,0 +1,118 @@
+#include "common/mcp/pins.h"
+
+#include "common/mcp/protocol.h"
+
+/* Left out are icons and _meta, which may lead a client anywhere, and what changes with a
+ * resource's content. */
+static const char *const of_tools[] = {"name",         "title",       "description", "inputSchema",
+                                       "outputSchema", "annotations", NULL};
+static const char *const of_prompts[] = {"name", "title", "description", "arguments", NULL};
+static const char *const of_resources[] = {"uri", "name", "title", "description", "mimeType", NULL};
+static const char *const of_templates[] = {"uriTemplate", "name",     "title",
+                                           "description", "mimeType", NULL};
+
+const struct mcp_kind_terms mcp_kinds[MCP_KIND_COUNT] = {
+    [MCP_TOOL] = {"tool", "tools", "tools", "tools/list", "tools", "name", of_tools},
+    [MCP_PROMPT] = {"prompt", "prompts", "prompts", "prompts/list", "prompts", "name", of_prompts},
+    [MCP_RESOURCE] = {"resource", "resources", "resources", "resources/list", "resources", "uri",
+                      of_resources},
+    [MCP_TEMPLATE] = {"template", "templates", "resources", "resources/templates/list",
+                      "resourceTemplates", "uriTemplate", of_templates},
+};
+
+const char *mcp_pin(struct arena *arena, const cJSON *definition)
+{
+    return text_format(arena, "sha256:%s",
+                       sha256_hex(arena, str_of(json_print_canonical(arena, definition))));
+}
+
+struct mcp_server mcp_for_survey(struct mcp_server server, struct arena *arena, bool with_sampling)
+{
+    const cJSON *yes = json_new_object(arena);
+
+    server.base.max_reply_bytes = MCP_MAX_LIST_BYTES;
+    server.limits = MCP_LIST_JSON_LIMITS;
+    server.capabilities =
+        JSON(arena, J_VALUE("elicitation", JSON(arena, J_VALUE("form", yes), J_VALUE("url", yes))),
+             J_VALUE("roots", yes), J_VALUE("sampling", with_sampling ? yes : NULL));
+    return server;
+}
+
+static const struct error *bad_list(struct arena *arena, enum mcp_kind kind, const char *fault)
+{
+    return error_because(arena, &error_mcp_garbage, "%s %s", mcp_kinds[kind].list_method, fault);
+}
+
+const struct error *mcp_list(const struct mcp_server *server, struct arena *arena,
+                             enum mcp_kind kind, int64_t deadline_ms, struct mcp_answer *last,
+                             const cJSON **out)
+{
+    struct mcp_request request = {.method = mcp_kinds[kind].list_method, .is_repeatable = true};
+    cJSON *cursors = json_new_object(arena);
+    cJSON *all = json_new_array(arena);
+    size_t bytes = 0;
+
+    *out = all;
+    for (int pages = 0; pages < MCP_MAX_PAGES; pages++) {
+        const char *cursor;
+        const cJSON *items;
+        const cJSON *item;
+
+        TRY(mcp_ask(server, arena, request, deadline_ms, last));
+        items = json_get(last->result, mcp_kinds[kind].list_member);
+        if (json_kind(items) != JSON_ARRAY)
+            return bad_list(arena, kind, "gives no list");
+        cJSON_ArrayForEach(item, items)
+            json_add(arena, all, J_VALUE(NULL, item));
+        bytes += last->bytes;
+        if (bytes > MCP_MAX_LIST_BYTES || json_count(all) > MCP_MAX_DEFINITIONS)
+            return bad_list(arena, kind,
+                            "gives over " TEXT_OF(MCP_MAX_DEFINITIONS) " items, or over 16 MiB");
+        cursor = json_get_text(last->result, "nextCursor");
+        if (!cursor || !*cursor)
+            return error_if_arena_failed(arena);
+        if (json_get(cursors, cursor))
+            return bad_list(arena, kind, "has pages that go round in a circle");
+        json_add(arena, cursors, J_BOOL(cursor, true));
+        request.params = JSON(arena, J_TEXT("cursor", cursor));
+    }
+    return bad_list(arena, kind, "has more than " TEXT_OF(MCP_MAX_PAGES) " pages");
+}
+
+static const struct error *survey_list(const struct mcp_server *server, struct arena *arena,
+                                       enum mcp_kind kind, int64_t deadline_ms,
+                                       struct mcp_survey *out)
+{
+    cJSON *list = json_new_array(arena);
+    const struct error *error;
+    struct mcp_answer last;
+    const cJSON *items;
+    const cJSON *item;
+
+    out->lists[kind] = list;
+    if (json_kind(json_get(out->capabilities, mcp_kinds[kind].capability)) != JSON_OBJECT)
+        return NULL;
+    error = mcp_list(server, arena, kind, deadline_ms, &last, &items);
+    /* Many servers that have resources do not know the method for templates. */
+    if (error && json_get_int_or(last.error, "code", 0) != mcp_error_code(&mcp_method_not_found))
+        return error;
+    cJSON_ArrayForEach(item, items)
+        json_add(arena, list, J_VALUE(NULL, json_pick(arena, item, mcp_kinds[kind].pinned)));
+    return NULL;
+}
+
+const struct error *mcp_survey(struct mcp_server *server, struct arena *arena, int64_t deadline_ms,
+                               struct mcp_survey *out)
+{
+    struct mcp_answer greeting;
+    const struct error *error = mcp_greet(server, arena, deadline_ms, &greeting);
+    const cJSON *text = json_get(greeting.result, "instructions");
+
+    *out = (struct mcp_survey){.capabilities = json_get(greeting.result, "capabilities")};
+    if (json_kind(text) == JSON_STRING && !text_equal(json_text(text), ""))
+        out->instructions = JSON(arena, J_VALUE("text", text));
+    for (int kind = 0; !error && kind < MCP_KIND_COUNT; kind++)
+        error = survey_list(server, arena, (enum mcp_kind)kind, deadline_ms, out);
+    mcp_part(server, arena);
+    return error ? error : error_if_arena_failed(arena);
+}

@@ -1,0 +1,193 @@
+#include "services/gateway/upstream/relay.h"
+
+#include "services/gateway/guard/clean.h"
+#include "services/gateway/guard/hooks.h"
+#include "services/gateway/mcp/events.h"
+#include "services/gateway/mcp/logging.h"
+#include "services/gateway/tools/failures.h"
+#include "services/gateway/upstream/answers.h"
+#include "services/gateway/upstream/asks.h"
+#include "services/gateway/upstream/drift.h"
+
+#define MAX_REQUESTS 32 /* in one call */
+
+static const cJSON *client_token(const struct call *call)
+{
+    const cJSON *token = json_get(json_get(call->message->params, "_meta"), "progressToken");
+
+    return mcp_is_id(token) ? token : NULL;
+}
+
+const cJSON *relay_init(struct link *link, int64_t deadline_ms, struct relay *out)
+{
+    const struct call *call = link->call;
+    const struct mcp_message *m = call->message;
+    const char *log_level = NULL;
+
+    *out = (struct relay){
+        .link = link, .deadline_ms = deadline_ms, .asked = json_new_object(call->arena)};
+    if (!events_are_welcome(m))
+        return NULL;
+    out->progress_token = client_token(call) ? random_id(call->arena) : NULL;
+    if (mcp_is_modern(&link->server))
+        log_level = m->is_modern ? logging_level(m) : "debug";
+    return JSON(call->arena, J_TEXT("progressToken", out->progress_token),
+                J_TEXT(MCP_META("logLevel"), log_level));
+}
+
+static void notify(const struct relay *relay, const char *method, const cJSON *params)
+{
+    struct call *call = relay->link->call;
+
+    if (params && events_are_welcome(call->message))
+        events_send(call->req, call->arena, mcp_notification(call->arena, method, params));
+}
+
+/* A post hook is there to decide what the client learns, and is shown only the result. */
+static void pass_progress(struct relay *relay, const char *method, const cJSON *params)
+{
+    struct call *call = relay->link->call;
+    const cJSON *total = json_get(params, "total");
+    const cJSON *text = json_get(params, "message");
+
+    if (!text_equal(json_get_text(params, "progressToken"), relay->progress_token) ||
+        json_kind(json_get(params, "progress")) != JSON_NUMBER)
+        return;
+    notify(relay, method,
+           JSON(call->arena, J_VALUE("progressToken", client_token(call)),
+                J_VALUE("progress", json_get(params, "progress")),
+                J_VALUE("total", json_kind(total) == JSON_NUMBER ? total : NULL),
+                J_VALUE("message", json_text(text) && !hooks_judge_result(call)
+                                       ? clean_aside(call, text)
+                                       : NULL)));
+}
+
+static void pass_log(struct relay *relay, const char *method, const cJSON *params)
+{
+    struct call *call = relay->link->call;
+
+    if (!events_are_welcome(call->message) || hooks_judge_result(call))
+        return;
+    if (!relay->knows_log_level)
+        relay->log_level = logging_level(call->message);
+    relay->knows_log_level = true;
+    if (logging_admits(relay->log_level, json_get_text(params, "level")))
+        notify(relay, method,
+               clean_aside(call, json_pick(call->arena, params, LIST("level", "logger", "data"))));
+}
+
+static void pass_cancellation(struct relay *relay, const char *method, const cJSON *params)
+{
+    struct arena *arena = relay->link->call->arena;
+    const cJSON *id = json_get(params, "requestId");
+    const cJSON *own_id = id ? json_get(relay->asked, json_print(arena, id)) : NULL;
+
+    if (own_id)
+        notify(relay, method, JSON(arena, J_VALUE("requestId", own_id)));
+}
+
+static void pass_completion(struct relay *relay, const char *method, const cJSON *params)
+{
+    struct call *call = relay->link->call;
+
+    if (json_count(relay->asked))
+        notify(relay, method,
+               clean_aside(call, json_pick(call->arena, params, LIST("elicitationId"))));
+}
+
+static void take_change(struct relay *relay, const char *method, const cJSON *params)
+{
+    const struct call *call = relay->link->call;
+
+    (void)method, (void)params;
+    drift_notice(gateway_of(call->req), call->tool->backend, call->caller);
+}
+
+static const struct {
+    const char *method;
+    void (*take)(struct relay *relay, const char *method, const cJSON *params);
+} notifications[] = {
+    {"notifications/progress", pass_progress},
+    {"notifications/message", pass_log},
+    {"notifications/cancelled", pass_cancellation},
+    {"notifications/elicitation/complete", pass_completion},
+    {"notifications/*/list_changed", take_change},
+};
+
+static const struct error *cannot_ask(const struct call *call, const char *why)
+{
+    return error_say(call->arena, &failure_input_unavailable,
+                     "The service asked for input, but %s.", why);
+}
+
+/* The person may take a while, and only the upstream learns when they have answered. */
+static void allow_time_to_answer(struct relay *relay)
+{
+    struct call *call = relay->link->call;
+    int64_t until_ms = clock_ms() + (int64_t)config_of(call->req)->limits.input_seconds * 1000;
+
+    if (until_ms <= relay->deadline_ms)
+        return;
+    call->deadline_ms += until_ms - relay->deadline_ms;
+    relay->deadline_ms = until_ms;
+}
+
+static const struct error *ask_client(struct relay *relay, const cJSON *message)
+{
+    struct call *call = relay->link->call;
+    struct arena *arena = call->arena;
+    const cJSON *id = json_get(message, "id");
+    const cJSON *request;
+    const char *own_id;
+
+    if (relay->link->is_across_eras)
+        return cannot_ask(call, "it speaks an older MCP than this client, and questions cannot "
+                                "pass between the two");
+    if (!events_are_welcome(call->message))
+        return cannot_ask(call, "this client's request does not accept a stream");
+    if (json_count(relay->asked) >= MAX_REQUESTS)
+        return cannot_ask(call, "one call may ask only " TEXT_OF(MAX_REQUESTS) " times");
+    TRY(asks_vet(call, message, &request));
+    request = clean_aside(call, request);
+    if (!request)
+        return cannot_ask(call, "its words were withheld as suspect");
+    own_id = answers_address(relay->link, id);
+    json_add(arena, relay->asked, J_TEXT(json_print(arena, id), own_id));
+    if (!events_send(call->req, arena,
+                     JSON(arena, J_TEXT("jsonrpc", "2.0"), J_TEXT("id", own_id),
+                          J_VALUE("method", json_get(request, "method")),
+                          J_VALUE("params", json_get(request, "params")))))
+        return cannot_ask(call, "the client has gone");
+    allow_time_to_answer(relay);
+    return NULL;
+}
+
+static const struct error *take_request(struct relay *relay, const cJSON *message)
+{
+    struct link *link = relay->link;
+    const char *reason = NULL;
+
+    if (mcp_is_modern(&link->server))
+        return error_because(link->call->arena, &error_mcp_garbage, "a request, in the modern era");
+    if (!text_equal(json_get_text(message, "method"), "ping")) {
+        const struct error *refusal = ask_client(relay, message);
+
+        if (!refusal)
+            return NULL;
+        relay->refusal = refusal;
+        reason = refusal->message;
+    }
+    return mcp_decline(&link->server, link->call->arena, message, reason, relay->deadline_ms);
+}
+
+const struct error *relay_take(struct relay *relay, const cJSON *message)
+{
+    const char *method = json_get_text(message, "method");
+
+    if (method && mcp_is_id(json_get(message, "id")))
+        return take_request(relay, message);
+    for (size_t i = 0; i < COUNT_OF(notifications); i++)
+        if (text_matches(method, notifications[i].method))
+            notifications[i].take(relay, method, json_get(message, "params"));
+    return NULL;
+}
