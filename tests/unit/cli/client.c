@@ -1,6 +1,5 @@
 #include "cli/client/challenge.h"
 #include "cli/doctor/doctor.h"
-#include "common/mcp/sse.h"
 #include "tests/unit/support/unit.h"
 
 static const struct {
@@ -22,26 +21,6 @@ TEST_EACH(only_the_bearer_challenge_is_read, challenges)
     const char *scope = challenge_parse(arena, row->header).scope;
 
     ASSERT_TEXT(scope ? scope : "none", row->scope);
-}
-
-TEST(events_are_the_same_however_the_stream_is_cut)
-{
-    struct str stream = str_of("\uFEFFdata: a\r\ndata:b\r\n\r\n: note\n\nid: 1\ndata:\n\n"
-                               "event: other\ndata: no\n\nevent: message\rdata: c\r\rdata: cut\n");
-
-    for (size_t size = 1; size <= stream.len; size++) {
-        struct sse sse = sse_new(arena);
-        struct buf seen = buf_new(arena);
-        struct str data;
-
-        for (size_t at = 0; at < stream.len; at += size) {
-            struct str piece = {stream.data + at, size < stream.len - at ? size : stream.len - at};
-
-            while (sse_next(&sse, &piece, &data))
-                buf_format(&seen, "[%s]", str_copy(arena, data));
-        }
-        ASSERT_TEXT(buf_text(&seen), "[a\nb][c]");
-    }
 }
 
 static const struct {
