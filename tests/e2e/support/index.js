@@ -14,3 +14,4 @@ export { McpCaller, MODERN, REVISIONS } from './mcp.js';
 export { newPkce, OAuthClient, REDIRECT_URI, signIn } from './oauth.js';
 export { connectSdk, SDK_CLIENTS } from './sdk.js';
 export { SERVICES, startStack } from './stack.js';
+export { startUpstream } from './upstream.js';
