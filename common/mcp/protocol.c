@@ -18,6 +18,8 @@ const struct error mcp_method_not_found =
     ERROR_KIND(404, "method_not_found", "This method is not supported.");
 const struct error mcp_invalid_params =
     ERROR_KIND(200, "invalid_params", "The params are not valid.");
+const struct error mcp_unknown_resource =
+    ERROR_KIND(200, "unknown_resource", "Resource not found.");
 const struct error mcp_invalid_meta = ERROR_KIND(
     400, "invalid_meta",
     "params._meta needs " MCP_META("protocolVersion") " and " MCP_META("clientCapabilities") ".");
@@ -37,7 +39,7 @@ static const struct {
     {&mcp_method_not_found, -32601},    {&mcp_invalid_params, -32602},
     {&mcp_invalid_meta, -32602},        {&mcp_header_mismatch, -32020},
     {&mcp_unsupported_version, -32022}, {&mcp_missing_capability, -32021},
-    {&mcp_call_failed, INTERNAL_ERROR},
+    {&mcp_call_failed, INTERNAL_ERROR}, {&mcp_unknown_resource, -32002},
 };
 
 bool mcp_is_legacy(const char *revision)

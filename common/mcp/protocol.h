@@ -20,6 +20,7 @@ extern const struct error mcp_parse_error;
 extern const struct error mcp_invalid_request;
 extern const struct error mcp_method_not_found;
 extern const struct error mcp_invalid_params;
+extern const struct error mcp_unknown_resource; /* legacy; modern MCP says mcp_invalid_params */
 extern const struct error mcp_invalid_meta;
 extern const struct error mcp_header_mismatch;
 extern const struct error mcp_unsupported_version;

@@ -5,13 +5,28 @@
 #include "services/gateway/identity/caller.h"
 #include "services/gateway/tools/catalog.h"
 
+enum call_purpose {
+    CALL_TOOL,
+    CALL_PROMPT,
+    CALL_READ,
+    CALL_SUBSCRIBE,
+    CALL_COMPLETE,
+};
+
 struct call {
     struct request *req;
     struct arena *arena;
     const struct caller *caller;
     const struct mcp_message *message; /* that asked for it; NULL if it is the gateway's own */
+    enum call_purpose purpose;
     const char *name;
     const cJSON *arguments;
+    struct {
+        enum mcp_kind kind;  /* of what is asked for */
+        const char *key;     /* the client's name, URI or template for it */
+        const char *own_uri; /* the upstream's, once a resource is found */
+        const char *typed;   /* the name of the argument to complete */
+    } item;                  /* unless the purpose is CALL_TOOL */
     bool is_wrapped;       /* it came through use_tool */
     bool is_for_task;      /* the gateway makes it, to follow or cancel a task */
     bool may_wait_at_link; /* the user is at the link right now */

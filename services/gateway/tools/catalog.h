@@ -4,9 +4,11 @@
 
 #include "common/config/lock.h"
 #include "common/json/schema.h"
+#include "common/mcp/pins.h"
 #include "services/gateway/tools/job.h"
 
 struct tool {
+    enum mcp_kind kind; /* see items.h for all but MCP_TOOL */
     const char *name;
     const struct backend *backend;
     const cJSON *entry; /* in the lock */
