@@ -46,7 +46,7 @@ tenantgate_ASSETS    := $(CONFIG_SCHEMA) $(call files,services,*.sql) $(call fil
 unit_ASSETS          := $(sort $(user-verifier_ASSETS) $(call files,tests/unit/assets,*))
 
 .PHONY: all install dist images push demo test test-unit test-e2e test-compose test-cluster \
-        bench-reports bench-tools lint format clean help libraries tidy
+        conformance bench-reports bench-tools lint format clean help libraries tidy
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -103,6 +103,11 @@ E2E ?= *
 test-e2e: ## run the end-to-end tests; E2E=name picks tests/e2e/name.test.js
 	@$(MAKE) FLAVOR=asan all
 	@node tests/e2e/run.js tests/e2e/$(E2E).test.js
+
+conformance: ## install what is missing and run MCP's conformance suite through the gateway
+	@scripts/setup conformance
+	@$(MAKE) all
+	@node tests/conformance/run.js
 
 test-compose: ## test compose.yaml; it builds the images that are missing
 	@scripts/setup node

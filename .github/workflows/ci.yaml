@@ -48,6 +48,7 @@ jobs:
         with: {node-version: 22}
       - run: make lint
       - run: TEST_DATA=$PWD/build/data make test
+      - run: make conformance
 
   deploy:
     name: Compose and kind

@@ -216,16 +216,22 @@ function failFile(error) {
   process.exitCode = 1;
 }
 
+/** Starts a stack for the caller to close. Options: those of startStack, without t. */
+export async function launchStack({ overlay = {}, ...options } = {}) {
+  const stack = new Stack(await claimPorts(), options);
+  running.add(stack);
+  if (process.env.STACK_TEMPLATE) stack.copyFrom(process.env.STACK_TEMPLATE);
+  await stack.configure(overlay);
+  return stack;
+}
+
 /**
  * Starts a stack, and closes it when the test file ends. Await it above the file's first test.
  * Inside a test, pass its context as `t` to close it with that test.
  * Options: overlay (an object, or a function of the stack), replicas, env, t.
  */
-export async function startStack({ overlay = {}, t, ...options } = {}) {
-  const stack = new Stack(await claimPorts(), options);
-  running.add(stack);
-  if (process.env.STACK_TEMPLATE) stack.copyFrom(process.env.STACK_TEMPLATE);
-  await stack.configure(overlay);
+export async function startStack({ t, ...options } = {}) {
+  const stack = await launchStack(options);
   if (t) t.after(() => stack.close().catch(failFile));
   else after(() => stack.close().catch(failFile));
   return stack;

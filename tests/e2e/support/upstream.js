@@ -26,8 +26,8 @@
 //                  false refuses with 401, and {status, headers, json} with that reply
 //   intercept(request, response, body)
 //                  true if it has seen to the response itself; it runs first
-// Fixed options: json (plain JSON replies instead of SSE), tls, port, and verifyState (the SDK's
-// requestState.verify).
+// Fixed options: json (plain JSON replies instead of SSE), tls, port, verifyState (the SDK's
+// requestState.verify) and responseMode (the SDK's, for the modern era).
 //
 // Other properties:
 //   url, origin, port
@@ -170,8 +170,8 @@ function newServer(up, era) {
   const { capabilities, instructions, verifyState: verify } = up;
   const options = { capabilities, instructions, requestState: { verify } };
   const server = new Server({ name: 'upstream', version: '1.0.0' }, options);
-  const handlers = Object.keys(capabilities).flatMap((name) => Object.entries(HANDLERS[name] ?? {}));
-  for (const [method, handler] of handlers) {
+  const handlers = Object.assign({}, ...Object.keys(capabilities).map((name) => HANDLERS[name]));
+  for (const [method, handler] of Object.entries(handlers)) {
     server.setRequestHandler(method, ({ params = {} }, context) =>
       handler(up, params, newContext(server, era, params, context)),
     );
@@ -242,7 +242,7 @@ export async function startUpstream(options = {}) {
   up.start = async () => {
     modern = createMcpHandler(() => newServer(up, 'modern'), {
       legacy: 'reject',
-      responseMode: up.json ? 'json' : 'sse',
+      responseMode: up.responseMode ?? (up.json ? 'json' : 'sse'),
       logger: {},
     });
     double = await startDouble(serve, { tls: up.tls, port: up.port });
