@@ -23,14 +23,6 @@ struct client {
     int seconds;
 };
 
-static void visit(struct arena *arena, const char *url)
-{
-    (void)fprintf(stderr, "To sign in, open this in a browser:\n\n  %s\n\n", url);
-    if (browser_open(arena, url))
-        (void)fputs("Your browser is opening it. ", stderr);
-    (void)fputs("Waiting for you to sign in...\n", stderr);
-}
-
 static const struct error *read_number(struct arena *arena, const struct options *options,
                                        const char *flag, int max, int *number)
 {
@@ -60,7 +52,7 @@ static const struct error *client_open(struct arena *arena, const struct options
                                        struct client *out)
 {
     struct login_settings settings = {.client_id = option(options, "--client-id"),
-                                      .visit = option(options, "--no-login") ? NULL : visit};
+                                      .visit = option(options, "--no-login") ? NULL : browser_visit};
     struct networks allowed;
 
     out->seconds = DEFAULT_SECONDS;

@@ -1,5 +1,5 @@
 /* Makes tenantgate.lock from a config. Nothing here prints, and all memory is the config's arena's.
- * Messages may quote an OpenAPI file, so clean them before they go to a terminal. */
+ * Messages may quote an OpenAPI file or an MCP server, so clean them before they go to a terminal. */
 #pragma once
 
 #include "common/config/lock.h"
@@ -25,8 +25,17 @@ struct lock_comparison {
     const char *problem;   /* why it is unreadable */
 };
 
-/* Reads the backends' OpenAPI files. The config must be loaded with CONFIG_FOR_LOCK. */
-const struct error *lock_build(const struct config *config, struct lock *out) MUST_CHECK;
+struct lock_options {
+    bool is_offline;   /* MCP servers are not asked, and keep their sections of the old lock */
+    bool repins_oauth; /* an MCP server may name another provider, or more scopes, than before */
+    /* Gets the operator to a sign-in page. NULL if there is nobody to ask. */
+    void (*visit)(struct arena *arena, const char *url);
+};
+
+/* Reads the backends' OpenAPI files, and asks those that are MCP servers. The config must be loaded
+ * with CONFIG_FOR_LOCK. */
+const struct error *lock_build(const struct config *config, struct lock_options options,
+                               struct lock *out) MUST_CHECK;
 
 /* To lock_path(), all or nothing. */
 const struct error *lock_write(const struct config *config, const struct lock *lock) MUST_CHECK;

@@ -100,9 +100,13 @@ static const struct error *ask_person(struct account *account, struct challenge 
         return error_say(remote->arena, &error_not_signed_in,
                          "this needs a sign-in; run `tenantgate login %s`", remote->url);
     account->has_asked = true;
-    TRY(discover_resource(remote, challenge, &server));
-    TRY(discover_server(remote, &server));
-    server.scope = scope_union(remote->arena, account->login.scope, server.scope);
+    if (account->server) {
+        server = *account->server;
+    } else {
+        TRY(discover_resource(remote, challenge, &server));
+        TRY(discover_server(remote, &server));
+        server.scope = scope_union(remote->arena, account->login.scope, server.scope);
+    }
     TRY(login_in_browser(remote, &server, &account->settings, &account->login));
     return replace_saved(account);
 }

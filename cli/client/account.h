@@ -6,6 +6,7 @@
 struct account {
     const struct remote *remote;
     struct login_settings settings;
+    const struct discovery *server; /* if set, a sign-in goes only there, for only its scope */
     struct login_file file;
     struct login login; /* without an access token if nobody is signed in */
     bool has_refreshed;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -60,4 +61,12 @@ bool browser_open(struct arena *arena, const char *url)
         if (run(arena, str_cut(&commands, ':'), url))
             return true;
     return false;
+}
+
+void browser_visit(struct arena *arena, const char *url)
+{
+    (void)fprintf(stderr, "To sign in, open this in a browser:\n\n  %s\n\n", url);
+    if (browser_open(arena, url))
+        (void)fputs("Your browser is opening it. ", stderr);
+    (void)fputs("Waiting for you to sign in...\n", stderr);
 }

@@ -133,7 +133,7 @@ static void check_lock_is_current(struct doctor *d, const char *relock)
                "Run `tenantgate lock --check` where it is.");
         return;
     }
-    error = lock_build(d->config, &lock);
+    error = lock_build(d->config, (struct lock_options){.is_offline = true}, &lock);
     if (!error)
         error = lock_compare(d->config, &lock, &comparison);
     if (error)

@@ -70,7 +70,7 @@ static const struct error *lock_draft(struct arena *arena, const cJSON *values, 
     struct config config;
 
     TRY(load_draft(arena, text, &config));
-    error = lock_build(&config, out);
+    error = lock_build(&config, (struct lock_options){0}, out);
     return error ? quoting_line(arena, error, DRAFT_NAME, text) : NULL;
 }
 

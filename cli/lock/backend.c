@@ -23,7 +23,7 @@ void lock_warn(const struct locker *l, const char *about, const char *format, ..
 
 const struct candidate *lock_find_tool(const struct locked_backend *backend, const char *name)
 {
-    for (const struct candidate *tool = backend->tools; tool->operation; tool++)
+    for (const struct candidate *tool = backend->tools; tool->original_name; tool++)
         if (text_equal(tool->traits.name, name))
             return tool;
     return NULL;
@@ -31,7 +31,7 @@ const struct candidate *lock_find_tool(const struct locked_backend *backend, con
 
 const struct candidate *lock_find_renamed(const struct locked_backend *backend, const char *pattern)
 {
-    for (const struct candidate *tool = backend->tools; tool->operation; tool++)
+    for (const struct candidate *tool = backend->tools; tool->original_name; tool++)
         if (text_matches(tool->original_name, pattern) && !text_matches(tool->traits.name, pattern))
             return tool;
     return NULL;
@@ -191,7 +191,7 @@ static const struct error *compile_wanted(const struct locker *l, struct locked_
 {
     size_t bytes = 0;
 
-    for (struct candidate *tool = backend->tools; tool->operation; tool++) {
+    for (struct candidate *tool = backend->tools; tool->original_name; tool++) {
         if (is_wanted(l, tool))
             TRY(compile_or_skip(l, backend, tool));
         /* Tools share their parts until they are printed, so stop before that. */
@@ -231,23 +231,22 @@ static const struct error *finish(const struct locker *l, const struct locked_ba
     return NULL;
 }
 
-const struct error *lock_backend(const struct locker *l, const struct backend *backend,
-                                 struct locked_backend *out)
+const struct error *lock_api_list(const struct locker *l, struct locked_backend *backend)
 {
-    *out = (struct locked_backend){
-        .config = backend,
-        .written = json_get(json_get(l->config->document.root, "backends"), backend->name),
-        .entries = json_new_object(l->arena),
-    };
-    TRY(load_api(l, out));
-    TRY(list_candidates(l, out));
-    TRY(lock_settings_check(l, out));
-    TRY(lock_binds_check(l, out));
-    TRY(compile_wanted(l, out));
-    TRY(review_reading(l, out));
-    lock_settings_warn_of_unused(l, out);
-    for (const struct candidate *tool = out->tools; tool->operation; tool++)
+    TRY(load_api(l, backend));
+    TRY(list_candidates(l, backend));
+    TRY(lock_settings_check(l, backend));
+    return lock_binds_check(l, backend);
+}
+
+const struct error *lock_api_finish(const struct locker *l, struct locked_backend *backend)
+{
+    TRY(compile_wanted(l, backend));
+    TRY(review_reading(l, backend));
+    lock_settings_warn_of_unused(l, backend);
+    for (const struct candidate *tool = backend->tools; tool->original_name; tool++)
         if (tool->entry)
-            TRY(finish(l, out, tool));
+            TRY(finish(l, backend, tool));
+    backend->section = JSON(l->arena, J_VALUE("tools", backend->entries));
     return NULL;
 }

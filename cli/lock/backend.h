@@ -1,12 +1,15 @@
 /* Turns one backend's operations into the entries of its exposed tools. */
 #pragma once
 
+#include "cli/lock.h"
 #include "cli/openapi.h"
-#include "common/config/lock.h"
+#include "common/mcp/pins.h"
 
-/* An operation, as the tool that it is or would be. */
+/* An operation as the tool that it is or would be, or one of an MCP server's definitions. */
 struct candidate {
-    const struct operation *operation;
+    const struct operation *operation; /* an API's */
+    const cJSON *offered;              /* an MCP server's definition, unless the lock's is kept */
+    const char *own_name;              /* that server's name, URI or template for it */
     const char *original_name;  /* what the keys of the backend's `tools` call it */
     const char *full_name;      /* the same before it was shortened, which patterns match too */
     struct tool_traits traits;  /* with the name that clients, endpoints and jobs use */
@@ -21,13 +24,22 @@ struct locked_backend {
     const struct backend *config;
     const cJSON *written;
     struct openapi api;
-    struct candidate *tools; /* ends with a NULL operation */
+    struct candidate *tools; /* ends with a NULL original_name */
     cJSON *entries;          /* by name */
+    cJSON *section;          /* its part of the lock */
+
+    /* An MCP server's. */
+    struct candidate *items[MCP_KIND_COUNT]; /* like `tools`, which is the first of them */
+    struct mcp_survey survey;
+    const cJSON *oauth; /* the pins; may be NULL */
+    bool is_kept;       /* its section is the old lock's, and it was not asked */
 };
 
 struct locker {
     struct arena *arena;
     const struct config *config;
+    struct lock_options options;
+    const cJSON *old; /* the lock that is there; may be NULL */
     struct locked_backend *backends; /* in the order of the config's */
     cJSON *skipped;                  /* these two as in struct lock */
     cJSON *warnings;
@@ -35,8 +47,10 @@ struct locker {
 
 #define LOCK_FAIL(l, at, ...) config_document_error(&(l)->config->document, at, __VA_ARGS__)
 
-const struct error *lock_backend(const struct locker *l, const struct backend *backend,
-                                 struct locked_backend *out) MUST_CHECK;
+/* An API is locked in two steps: the first finds its candidates, and the second makes entries. */
+const struct error *lock_api_list(const struct locker *l, struct locked_backend *backend) MUST_CHECK;
+const struct error *lock_api_finish(const struct locker *l,
+                                    struct locked_backend *backend) MUST_CHECK;
 
 /* By the name that clients see. NULL if there is none. */
 const struct candidate *lock_find_tool(const struct locked_backend *backend, const char *name);

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "cli/client/browser.h"
 #include "cli/commands.h"
 #include "cli/lock/report.h"
 #include "cli/terminal.h"
@@ -19,13 +20,18 @@ static const struct error *check_verdict(const struct config *config,
 static const struct error *command_lock(struct arena *arena, const struct options *options)
 {
     bool only_checks = option(options, "--check");
+    struct lock_options how = {
+        .is_offline = option(options, "--offline"),
+        .repins_oauth = option(options, "--repin-oauth"),
+        .visit = option(options, "--no-login") ? NULL : browser_visit,
+    };
     struct lock_comparison comparison;
     const struct config *config;
     const cJSON *report;
     struct lock lock;
 
     TRY(config_load(arena, option(options, "--config"), CONFIG_FOR_LOCK, &config));
-    TRY(lock_build(config, &lock));
+    TRY(lock_build(config, how, &lock));
     TRY(rules_check_lock(config, lock.root));
     TRY(lock_compare(config, &lock, &comparison));
     report = lock_report(config, &lock, &comparison);
@@ -49,6 +55,9 @@ const struct command lock_commands[] = {
     {"lock", command_lock,
      .flags = {{"--config", "FILE", .needs = "a file"},
                {.name = "--check"},
+               {.name = "--offline"},
+               {.name = "--repin-oauth"},
+               {.name = "--no-login"},
                {.name = "--all"},
                {.name = "--json"}},
      .summary = "compile the backends' tools into tenantgate.lock",

@@ -17,7 +17,7 @@ static const struct locked_backend *backend_of(const struct exposure *e,
 static const struct candidate *first_selected(const struct locked_backend *backend,
                                               const struct tool_selector *selector)
 {
-    for (const struct candidate *tool = backend->tools; tool->operation; tool++)
+    for (const struct candidate *tool = backend->tools; tool->original_name; tool++)
         if (lock_selects(selector, tool->traits))
             return tool;
     return NULL;
@@ -37,17 +37,23 @@ static const char *why_nothing(const struct exposure *e, const struct tool_selec
     if (tool)
         return text_format(arena, "add %s/%s to the endpoint's tools", tool->traits.backend,
                            tool->traits.name);
-    if (!backend->tools->operation)
-        return "the backend's OpenAPI file has no operations";
+    if (backend->config->upstream && (selector->tag || selector->method))
+        return "an MCP server's tools have no tag or method";
+    if (!backend->tools->original_name)
+        return backend->config->upstream ? "the server has no tools"
+                                         : "the backend's OpenAPI file has no operations";
     if (!first_selected(backend, &by_tag))
         return text_format(arena, "no operation has the tag %s", selector->tag);
     if (first_selected(backend, &by_name))
-        return "no operation fits all of its keys at once";
+        return backend->config->upstream ? "none has that risk"
+                                         : "no operation fits all of its keys at once";
     tool = lock_find_renamed(backend, selector->name);
     if (tool)
         return text_format(arena, "%s was renamed, so write %s", tool->original_name,
                            tool->traits.name);
-    return "a tool's name is its operationId in snake case, after any prefix";
+    return backend->config->upstream
+               ? "a tool has the name that the server gives it, after any prefix"
+               : "a tool's name is its operationId in snake case, after any prefix";
 }
 
 static const struct error *expose_tool(const struct exposure *e, const cJSON *at,
@@ -73,7 +79,7 @@ static const struct error *expose(const struct exposure *e, const struct tool_se
     const cJSON *written = selector->written;
     bool matched = false;
 
-    for (const struct candidate *tool = backend_of(e, selector)->tools; tool->operation; tool++) {
+    for (const struct candidate *tool = backend_of(e, selector)->tools; tool->original_name; tool++) {
         if (!tool->entry || !lock_selects(selector, tool->traits))
             continue;
         matched = true;

@@ -5,19 +5,25 @@
 
 #include "cli/lock/backend.h"
 #include "cli/lock/endpoint.h"
+#include "cli/lock/upstream.h"
 #include "common/base/file.h"
 
-static const struct error *add_backends(struct locker *l, cJSON *backends)
+/* The scan compares names across backends, so all are listed before any is finished. */
+static const struct error *add_backends(struct locker *l, cJSON *sections)
 {
-    const struct config *config = l->config;
+    const struct backend *configs = l->config->backends;
 
-    for (size_t i = 0; config->backends[i].name; i++) {
-        struct locked_backend *backend = &l->backends[i];
-
-        TRY(lock_backend(l, &config->backends[i], backend));
-        json_add(
-            l->arena, backends,
-            J_VALUE(backend->config->name, JSON(l->arena, J_VALUE("tools", backend->entries))));
+    for (size_t i = 0; configs[i].name; i++) {
+        l->backends[i] = (struct locked_backend){
+            .config = &configs[i],
+            .written = json_get(json_get(l->config->document.root, "backends"), configs[i].name),
+            .entries = json_new_object(l->arena),
+        };
+        TRY((configs[i].upstream ? lock_upstream_list : lock_api_list)(l, &l->backends[i]));
+    }
+    for (size_t i = 0; configs[i].name; i++) {
+        TRY((configs[i].upstream ? lock_upstream_finish : lock_api_finish)(l, &l->backends[i]));
+        json_add(l->arena, sections, J_VALUE(configs[i].name, l->backends[i].section));
     }
     return NULL;
 }
@@ -25,13 +31,23 @@ static const struct error *add_backends(struct locker *l, cJSON *backends)
 static const struct error *add_endpoints(const struct locker *l, cJSON *endpoints)
 {
     for (const struct endpoint *endpoint = l->config->endpoints; endpoint->name; endpoint++) {
+        cJSON *section = json_new_object(l->arena);
         const cJSON *tools;
 
         TRY(lock_endpoint(l, endpoint, &tools));
-        json_add(l->arena, endpoints,
-                 J_VALUE(endpoint->name, JSON(l->arena, J_VALUE("tools", tools))));
+        json_add(l->arena, section, J_VALUE("tools", tools));
+        TRY(lock_endpoint_items(l, endpoint, section));
+        json_add(l->arena, endpoints, J_VALUE(endpoint->name, section));
     }
     return NULL;
+}
+
+static const cJSON *old_lock(const struct config *config)
+{
+    const char *path;
+    const cJSON *old;
+
+    return lock_path(config, &path) || lock_read(config->document.arena, path, &old) ? NULL : old;
 }
 
 /* Better said here than by a gateway that will not start. */
@@ -49,12 +65,14 @@ static const struct error *check_readable(struct arena *arena, struct str text)
                  : NULL;
 }
 
-const struct error *lock_build(const struct config *config, struct lock *out)
+const struct error *lock_build(const struct config *config, struct lock_options options, struct lock *out)
 {
     struct arena *arena = config->document.arena;
     struct locker l = {
         .arena = arena,
         .config = config,
+        .options = options,
+        .old = old_lock(config),
         .backends = ARENA_ARRAY(arena, struct locked_backend,
                                 json_count(json_get(config->document.root, "backends"))),
         .skipped = json_new_array(arena),

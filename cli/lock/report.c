@@ -99,6 +99,8 @@ static void print_notes(const struct printer *p, const cJSON *notes, const char 
 
 static const char *skip_heading(struct arena *arena, const cJSON *skip)
 {
+    if (json_get(skip, "kind"))
+        return text_format(arena, "skipped %s", json_get_text(skip, "about"));
     return text_format(arena, "skipped %s/%s (%s %s)", json_get_text(skip, "backend"),
                        json_get_text(skip, "tool"), json_get_text(skip, "method"),
                        json_get_text(skip, "path"));

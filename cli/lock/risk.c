@@ -79,3 +79,30 @@ const cJSON *lock_hints(struct arena *arena, const char *title, struct tool_trai
         J_BOOL("idempotentHint", reads || list_contains(LIST("PUT", "DELETE"), tool.method)),
         J_BOOL("openWorldHint", false));
 }
+
+/* Where this is NULL, MCP's defaults assume the worst. */
+static const cJSON *trusted_hints(const struct upstream *upstream, const cJSON *definition)
+{
+    return upstream->trusts_hints ? json_get(definition, "annotations") : NULL;
+}
+
+const char *lock_offered_risk(const struct upstream *upstream, const cJSON *definition)
+{
+    const cJSON *hints = trusted_hints(upstream, definition);
+
+    if (json_get_bool_or(hints, "readOnlyHint", false))
+        return "read";
+    return json_get_bool_or(hints, "destructiveHint", true) ? "destructive" : "write";
+}
+
+const cJSON *lock_offered_hints(struct arena *arena, const struct upstream *upstream,
+                                const cJSON *definition, const char *title, const char *risk)
+{
+    const cJSON *hints = trusted_hints(upstream, definition);
+    bool reads = text_equal(risk, "read");
+
+    return JSON(arena, J_TEXT("title", title), J_BOOL("readOnlyHint", reads),
+                J_BOOL("destructiveHint", text_equal(risk, "destructive")),
+                J_BOOL("idempotentHint", reads || json_get_bool_or(hints, "idempotentHint", false)),
+                J_BOOL("openWorldHint", json_get_bool_or(hints, "openWorldHint", true)));
+}

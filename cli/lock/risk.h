@@ -10,3 +10,8 @@ const char *lock_usual_risk(struct arena *arena, const struct operation *operati
 /* A definition's "annotations". */
 const cJSON *lock_hints(struct arena *arena, const char *title, struct tool_traits tool,
                         bool risk_was_set);
+
+/* For an MCP server's tool whose risk the operator has not set. */
+const char *lock_offered_risk(const struct upstream *upstream, const cJSON *definition);
+const cJSON *lock_offered_hints(struct arena *arena, const struct upstream *upstream,
+                                const cJSON *definition, const char *title, const char *risk);

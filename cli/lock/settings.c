@@ -72,7 +72,7 @@ const cJSON *lock_settings_origin(const struct locked_backend *backend,
 
 static const struct candidate *first_match(const struct locked_backend *backend, const cJSON *entry)
 {
-    for (const struct candidate *tool = backend->tools; tool->operation; tool++)
+    for (const struct candidate *tool = backend->tools; tool->original_name; tool++)
         if (applies(entry, tool->original_name, tool->full_name))
             return tool;
     return NULL;
@@ -96,11 +96,14 @@ static const struct error *check_new_name(const struct locker *l,
                                           const struct locked_backend *backend,
                                           const struct candidate *renamed, const cJSON *at)
 {
-    for (const struct candidate *other = backend->tools; other->operation; other++)
+    for (const struct candidate *other = backend->tools; other->original_name; other++)
         if (other != renamed && text_equal(other->traits.name, renamed->traits.name))
-            return LOCK_FAIL(l, at, "%s is already the name of %s %s; choose another",
-                             renamed->traits.name, other->operation->method,
-                             other->operation->path);
+            return LOCK_FAIL(l, at, "%s is already the name of %s; choose another",
+                             renamed->traits.name,
+                             other->operation
+                                 ? text_format(l->arena, "%s %s", other->operation->method,
+                                               other->operation->path)
+                                 : other->original_name);
     return NULL;
 }
 
@@ -149,7 +152,7 @@ const struct error *lock_settings_check(const struct locker *l,
 
 static bool is_used(const struct locked_backend *backend, const cJSON *entry, const char *argument)
 {
-    for (const struct candidate *tool = backend->tools; tool->operation; tool++)
+    for (const struct candidate *tool = backend->tools; tool->original_name; tool++)
         if (json_has_text(tool->arguments_set, argument) &&
             applies(entry, tool->original_name, tool->full_name))
             return true;

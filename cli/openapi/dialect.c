@@ -63,6 +63,12 @@ static void modernize_bound(struct arena *arena, cJSON *schema, const char *boun
         json_set(arena, schema, J_VALUE(bound, NULL));
 }
 
+void dialect_modernize_bounds(struct arena *arena, cJSON *schema)
+{
+    modernize_bound(arena, schema, "minimum", "exclusiveMinimum");
+    modernize_bound(arena, schema, "maximum", "exclusiveMaximum");
+}
+
 /* Many files say `required: true` on the property, as one does on a parameter. */
 static void gather_required(struct arena *arena, const cJSON *source, cJSON *schema)
 {
@@ -109,8 +115,7 @@ void dialect_modernize(struct arena *arena, const cJSON *source, cJSON *schema)
     /* Clients compile patterns too, and many are as strict as PCRE2. */
     if (pattern && !text_equal(pattern, regex_escape_hyphens(arena, pattern)))
         json_set(arena, schema, J_TEXT("pattern", regex_escape_hyphens(arena, pattern)));
-    modernize_bound(arena, schema, "minimum", "exclusiveMinimum");
-    modernize_bound(arena, schema, "maximum", "exclusiveMaximum");
+    dialect_modernize_bounds(arena, schema);
     gather_required(arena, source, schema);
     choice_loosen(arena, source, schema);
     if (text_equal(type, "string"))

@@ -14,6 +14,7 @@
  *
  * A backend that is an MCP server has more, each left out if it is empty:
  *
+ *     "config_hash": <its lock_backend_hash>,
  *     "prompts": {"<name>": <entry>}, "resources": {"<URI>": <entry>},
  *     "templates": {"<URI template>": <entry>}, "instructions": <entry>,
  *     "capabilities": {"logging", "completions", "subscribe"},
@@ -54,6 +55,9 @@ const cJSON *lock_entry(struct arena *arena, const cJSON *lock, const char *qual
 
 /* Covers the parts of the config that decide what the lock holds, and no others. */
 const struct error *lock_config_hash(const struct config *config, const char **out) MUST_CHECK;
+/* Likewise for one backend's section: its own settings, and the selectors that name it. */
+const struct error *lock_backend_hash(const struct config *config, const struct backend *backend,
+                                      const char **out) MUST_CHECK;
 
 /* Covers all of a tool's entry but its "hash". */
 const char *lock_tool_hash(struct arena *arena, const cJSON *tool);

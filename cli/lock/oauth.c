@@ -1,0 +1,153 @@
+#include "cli/lock/oauth.h"
+
+#include <string.h>
+
+#include "common/base/buf.h"
+
+#define MAX_URL_BYTES 2048
+#define MAX_SCOPES 100
+#define MAX_SCOPE_BYTES 256
+/* RFC 6749 section 3.3 */
+#define SCOPE_ALPHABET STR_ALPHANUMERIC "!#$%&'()*+,-./:;<=>?@[]^_`{|}~"
+
+static const char *const addresses[] = {
+    "resource",       "issuer",                "authorization_endpoint",
+    "token_endpoint", "registration_endpoint", "revocation_endpoint",
+    NULL,
+};
+
+static const struct error *choose_scopes(const struct locker *l, const cJSON *written,
+                                         const struct discovery *server, cJSON *scopes)
+{
+    const cJSON *offered = json_get(server->server_metadata, "scopes_supported");
+    const cJSON *item;
+    const char *scope;
+
+    cJSON_ArrayForEach(item, written) {
+        TRY(config_document_text(&l->config->document, item, &scope));
+        json_add(l->arena, scopes, J_TEXT(NULL, scope));
+    }
+    for (struct str rest = str_of(written ? NULL : server->scope); rest.len;) {
+        scope = str_copy(l->arena, str_cut(&rest, ' '));
+        if (!*scope || json_has_text(scopes, scope))
+            continue;
+        if (!text_is_made_of(scope, SCOPE_ALPHABET, MAX_SCOPE_BYTES) ||
+            json_count(scopes) == MAX_SCOPES)
+            return error_say(l->arena, &error_setup,
+                             "the server asks for a malformed scope, or for over %d; list those that you need under auth.oauth.scopes",
+                             MAX_SCOPES);
+        json_add(l->arena, scopes, J_TEXT(NULL, scope));
+    }
+    /* Without it, such a provider gives no refresh token. */
+    if (!written && json_count(scopes) && json_has_text(offered, "offline_access") &&
+        !json_has_text(scopes, "offline_access"))
+        json_add(l->arena, scopes, J_TEXT(NULL, "offline_access"));
+    return NULL;
+}
+
+static const cJSON *auth_methods(struct arena *arena, const cJSON *metadata)
+{
+    const cJSON *offered = json_get(metadata, "token_endpoint_auth_methods_supported");
+    cJSON *known = json_new_array(arena);
+
+    for (const char *const *method =
+             LIST("none", "client_secret_basic", "client_secret_post", "private_key_jwt");
+         *method; method++)
+        if (json_has_text(offered, *method))
+            json_add(arena, known, J_TEXT(NULL, *method));
+    return json_count(known) ? known : NULL;
+}
+
+static const cJSON *pins_of(struct arena *arena, const struct discovery *server,
+                            const cJSON *scopes)
+{
+    const cJSON *metadata = server->server_metadata;
+
+    return JSON(arena, J_TEXT("resource", server->resource), J_TEXT("issuer", server->issuer),
+                J_TEXT("authorization_endpoint", server->authorization_endpoint),
+                J_TEXT("token_endpoint", server->token_endpoint),
+                J_TEXT("registration_endpoint", server->registration_endpoint),
+                J_TEXT("revocation_endpoint", server->revocation_endpoint),
+                J_VALUE("scopes", scopes), J_BOOL("sends_iss", server->sends_iss),
+                J_BOOL("takes_client_documents",
+                       json_get_bool_or(metadata, "client_id_metadata_document_supported", false)),
+                J_VALUE("token_auth_methods", auth_methods(arena, metadata)));
+}
+
+/* The gateway would hand that server a token of its own making. */
+static const struct error *check_issuer(const struct locker *l, const char *issuer)
+{
+    struct url url;
+
+    if (url_parse(l->arena, issuer, &url) && text_equal(url.origin, l->config->public_url))
+        return error_say(l->arena, &error_setup,
+                         "the server names this gateway, %s, as its issuer, and a gateway's token never goes upstream",
+                         issuer);
+    return NULL;
+}
+
+static const struct error *check_usable(struct arena *arena, const cJSON *pins, const cJSON *written)
+{
+    for (const char *const *key = addresses; *key; key++)
+        if (strlen(json_get_text_or(pins, *key, "")) > MAX_URL_BYTES)
+            return error_say(arena, &error_setup, "its %s is over %d bytes", *key, MAX_URL_BYTES);
+    if (json_get(written, "client_id") || json_get(pins, "registration_endpoint") ||
+        json_get_bool_or(pins, "takes_client_documents", false))
+        return NULL;
+    return error_say(arena, &error_setup,
+                     "%s takes neither registrations nor client metadata documents; register the gateway there, and set auth.oauth.client_id",
+                     json_get_text(pins, "issuer"));
+}
+
+static void add_wider_scopes(struct buf *moves, const cJSON *was, const cJSON *is)
+{
+    const cJSON *scope;
+
+    cJSON_ArrayForEach(scope, is)
+        if (!json_has_text(was, json_text(scope)))
+            buf_format(moves, "\n  the scope %s is new", json_text(scope));
+    if (json_count(was) && !json_count(is))
+        buf_add(moves, "\n  no scope is named, which leaves them to the provider");
+}
+
+static const struct error *check_unmoved(struct arena *arena, const cJSON *old, const cJSON *new)
+{
+    struct buf moves = buf_new(arena);
+
+    for (const char *const *key = addresses; *key; key++) {
+        const char *was = json_get_text_or(old, *key, "none");
+        const char *is = json_get_text_or(new, *key, "none");
+
+        if (!text_equal(was, is))
+            buf_format(&moves, "\n  %s was %s, and is now %s", *key, was, is);
+    }
+    add_wider_scopes(&moves, json_get(old, "scopes"), json_get(new, "scopes"));
+    if (json_get_bool_or(old, "sends_iss", false) && !json_get_bool_or(new, "sends_iss", false))
+        buf_add(&moves, "\n  the provider no longer names itself in its answers");
+    if (!moves.len)
+        return NULL;
+    return error_say(arena, &error_setup,
+                     "its sign-in is not the one that the lock pins:%s\nUsers would sign in there, and the server would get their tokens. If you expect this, run again with --repin-oauth",
+                     buf_text(&moves));
+}
+
+const struct error *lock_oauth(const struct locker *l, struct locked_backend *backend,
+                               const struct remote *remote, struct challenge challenge,
+                               struct discovery *out)
+{
+    struct arena *arena = l->arena;
+    const cJSON *written = json_get(json_get(backend->written, "auth"), "oauth");
+    const cJSON *old = json_get(json_get(json_get(l->old, "backends"), backend->config->name), "oauth");
+    cJSON *scopes = json_new_array(arena);
+
+    if (!url_is_secure(&remote->parts))
+        return error_say(arena, &error_setup, "use https; tokens go over plain http only to localhost");
+    TRY(discover_resource(remote, challenge, out));
+    TRY(check_issuer(l, out->issuer));
+    TRY(discover_server(remote, out));
+    TRY(choose_scopes(l, json_get(written, "scopes"), out, scopes));
+    out->scope = list_join(arena, json_text_list(arena, scopes), " ");
+    backend->oauth = pins_of(arena, out, scopes);
+    TRY(check_usable(arena, backend->oauth, written));
+    return old && !l->options.repins_oauth ? check_unmoved(arena, old, backend->oauth) : NULL;
+}

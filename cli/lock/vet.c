@@ -1,0 +1,82 @@
+#include "cli/lock/vet.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "cli/openapi.h"
+#include "common/base/utf8.h"
+
+#define MAX_DEFINITION_KIB 256
+#define MAX_NAME_CHARS 128
+#define MAX_LABEL_BYTES 1000
+#define MAX_URI_BYTES 2048
+#define MAX_PROMPT_ARGUMENTS 100
+
+#define UNFIT(arena, ...) error_say(arena, &error_unsupported, __VA_ARGS__)
+
+static bool is_label(const char *text)
+{
+    return text && *text && strlen(text) <= MAX_LABEL_BYTES && !utf8_has_controls(str_of(text));
+}
+
+static const struct error *vet_texts(struct arena *arena, const cJSON *object, const char *whose)
+{
+    if (!is_label(json_get_text(object, "name")))
+        return UNFIT(arena, "%s name is not one line of 1 to %d bytes", whose, MAX_LABEL_BYTES);
+    for (const char *const *key = LIST("title", "description", "mimeType"); *key; key++)
+        if (json_kind(json_get(object, *key)) > JSON_NULL && !json_get_text(object, *key))
+            return UNFIT(arena, "%s %s is not text", whose, *key);
+    return NULL;
+}
+
+/* A colon would let a tool pass for "prompt:x" in a rule. */
+static const struct error *vet_name(struct arena *arena, enum mcp_kind kind, const char *name)
+{
+    if (text_is_made_of(name, STR_ALPHANUMERIC "_-.", MAX_NAME_CHARS))
+        return NULL;
+    return UNFIT(arena, "with any prefix, a name must be 1 to %d of A-Z, a-z, 0-9, _, - and .%s",
+                 MAX_NAME_CHARS, kind == MCP_TOOL ? "; give it another `name`" : "");
+}
+
+static const struct error *vet_arguments(struct arena *arena, const cJSON *arguments)
+{
+    const cJSON *argument;
+
+    if (arguments &&
+        (json_kind(arguments) != JSON_ARRAY || json_count(arguments) > MAX_PROMPT_ARGUMENTS))
+        return UNFIT(arena, "its arguments are not a list of at most %d", MAX_PROMPT_ARGUMENTS);
+    cJSON_ArrayForEach(argument, arguments) {
+        TRY(vet_texts(arena, argument, "an argument's"));
+        if (json_kind(json_get(argument, "required")) > JSON_BOOLEAN)
+            return UNFIT(arena, "an argument's required is not true or false");
+        for (const cJSON *other = arguments->child; other != argument; other = other->next)
+            if (text_equal(json_get_text(other, "name"), json_get_text(argument, "name")))
+                return UNFIT(arena, "two of its arguments have the same name");
+    }
+    return NULL;
+}
+
+/* A prefix extends the scheme, so there must be one, and no variable may stand for it. */
+static const struct error *vet_uri(struct arena *arena, const char *own, const char *served)
+{
+    if (!own || !isalpha((unsigned char)*own) || own[strspn(own, STR_ALPHANUMERIC "+-.")] != ':')
+        return UNFIT(arena, "its URI does not start with a scheme");
+    if (strlen(served) > MAX_URI_BYTES || utf8_has_controls(str_of(own)))
+        return UNFIT(arena, "its URI is not one line of at most %d bytes", MAX_URI_BYTES);
+    return NULL;
+}
+
+const struct error *lock_vet(struct arena *arena, enum mcp_kind kind, const cJSON *definition,
+                             const char *key)
+{
+    const char *own_key = json_get_text(definition, mcp_kinds[kind].key);
+
+    if (strlen(json_print(arena, definition)) > MAX_DEFINITION_KIB * KIB)
+        return UNFIT(arena, "its definition is over %d KiB", MAX_DEFINITION_KIB);
+    TRY(vet_texts(arena, definition, "its"));
+    if (kind == MCP_TOOL || kind == MCP_PROMPT) {
+        TRY(vet_name(arena, kind, key));
+        return vet_arguments(arena, json_get(definition, "arguments"));
+    }
+    return vet_uri(arena, own_key, key);
+}
