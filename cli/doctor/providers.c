@@ -17,7 +17,7 @@ static void visit_entries(struct doctor *d, void (*check)(struct doctor *, const
     for (const struct user_source *s = d->config->sources; s->name; s++)
         check(d, &(struct entry){"user_sources", s->name,
                                  text_format(d->arena, "user source %s", s->name), &s->client});
-    for (const struct provider *p = d->config->providers; p->name; p++)
+    for (const struct provider *p = d->config->providers; p->name && !p->backend; p++)
         check(d, &(struct entry){"providers", p->name,
                                  text_format(d->arena, "provider %s", p->name), &p->client});
 }

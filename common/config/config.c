@@ -68,7 +68,7 @@ static void read_rate_limit(struct reader *r, const struct config *config, const
     };
 }
 
-static const void *
+static void *
 read_section(struct reader *r, const struct config *config, const char *name, size_t size,
              void (*read_entry)(struct reader *, const struct config *, const cJSON *, void *))
 {
@@ -81,6 +81,31 @@ read_section(struct reader *r, const struct config *config, const char *name, si
         if (array)
             read_entry(r, config, entry, array + size * count++);
     return array;
+}
+
+/* The providers that backends have to themselves are added last, so that no other backend can name
+ * one. Returns where they begin. */
+static struct provider *read_providers_and_backends(struct reader *r, struct config *config)
+{
+    const cJSON *section = json_get(r->document->root, "providers");
+    size_t most = json_count(section) + json_count(json_get(r->document->root, "backends"));
+    struct provider *next = ARENA_ARRAY(r->arena, struct provider, most + 1);
+    struct provider *first_own;
+    struct backend *backend;
+    const cJSON *entry;
+
+    if (!next)
+        return NULL;
+    config->providers = next;
+    cJSON_ArrayForEach(entry, section)
+        read_provider(r, config, entry, next++);
+    first_own = next;
+    config->backends = backend =
+        read_section(r, config, "backends", sizeof(*backend), read_backend);
+    for (; backend && backend->name; backend++)
+        if (backend->upstream && backend->upstream->uses_oauth)
+            read_upstream_provider(r, config, backend, next++);
+    return first_own;
 }
 
 static void read_site(struct reader *r, struct config *config)
@@ -194,6 +219,7 @@ const struct error *config_load(struct arena *arena, const char *path, enum conf
 {
     struct config *config = ARENA_NEW(arena, struct config);
     struct reader r = {.arena = arena, .role = reader};
+    struct provider *unpinned;
 
     if (!config)
         return &error_no_memory;
@@ -208,9 +234,9 @@ const struct error *config_load(struct arena *arena, const char *path, enum conf
     /* Each section may name those above it. */
     config->sources =
         read_section(&r, config, "user_sources", sizeof(struct user_source), read_source);
-    config->providers =
-        read_section(&r, config, "providers", sizeof(struct provider), read_provider);
-    config->backends = read_section(&r, config, "backends", sizeof(struct backend), read_backend);
+    unpinned = read_providers_and_backends(&r, config);
+    if (!unpinned)
+        return &error_no_memory;
     config->endpoints =
         read_section(&r, config, "endpoints", sizeof(struct endpoint), read_endpoint);
     config->clients =
@@ -222,5 +248,6 @@ const struct error *config_load(struct arena *arena, const char *path, enum conf
     for (const struct backend *backend = config->backends; backend->name; backend++)
         check_shared_backend(&r, config, backend);
     read_guardrails(&r, config);
-    return r.error ? r.error : error_if_arena_failed(arena);
+    TRY(r.error ? r.error : error_if_arena_failed(arena));
+    return reader == CONFIG_FOR_LOCK ? NULL : pin_upstream_providers(arena, config, unpinned);
 }

@@ -214,7 +214,8 @@ enum config_reader {
     CONFIG_FOR_LOCK,
 };
 
-/* A NULL path means the one in TENANTGATE_CONFIG. */
+/* A NULL path means the one in TENANTGATE_CONFIG. For a service, if a backend has auth.oauth, this
+ * reads the lock too. */
 const struct error *config_load(struct arena *arena, const char *path, enum config_reader reader,
                                 const struct config **out) MUST_CHECK;
 
@@ -224,6 +225,13 @@ const struct provider *config_provider(const struct config *config, const char *
 const struct backend *config_backend(const struct config *config, const char *name);
 const struct endpoint *config_endpoint(const struct config *config, const char *name);
 const struct listed_client *config_client(const struct config *config, const char *id);
+
+/* How a backend's own provider describes its client to the server (RFC 7591, section 2). */
+cJSON *provider_client_metadata(struct arena *arena, const struct config *config,
+                                const struct provider *provider);
+
+/* Whether a token for the resource (RFC 8707) may go to the URL, which must be it or under it. */
+bool resource_covers(struct arena *arena, const char *resource, const char *url);
 
 /* Whether it lists any tool, prompt or resource of the backend. */
 bool endpoint_exposes(const struct endpoint *endpoint, const struct backend *backend);

@@ -20,6 +20,15 @@ struct provider {
     const struct user_source *tied_to; /* may be NULL */
     const char *subject_claim;
     int recheck_seconds;
+
+    /* The rest is for the provider that a backend with auth.oauth has to itself. The lock says
+     * where its server is, so under CONFIG_FOR_LOCK its client has only what the config says. */
+    const struct backend *backend; /* NULL for one under `providers` */
+    bool has_client_document;      /* which the gateway serves, at the client's id */
+    struct {
+        const char *url; /* NULL unless the broker must register the client, which has no id here */
+        const char *auth_method;
+    } registration;
 };
 
 /* The name of the preset that suits an issuer, or NULL if its URL gives no sign, as on most custom

@@ -10,6 +10,7 @@
 
 static const struct network all_ipv4 = IPV4(0, 0, 0, 0, 0);
 static const struct network global_ipv6 = {{{0x20}}, 3};
+static const struct network loopback[] = {IPV4(127, 0, 0, 0, 8), {{{[15] = 1}}, 128}};
 static const struct network nat64 = {{{0x00, 0x64, 0xFF, 0x9B}}, 96};
 
 /* From IANA's special-purpose registries. IPv6 outside 2000::/3 needs no entry. */
@@ -112,6 +113,14 @@ bool address_is_public(const struct address *address)
 
     return (network_contains(&all_ipv4, &real) || network_contains(&global_ipv6, &real)) &&
            !networks_contain((struct networks){special, COUNT_OF(special)}, &real);
+}
+
+bool address_is_allowed(const struct address *address, struct networks exceptions, bool has_tls)
+{
+    if (has_tls)
+        return address_is_public(address) || networks_contain(exceptions, address);
+    return networks_contain((struct networks){loopback, COUNT_OF(loopback)}, address) &&
+           networks_contain(exceptions, address);
 }
 
 const char *address_bucket(struct arena *arena, const struct address *address)

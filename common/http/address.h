@@ -30,6 +30,9 @@ bool networks_contain(struct networks networks, const struct address *address);
 /* The address guard: true only for unicast addresses of the public internet. */
 bool address_is_public(const struct address *address);
 
+/* With an operator's exceptions. Without TLS, only a loopback address among them will do. */
+bool address_is_allowed(const struct address *address, struct networks exceptions, bool has_tls);
+
 /* What to count a client by: its IPv4 address, or its IPv6 /64, which one host can fill. */
 const char *address_bucket(struct arena *arena, const struct address *address);
 

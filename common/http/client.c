@@ -49,6 +49,15 @@ const struct error *http_client_new(struct arena *arena, struct http_client **ou
 const struct error *http_client_new_guarded(struct arena *arena, struct networks also_allowed,
                                             struct http_client **out)
 {
+    struct http_client settings = {
+        .guarded = true, .https_only = true, .also_allowed = also_allowed};
+
+    return client_new(arena, settings, out);
+}
+
+const struct error *http_client_new_for_upstream(struct arena *arena, struct networks also_allowed,
+                                                 struct http_client **out)
+{
     return client_new(arena, (struct http_client){.guarded = true, .also_allowed = also_allowed},
                       out);
 }

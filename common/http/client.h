@@ -16,6 +16,11 @@ const struct error *http_client_new(struct arena *arena, struct http_client **ou
 const struct error *http_client_new_guarded(struct arena *arena, struct networks also_allowed,
                                             struct http_client **out) MUST_CHECK;
 
+/* The same for URLs that an MCP server supplied, which may also be plain http to a loopback address
+ * in `also_allowed`. */
+const struct error *http_client_new_for_upstream(struct arena *arena, struct networks also_allowed,
+                                                 struct http_client **out) MUST_CHECK;
+
 struct http_call {
     const char *method; /* NULL means GET */
     const char *url;

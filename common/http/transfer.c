@@ -40,13 +40,13 @@ static curl_socket_t on_open_socket(void *data, curlsocktype purpose, struct cur
 {
     struct transfer *transfer = data;
     const struct http_client *client = transfer->client;
+    bool has_tls = strncasecmp(transfer->call->url, "https:", strlen("https:")) == 0;
     struct address address;
     int port;
 
     (void)purpose;
-    if (!client->guarded ||
-        (address_from_socket(&target->addr, &address, &port) &&
-         (address_is_public(&address) || networks_contain(client->also_allowed, &address))))
+    if (!client->guarded || (address_from_socket(&target->addr, &address, &port) &&
+                             address_is_allowed(&address, client->also_allowed, has_tls)))
         return socket(target->family, target->socktype | SOCK_CLOEXEC, target->protocol);
     transfer->vetoed = true;
     return CURL_SOCKET_BAD;
@@ -116,7 +116,7 @@ static bool set_policy(CURL *handle, struct transfer *transfer)
 
     return SET(CAINFO, client->trust.file) && SET(CAPATH, client->trust.folder) &&
            SET(NOSIGNAL, 1L) && SET(PROXY, "") && SET(PATH_AS_IS, 1L) &&
-           SET(PROTOCOLS_STR, client->guarded ? "https" : "http,https") &&
+           SET(PROTOCOLS_STR, client->https_only ? "https" : "http,https") &&
            SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(MAXAGE_CONN, MAX_IDLE_SECONDS) &&
            SET(USERAGENT, "tenantgate/" TENANTGATE_VERSION) &&
            SET(OPENSOCKETFUNCTION, on_open_socket) && SET(OPENSOCKETDATA, transfer) &&

@@ -12,6 +12,7 @@ struct http_client {
     struct pool *drivers; /* the same for streams */
     struct trust trust;
     bool guarded;
+    bool https_only;
     struct networks also_allowed;
 };
 

@@ -256,11 +256,38 @@ const struct error *back_channel_revoke(const struct oauth_session *session, con
     const struct error *error = ask_to_revoke(session, form, secret_in_body);
 
     /* Clerk takes the secret in the body everywhere but here. */
-    if (secret_in_body &&
+    if (secret_in_body && session->client->secret.reveal &&
         (error_is(error, &error_client_refused) || error_is(error, &error_request_refused)) &&
         !ask_to_revoke(session, form, false))
         return NULL;
     return error;
+}
+
+const char *back_channel_refusal(const struct oauth_session *session, const char *url,
+                                 const char *form)
+{
+    struct http_call call = call_as_client(session, url, form, puts_secret_in_body(session), true);
+    struct answer answer;
+
+    return exchange(session, call, &answer) || answer.status >= 500 ? NULL : answer.code;
+}
+
+const struct error *back_channel_post_json(const struct oauth_session *session, const char *url,
+                                           const cJSON *body, const cJSON **out)
+{
+    struct http_call call = {
+        .method = "POST",
+        .url = url,
+        .media_type = "application/json",
+        .body = json_print(session->arena, body),
+    };
+    struct answer answer;
+
+    TRY(exchange(session, call, &answer));
+    *out = answer.object;
+    if (answer.status / 100 != 2 || !answer.object || answer.code)
+        return explain(session->arena, &error_unavailable, url, &answer);
+    return NULL;
 }
 
 const struct error *back_channel_get(const struct oauth_session *session, const char *url,

@@ -13,6 +13,14 @@ const struct error *back_channel_post(const struct oauth_session *session, const
 const struct error *back_channel_revoke(const struct oauth_session *session,
                                         const char *form) MUST_CHECK;
 
+/* Likewise, for a request that is meant to fail: the server's error code, or NULL for none. */
+const char *back_channel_refusal(const struct oauth_session *session, const char *url,
+                                 const char *form);
+
+/* With no credentials. */
+const struct error *back_channel_post_json(const struct oauth_session *session, const char *url,
+                                           const cJSON *body, const cJSON **out) MUST_CHECK;
+
 /* With a user's token. */
 const struct error *back_channel_get(const struct oauth_session *session, const char *url,
                                      struct secret access_token, const cJSON **out) MUST_CHECK;

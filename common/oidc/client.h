@@ -1,4 +1,4 @@
-/* Our side of OAuth and OpenID Connect, as a confidential client of someone else's server. */
+/* Our side of OAuth and OpenID Connect, as a client of someone else's server. */
 #pragma once
 
 #include "common/oidc/issuer.h"
@@ -26,7 +26,7 @@ struct oauth_dialect {
 struct oauth_client {
     struct issuer issuer;
     const char *id;
-    struct secret secret;
+    struct secret secret; /* a public client has none, and OAUTH_AUTH_BODY */
     const char *redirect_uri;
     const char *const *scopes;
     const char *resource;          /* RFC 8707; may be NULL */
@@ -56,6 +56,13 @@ struct oauth_tokens {
     struct secret refresh_token; /* this and the next may be missing */
     struct secret id_token;
     int64_t expires_in; /* 0 if the server did not say */
+};
+
+struct oauth_registration {
+    const char *id;
+    struct secret secret;    /* missing if the method is "none" */
+    const char *auth_method; /* a token_endpoint_auth_method */
+    int64_t expires_at;      /* of the secret, in Unix time; 0 for never */
 };
 
 /* The server refused a code or refresh token for good. Every other failure is a 503. */
@@ -95,6 +102,15 @@ const struct error *oauth_refresh(const struct oauth_session *session, struct se
  * differently: then there is no error, but *is_proven is false. */
 const struct error *oauth_check_client(const struct oauth_session *session,
                                        bool *is_proven) MUST_CHECK;
+
+/* RFC 7591. Of the session, this uses only the way to the server. */
+const struct error *oauth_register(const struct oauth_session *session, const char *url,
+                                   const cJSON *metadata,
+                                   struct oauth_registration *out) MUST_CHECK;
+enum oauth_client_auth oauth_auth_for(const char *method);
+
+/* Whether the server answers a made-up code with invalid_client, and in just that word. */
+bool oauth_client_is_unknown(const struct oauth_session *session);
 
 /* RFC 7662. The caller must look at "active". */
 const struct error *oauth_introspect(const struct oauth_session *session, struct secret token,

@@ -6,6 +6,7 @@
 #include "services/gateway/oauth/consent.h"
 #include "services/gateway/oauth/errors.h"
 #include "services/gateway/oauth/metadata.h"
+#include "services/gateway/oauth/own_clients.h"
 #include "services/gateway/oauth/registration.h"
 #include "services/gateway/oauth/token.h"
 
@@ -44,6 +45,7 @@ const struct route gateway_public_routes[] = {
     OAUTH_ROUTES("POST", "/oauth/token", token_issue),
     OAUTH_ROUTES("POST", "/oauth/revoke", token_revoke),
     OAUTH_ROUTES("POST", "/oauth/register", registration_create),
+    OAUTH_ROUTES("GET", "/oauth/clients/{provider}", own_clients_show),
 
     METADATA_ROUTES("oauth-protected-resource", metadata_show_resource),
     METADATA_ROUTES("oauth-authorization-server", metadata_show_server),

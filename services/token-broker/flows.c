@@ -1,7 +1,10 @@
 #include "services/token-broker/flows.h"
 
 #include "common/http/peer.h"
+#include "services/token-broker/places.h"
 #include "services/token-broker/redemption.h"
+#include "services/token-broker/registrations.h"
+#include "services/token-broker/sessions.h"
 #include "services/token-broker/terms.h"
 
 const struct error error_flow_expired =
@@ -13,6 +16,15 @@ static const struct error error_issuer_mismatch = ERROR_KIND(
 static struct db database(const struct request *req)
 {
     return (struct db){.pool = ((const struct broker *)req->app)->pool, .arena = req->arena};
+}
+
+static const struct error *begin_session(struct vault *vault, struct oauth_session *out)
+{
+    if (vault->provider->registration.url) {
+        TRY(places_take(vault));
+        TRY(registrations_review(vault->broker, &vault->db, &vault->provider));
+    }
+    return sessions_begin(vault->broker, vault->db.arena, vault->provider, out);
 }
 
 const struct error *flows_start(struct request *req)
@@ -37,13 +49,11 @@ const struct error *flows_start(struct request *req)
 
     TRY(peer_read(req, LIST("subject", "endpoint"), &body));
     TRY(vault_for_request(req, body, &vault));
-    error = oauth_begin(&broker->documents, arena, &vault.provider->client, &session);
+    error = begin_session(&vault, &session);
     if (error)
         return redemption_count(vault.provider, error);
-    sealed =
-        keyring_seal(broker->vault_keys, arena,
-                     BOUND_TO("attempt", id, vault.user_id, vault.tenant, vault.provider->name),
-                     json_print(arena, oauth_attempt_to_json(arena, &attempt)));
+    sealed = keyring_seal(broker->vault_keys, arena, VAULT_ATTEMPT(&vault, id),
+                          json_print(arena, oauth_attempt_to_json(arena, &attempt)));
     TRY(db_query(&vault.db, sql,
                  SQL_ARGS(id, secret_digest(arena, attempt.state), vault.user_id,
                           json_get_text(body, "subject"), vault.tenant, vault.provider->name,

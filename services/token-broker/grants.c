@@ -1,6 +1,7 @@
 #include "services/token-broker/grants.h"
 
 #include "common/http/peer.h"
+#include "services/token-broker/registrations.h"
 #include "services/token-broker/revocations.h"
 
 #define MAX_LISTED "100"
@@ -72,8 +73,10 @@ static const struct error *queue_revocations(struct removal *removal, const PGre
         cJSON *grant = describe(arena, rows, row);
         const char *id = NULL;
 
-        revocation.provider = vault_open_row(removal->broker, arena, rows, row, &revocation.tokens);
-        if (revocation.provider)
+        TRY(registrations_find(removal->broker, &removal->db, row_text(rows, row, "provider"),
+                               &revocation.provider));
+        if (vault_open_row(removal->broker, arena, revocation.provider, rows, row,
+                           &revocation.tokens))
             TRY(revocations_add(removal->broker, &removal->db, revocation, &id));
         json_add(arena, grant, J_TEXT("revocation", id));
         json_add(arena, removal->removed, J_VALUE(NULL, grant));

@@ -2,6 +2,7 @@
 
 #include "common/metrics/metrics.h"
 #include "common/store/sweep.h"
+#include "services/token-broker/registrations.h"
 #include "services/token-broker/vault.h"
 
 static struct metric grants_under_old_keys =
@@ -20,17 +21,18 @@ const struct error *housekeeping_sweep(void *context, struct arena *arena)
         (int64_t)config->seconds.connection_max + config->seconds.session + config->seconds.flow;
     struct db db = {.pool = broker->pool, .arena = arena};
 
-    TRY(db_sweep(&db,
-                 LIST(SWEEP_EXPIRED("broker.flows"), SWEEP_EXPIRED("broker.links"),
-                      SWEEP_EXPIRED("broker.confirmations"), SWEEP_EXPIRED("broker.erasures"))));
+    TRY(db_sweep(&db, LIST(SWEEP_EXPIRED("broker.flows"), SWEEP_EXPIRED("broker.links"),
+                           SWEEP_EXPIRED("broker.confirmations"), SWEEP_EXPIRED("broker.erasures"),
+                           REGISTRATIONS_SWEEP)));
     return db_query(&db, dropped_grants, SQL_ARGS(text_from_int(arena, memory_seconds)), NULL);
 }
 
 const struct error *housekeeping_reseal(void *context, struct arena *arena)
 {
-    int64_t found;
+    int64_t grants, clients;
 
-    TRY(vault_reseal(context, arena, &found));
-    metric_set(&grants_under_old_keys, NULL, found);
+    TRY(vault_reseal(context, arena, &grants));
+    TRY(registrations_reseal(context, arena, &clients));
+    metric_set(&grants_under_old_keys, NULL, grants + clients);
     return NULL;
 }

@@ -5,24 +5,23 @@
 #include "services/token-broker/places.h"
 #include "services/token-broker/redemption.h"
 #include "services/token-broker/revocations.h"
+#include "services/token-broker/sessions.h"
 #include "services/token-broker/tokens.h"
 
-#define SCHEMA_VERSION 1
+#define SCHEMA_VERSION 2
 #define RESEAL_INTERVAL_MS 1000
 #define REVOKE_INTERVAL_MS 1000
 
 static const struct error *setup(struct service *service, struct arena *arena)
 {
     static struct broker broker;
-    struct http_client *http;
 
     TRY(config_load(arena, NULL, CONFIG_FOR_BROKER, &broker.config));
     TRY(keyring_from_env(arena, "TENANTGATE_VAULT_KEYS", &broker.vault_keys));
     TRY(keyring_from_env(arena, "TENANTGATE_GATEWAY_TO_BROKER_KEY", &broker.gateway_key));
     TRY(keyring_from_env(arena, "TENANTGATE_VERIFIER_TO_BROKER_KEY", &broker.verifier_key));
     TRY(db_pool_from_env(arena, "main", "TENANTGATE_BROKER_DATABASE_URL", &broker.pool));
-    TRY(http_client_new(arena, &http));
-    TRY(documents_init(arena, http, &broker.documents));
+    TRY(sessions_init(arena, &broker));
     broker.places = places_new(arena, broker.config);
     TRY(error_if_arena_failed(arena));
     for (const struct provider *provider = broker.config->providers; provider->name; provider++) {

@@ -1,6 +1,6 @@
 /* Only so many requests may wait for one provider's refreshes, so that one which hangs cannot take
  * the threads that serve everyone else's tokens. One user may hold half of a provider's places.
- * Flows need none: the verifier's own threads bound them. */
+ * Flows need one only at an MCP server's provider, which is trusted with fewer places. */
 #pragma once
 
 #include "services/token-broker/vault.h"

@@ -2,7 +2,9 @@
 
 #include "common/metrics/metrics.h"
 #include "common/oidc/jwt.h"
+#include "services/token-broker/places.h"
 #include "services/token-broker/revocations.h"
+#include "services/token-broker/sessions.h"
 
 const struct error error_user_mismatch = ERROR_KIND(
     403, "user_mismatch", "This was started by a different account, so nothing was connected.");
@@ -75,9 +77,7 @@ static const struct error *redeem(struct vault *vault, const cJSON *flow)
     const struct keyring *keys = vault->broker->vault_keys;
     struct arena *arena = vault->db.arena;
     const char *attempt_text =
-        keyring_open(keys, arena,
-                     BOUND_TO("attempt", json_get_text(flow, "id"), vault->user_id, vault->tenant,
-                              vault->provider->name),
+        keyring_open(keys, arena, VAULT_ATTEMPT(vault, json_get_text(flow, "id")),
                      json_get_text(flow, "sealed_attempt"));
     struct secret code = {keyring_open(keys, arena,
                                        BOUND_TO("code", json_get_text(flow, "flow_id_digest")),
@@ -91,7 +91,9 @@ static const struct error *redeem(struct vault *vault, const cJSON *flow)
         return error_because(arena, &error_unavailable, "the flow does not open");
     TRY(json_parse_object(arena, str_of(attempt_text), &json));
     attempt = oauth_attempt_from_json(json);
-    TRY(oauth_begin(&vault->broker->documents, arena, &vault->provider->client, &session));
+    if (vault->provider->backend)
+        TRY(places_take(vault));
+    TRY(sessions_begin(vault->broker, arena, vault->provider, &session));
     TRY(oauth_redeem_code(&session, &attempt, code, &tokens));
     if (vault->provider->tied_to) {
         TRY(oauth_identify(&session, &attempt, &tokens, &json));

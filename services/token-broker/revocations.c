@@ -3,6 +3,8 @@
 #include "common/http/peer.h"
 #include "common/metrics/metrics.h"
 #include "common/service/service.h"
+#include "services/token-broker/registrations.h"
+#include "services/token-broker/sessions.h"
 
 #define FIRST_ATTEMPT_SECONDS "10"
 #define RETRIES_PER_STEP 20
@@ -84,7 +86,7 @@ static const struct error *revoke_both(const struct broker *broker, struct arena
     bool refresh_stays;
     bool access_stays;
 
-    TRY(oauth_begin(&broker->documents, arena, &provider->client, &session));
+    TRY(sessions_begin(broker, arena, provider, &session));
     if (!session.server.revocation_endpoint) {
         *outcome = "unsupported";
         return NULL;
@@ -121,11 +123,13 @@ static const struct error *attempt(const struct broker *broker, struct db *db,
                                    const PGresult *taken, const char **outcome)
 {
     static const char sql[] = "DELETE FROM broker.revocations WHERE id = $1";
-    const struct provider *provider =
-        config_provider(broker->config, row_text(taken, 0, "provider"));
-    const struct error *error = revoke_row(broker, db->arena, provider, taken, outcome);
-    bool will_retry = error && !row_bool(taken, 0, "is_last");
+    const struct provider *provider;
+    const struct error *error;
+    bool will_retry;
 
+    TRY(registrations_find(broker, db, row_text(taken, 0, "provider"), &provider));
+    error = revoke_row(broker, db->arena, provider, taken, outcome);
+    will_retry = error && !row_bool(taken, 0, "is_last");
     if (error) {
         *outcome = will_retry ? "pending" : "abandoned";
         log_failure(LOG_WARN,

@@ -5,7 +5,9 @@
 #include "common/metrics/metrics.h"
 #include "common/oidc/jwt.h"
 #include "services/token-broker/places.h"
+#include "services/token-broker/registrations.h"
 #include "services/token-broker/revocations.h"
+#include "services/token-broker/sessions.h"
 #include "services/token-broker/vault.h"
 
 #define WAIT_FOR_OTHERS_MS (PROVIDER_TIMEOUT_MS + 2000)
@@ -94,6 +96,17 @@ static const struct error *ask_provider(const struct oauth_session *session,
                : error;
 }
 
+/* A grant dies with the client that its server has forgotten. Otherwise the refusal stands. */
+static const struct error *review_client(struct vault *vault, const struct grant *seen,
+                                         const struct error *refusal)
+{
+    const char *refused_id = vault->provider->client.id;
+
+    TRY(registrations_review(vault->broker, &vault->db, &vault->provider));
+    return text_equal(vault->provider->client.id, refused_id) ? refusal
+                                                              : vault_drop(vault, seen, false);
+}
+
 /* Does nothing if another request holds the lease. */
 static const struct error *try_refresh(struct vault *vault, const struct grant *seen)
 {
@@ -103,8 +116,7 @@ static const struct error *try_refresh(struct vault *vault, const struct grant *
     bool won;
 
     TRY(count_if_failed(vault, "unavailable",
-                        oauth_begin(&vault->broker->documents, vault->db.arena,
-                                    &vault->provider->client, &session)));
+                        sessions_begin(vault->broker, vault->db.arena, vault->provider, &session)));
     TRY(vault_lease(vault, seen, &won));
     if (!won)
         return NULL;
@@ -128,7 +140,7 @@ static const struct error *try_refresh(struct vault *vault, const struct grant *
     }
     count_refresh(vault, error_is(error, &error_answer_lost) ? "answer_lost" : "unavailable");
     TRY(vault_note_outage(vault, seen, error_is(error, &error_answer_lost)));
-    return error;
+    return error_is(error, &error_client_refused) ? review_client(vault, seen, error) : error;
 }
 
 /* Returns once the grant differs from `seen`, whoever changed it. */

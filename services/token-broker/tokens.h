@@ -5,7 +5,7 @@
 #include "common/config/config.h"
 #include "common/http/request.h"
 
-/* {user_id, tenant, endpoint, provider, rejected_version?} ->
+/* {user_id, tenant, endpoint, provider, resource?, rejected_version?} ->
  * {refused_at_ms, and if there is a usable grant: access_token, version, usable_ms} */
 const struct error *tokens_fetch(struct request *req);
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "services/token-broker/registrations.h"
+
 #define THIS_GRANT " WHERE user_id = $1 AND tenant = $2 AND tenant_claim = $3 AND provider = $4"
 #define THIS_VERSION THIS_GRANT " AND version = $5"
 #define GRANT_KEY(vault) \
@@ -76,17 +78,18 @@ const struct error *vault_for_request(struct request *req, const cJSON *body, st
     const struct broker *broker = req->app;
     const struct endpoint *endpoint =
         config_endpoint(broker->config, json_get_text(body, "endpoint"));
+    const char *resource = json_get_text(body, "resource");
 
     *out = (struct vault){
         .broker = broker,
         .db = {.pool = broker->pool, .arena = req->arena},
         .user_id = json_get_text(body, "user_id"),
         .tenant = json_get_text(body, "tenant"),
-        .provider = config_provider(broker->config, json_get_text(body, "provider")),
     };
     if (!db_is_uuid(out->user_id) || !out->tenant || strlen(out->tenant) > MAX_TENANT_BYTES)
         return error_say(req->arena, &error_invalid,
                          "A user_id and a tenant of up to %d bytes are needed.", MAX_TENANT_BYTES);
+    TRY(registrations_find(broker, &out->db, json_get_text(body, "provider"), &out->provider));
     /* Replicas have different configs for a moment during a roll-out. */
     if (!out->provider || !endpoint)
         return error_because(req->arena, &error_unavailable,
@@ -95,6 +98,9 @@ const struct error *vault_for_request(struct request *req, const cJSON *body, st
     if (!text_equal(json_get_text_or(body, "tenant_claim", out->tenant_claim), out->tenant_claim))
         return error_because(req->arena, &error_unavailable,
                              "the endpoint has another tenant claim in this replica's config");
+    if (resource && !text_equal(resource, out->provider->client.resource))
+        return error_because(req->arena, &error_unavailable,
+                             "the provider has another resource in this replica's lock");
     request_note(req, LOG_TEXT("user", out->user_id));
     request_note(req, LOG_TEXT("provider", out->provider->name));
     return NULL;
@@ -315,18 +321,17 @@ const struct error *vault_drop(struct vault *vault, const struct grant *seen, bo
                     NULL);
 }
 
-const struct provider *vault_open_row(const struct broker *broker, struct arena *arena,
-                                      const PGresult *rows, size_t row, struct oauth_tokens *out)
+bool vault_open_row(const struct broker *broker, struct arena *arena,
+                    const struct provider *provider, const PGresult *rows, size_t row,
+                    struct oauth_tokens *out)
 {
     struct identity id = identity_in_row(rows, row);
-    const struct provider *provider = config_provider(broker->config, id.provider);
     const char *plaintext = keyring_open(broker->vault_keys, arena, SEALED_TO(id),
                                          row_text(rows, row, "sealed_tokens"));
 
-    if (!provider || !text_equal(id.issuer, vault_server_of(arena, provider)) ||
-        !text_equal(id.client_id, provider->client.id))
-        return NULL;
-    return oauth_tokens_parse(arena, plaintext, out) ? provider : NULL;
+    return provider && text_equal(id.issuer, vault_server_of(arena, provider)) &&
+           text_equal(id.client_id, provider->client.id) &&
+           oauth_tokens_parse(arena, plaintext, out);
 }
 
 static const struct error *reseal_row(const struct broker *broker, struct db *db,

@@ -30,7 +30,7 @@ struct grant {
 };
 
 /* From the members user_id, tenant, endpoint and provider of an internal request. Its
- * tenant_claim, if it has one, must be the endpoint's. */
+ * tenant_claim and resource, if it has them, must be the endpoint's and the provider's. */
 const struct error *vault_for_request(struct request *req, const cJSON *body,
                                       struct vault *out) MUST_CHECK;
 
@@ -63,13 +63,19 @@ const struct error *vault_pause(struct vault *vault, const struct grant *seen) M
 const struct error *vault_drop(struct vault *vault, const struct grant *seen,
                                bool refused) MUST_CHECK;
 
+/* What a flow's attempt is sealed to, so that its code goes only to the server that issued it. */
+#define VAULT_ATTEMPT(vault, flow_id)                                                        \
+    BOUND_TO("attempt", flow_id, (vault)->user_id, (vault)->tenant, (vault)->provider->name, \
+             vault_server_of((vault)->db.arena, (vault)->provider))
+
 /* The server that a provider's tokens come from, and may be sent back to. */
 const char *vault_server_of(struct arena *arena, const struct provider *provider);
 
-/* The tokens in a row of VAULT_IDENTITY_COLUMNS and sealed_tokens. Returns their provider, or NULL
- * if they do not open, or the config no longer has the server and client that they are from. */
-const struct provider *vault_open_row(const struct broker *broker, struct arena *arena,
-                                      const PGresult *rows, size_t row, struct oauth_tokens *out);
+/* The tokens in a row of VAULT_IDENTITY_COLUMNS and sealed_tokens. False if they do not open, or
+ * are not from the server and client that the provider, which may be NULL, has now. */
+bool vault_open_row(const struct broker *broker, struct arena *arena,
+                    const struct provider *provider, const PGresult *rows, size_t row,
+                    struct oauth_tokens *out) MUST_CHECK;
 
 /* Moves a batch of grants from the keyring's old keys to its first. Sets how many were there. */
 const struct error *vault_reseal(const struct broker *broker, struct arena *arena,

@@ -26,9 +26,28 @@ struct link {
     const struct provider *provider;
 };
 
+static const char *host_of(struct arena *arena, const char *text)
+{
+    struct url url;
+
+    return url_parse(arena, text, &url) ? url.host : NULL;
+}
+
+/* NULL unless the provider is an MCP server's own. */
+static const cJSON *third_party_values(struct arena *arena, const struct provider *provider)
+{
+    const struct oauth_client *client = &provider->client;
+
+    if (!provider->backend)
+        return NULL;
+    return JSON(arena, J_TEXT("server", host_of(arena, client->resource)),
+                J_TEXT("destination", host_of(arena, client->issuer.authorize_url)));
+}
+
 const cJSON *grants_provider_values(struct arena *arena, const struct provider *provider)
 {
     return JSON(arena, J_TEXT("title", provider->title),
+                J_VALUE("third_party", third_party_values(arena, provider)),
                 J_TEXT("scopes", list_join(arena, provider->client.scopes, ", ")));
 }
 

@@ -27,6 +27,7 @@ static const struct error *ask_broker(const struct call *call, const struct prov
              J_TEXT("tenant", caller_grant_tenant(caller)),
              J_TEXT("tenant_claim", str_of(caller->endpoint->tenant_claim).data),
              J_TEXT("endpoint", caller->endpoint->name), J_TEXT("provider", provider->name),
+             J_TEXT("resource", provider->backend ? provider->client.resource : NULL),
              J_INT("rejected_version", rejected_version));
     struct peer broker = gateway_of(call->req)->broker;
     const struct error *error;

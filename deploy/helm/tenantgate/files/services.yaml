@@ -26,7 +26,7 @@ token-broker:
     - TENANTGATE_VAULT_KEYS
     - TENANTGATE_GATEWAY_TO_BROKER_KEY
     - TENANTGATE_VERIFIER_TO_BROKER_KEY
-  configSecrets: [providers.client_secret]
+  configSecrets: [providers.client_secret, backends.auth.oauth.client_secret]
   reaches: [postgres, identityProviders]
 
 user-verifier:

@@ -51,11 +51,19 @@
 {{- end -}}
 
 {{/* Each service that reads the config needs the variables that it refers to, but only its own
-     secrets, and only the gateway needs the backends'. What envFrom holds cannot be seen from here. */}}
+     secrets, and only the gateway needs the backends', but for an OAuth client's id. None needs
+     lock_auth. What envFrom holds cannot be seen from here. */}}
 {{- define "tenantgate.checkVariables" -}}
 {{- $services := include "tenantgate.services" . | fromYaml -}}
 {{- $config := include "tenantgate.config" . | fromYaml -}}
 {{- $shared := include "tenantgate.variables" . | fromYaml -}}
+{{- $clients := list -}}
+{{- range $config.backends -}}
+  {{- if kindIs "map" . -}}
+    {{- $_ := unset . "lock_auth" -}}
+    {{- if kindIs "map" .auth }}{{ $clients = append $clients .auth.oauth }}{{ end -}}
+  {{- end -}}
+{{- end -}}
 {{- range $name, $service := $services -}}
   {{- $secrets := include "tenantgate.secretsOf" (list $ $name (set (deepCopy $service) "settings" (omit $service.settings "env"))) -}}
   {{- $shared = merge $shared (fromYaml $secrets) -}}
@@ -63,7 +71,7 @@
 {{- range $name, $service := $services -}}
   {{- $known := deepCopy $shared -}}
   {{- range $service.settings.env }}{{ $_ := set $known (trimSuffix "_FILE" .name) true }}{{ end -}}
-  {{- $read := eq $name "gateway" | ternary $config (omit $config "backends") -}}
+  {{- $read := eq $name "gateway" | ternary $config (list (omit $config "backends") $clients) -}}
   {{- range regexFindAll `\{"env":"\w+"\}` (toJson $read) -1 -}}
     {{- $variable := (fromJson .).env -}}
     {{- if and $service.configSecrets (not $service.settings.envFrom) (not (hasKey $known $variable)) -}}

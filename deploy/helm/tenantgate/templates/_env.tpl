@@ -8,7 +8,7 @@
 {{- if or $values.privateCa.configMap $values.privateCa.secret -}}
   {{- $_ := set $variables "PRIVATE_CA_FILE" "/etc/tenantgate/ca/ca.crt" -}}
 {{- end -}}
-{{- if eq .name "gateway" -}}
+{{- if include "tenantgate.readsLock" (list .root .name) -}}
   {{- $path := $values.lockVolume.source | empty | ternary "tenantgate.lock" $values.lockVolume.path -}}
   {{- $_ := set $variables "TENANTGATE_LOCK" (print "/etc/tenantgate/lock/" $path) -}}
 {{- end -}}

@@ -9,6 +9,19 @@
 {{ .Values.lock | default ($isDemo | ternary (.Files.Get "files/demo/tenantgate.lock") "") }}
 {{- end -}}
 
+{{/* (list root name) gives "true" for a service that reads the lock. It says where the provider of a
+     backend with auth.oauth is, which the broker and the verifier need to know too. */}}
+{{- define "tenantgate.readsLock" -}}
+{{- $name := index . 1 -}}
+{{- $reads := eq $name "gateway" -}}
+{{- range (include "tenantgate.config" (first .) | fromYaml).backends -}}
+  {{- if and (kindIs "map" .) (kindIs "map" .auth) (hasKey .auth "oauth") -}}
+    {{- $reads = has $name (list "gateway" "token-broker" "user-verifier") -}}
+  {{- end -}}
+{{- end -}}
+{{- if $reads }}true{{ end -}}
+{{- end -}}
+
 {{/* The entries of files/services.yaml that are switched on, each with its merged `settings`. */}}
 {{- define "tenantgate.services" -}}
 {{- $services := dict -}}

@@ -4,7 +4,7 @@
 {{- $settings := $service.settings }}
 {{- $pod := dict "root" $ "settings" $settings "secrets" (include "tenantgate.secretsOf" (list $ $name $service) | fromYaml) }}
 {{- $readsConfig := hasKey $service "configSecrets" }}
-{{- $readsLock := eq $name "gateway" }}
+{{- $readsLock := include "tenantgate.readsLock" $id }}
 ---
 apiVersion: apps/v1
 kind: Deployment
