@@ -65,6 +65,15 @@ const struct error *asks_explain_need(struct call *call, const cJSON *required)
                      "The service asked for input that this client has not said it can give.");
 }
 
+const struct error *asks_explain_eras(const struct call *call)
+{
+    return error_say(
+        call->arena, &failure_input_unavailable,
+        "The service needs input from the client, but it speaks %s MCP than this client, "
+        "and questions cannot pass between the two.",
+        call->message && call->message->is_modern ? "an older" : "a newer");
+}
+
 /* A link to our own pages could pass for our own request, such as that for an approval. */
 bool asks_may_link_to(const struct call *call, const char *text)
 {

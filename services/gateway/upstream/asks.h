@@ -17,5 +17,8 @@ const struct error *asks_vet(struct call *call, const cJSON *request, const cJSO
 /* The failure for an upstream which says that it needs these capabilities. */
 const struct error *asks_explain_need(struct call *call, const cJSON *required) NEVER_NULL;
 
+/* The same for a question from an upstream of the other era than the client's. */
+const struct error *asks_explain_eras(const struct call *call) NEVER_NULL;
+
 /* Whether a browser may be sent there on an upstream's word. */
 bool asks_may_link_to(const struct call *call, const char *url);

@@ -185,15 +185,15 @@ const struct error *link_connect(struct link *link, int64_t deadline_ms)
     return NULL;
 }
 
-/* The spec's answer to a session that is over is 404, but many servers say 400. */
+/* The spec's answer to a session that is over is 404, but many servers say 400. A few also send
+ * that with a tool's own error, which may come after the tool has acted. */
 bool link_is_stale(const struct link *link, int status, const cJSON *rpc_error)
 {
     int64_t code = json_get_int_or(rpc_error, "code", 0);
 
-    if (!link->is_remembered || (status != 400 && status != 404))
-        return false;
-    return !mcp_is_modern(&link->server) || (code != mcp_error_code(&mcp_missing_capability) &&
-                                             code != mcp_error_code(&mcp_invalid_params));
+    return link->is_remembered && (status == 400 || status == 404) &&
+           code != mcp_error_code(&mcp_missing_capability) &&
+           code != mcp_error_code(&mcp_invalid_params) && code != mcp_error_code(&mcp_call_failed);
 }
 
 const struct error *link_reconnect(struct link *link, int64_t deadline_ms)

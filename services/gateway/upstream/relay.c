@@ -141,8 +141,7 @@ static const struct error *ask_client(struct relay *relay, const cJSON *message)
     const char *own_id;
 
     if (relay->link->is_across_eras)
-        return cannot_ask(call, "it speaks an older MCP than this client, and questions cannot "
-                                "pass between the two");
+        return asks_explain_eras(call);
     if (!events_are_welcome(call->message))
         return cannot_ask(call, "this client's request does not accept a stream");
     if (json_count(relay->asked) >= MAX_REQUESTS)

@@ -1,5 +1,7 @@
 #include "services/gateway/upstream/response.h"
 
+#include <string.h>
+
 #include "common/mcp/protocol.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/http_backend.h"
@@ -11,11 +13,16 @@
 #define MAX_STATE_BYTES (64 * KIB)
 #define MAY_HAVE_ACTED " It may have acted before that, so check before sending the call again."
 
-static const struct error *across_eras(const struct call *call)
+/* Between eras an upstream is told that the client can answer nothing. A legacy one then has no
+ * error of its own kind for that, so its words are all there is to go by. */
+static const struct error *guess_refusal(const struct link *link, const cJSON *failure)
 {
-    return error_say(call->arena, &failure_input_unavailable,
-                     "The service asked for input, but it speaks a newer MCP than this client, and "
-                     "questions cannot pass between the two.");
+    const char *words = link->is_across_eras ? json_print(link->call->arena, failure) : "";
+
+    for (const char *const *sign = LIST("elicit", "sampling", "roots", "capabilit"); *sign; sign++)
+        if (strcasestr(words, *sign))
+            return asks_explain_eras(link->call);
+    return NULL;
 }
 
 /* As for our own links, text is what every client shows. */
@@ -42,15 +49,14 @@ static const struct error *explain_error(const struct link *link, const cJSON *e
     call->upstream.error_code = code;
     if (code == mcp_error_code(&mcp_missing_capability))
         return link->is_across_eras
-                   ? across_eras(call)
+                   ? asks_explain_eras(call)
                    : asks_explain_need(
                          call, json_at_path(call->arena, error, "data.requiredCapabilities"));
-    if (refusal)
-        return refusal;
     call->details =
         JSON(call->arena, J_INT("code", code), J_TEXT("message", json_get_text(error, "message")));
     if (code == URL_ELICITATION_REQUIRED)
         return explain_link(call, error);
+    TRY(refusal ? refusal : guess_refusal(link, error));
     if (code == mcp_error_code(&mcp_invalid_params))
         return &failure_invalid_argument;
     return error_say(call->arena, &failure_upstream_error, "%s%s", failure_upstream_error.message,
@@ -67,7 +73,7 @@ static const struct error *read_questions(const struct link *link, const cJSON *
     const cJSON *request;
 
     if (link->is_across_eras)
-        return across_eras(call);
+        return asks_explain_eras(call);
     if ((requests && json_kind(requests) != JSON_OBJECT) ||
         (state && (!json_text(state) || str_of(json_text(state)).len > MAX_STATE_BYTES)))
         return error_because(call->arena, &failure_response_invalid,
@@ -101,7 +107,7 @@ const struct error *response_read(const struct link *link, const cJSON *response
     if (!kept)
         return http_backend_unreadable(call, "the result is not of the kind that was asked for");
     call->reply.is_error = json_get_bool_or(kept, "isError", false);
-    if (refusal && call->reply.is_error)
+    if (call->reply.is_error && (refusal || (refusal = guess_refusal(link, kept))))
         call->warning = refusal->message;
     /* Cleaning does this too, but a post hook gets the reply sooner. */
     call->reply.json = redact_credential(call, json_print(call->arena, kept));
