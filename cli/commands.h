@@ -50,6 +50,7 @@ const char *option(const struct options *options, const char *flag);
 
 const struct error *command_keys(struct arena *arena, const struct options *options);
 const struct error *command_load(struct arena *arena, const struct options *options);
+const struct error *command_lock_key(struct arena *arena, const struct options *options);
 const struct error *command_migrate(struct arena *arena, const struct options *options);
 const struct error *command_probe(struct arena *arena, const struct options *options);
 

@@ -13,6 +13,13 @@ static const struct command core_commands[] = {
      .details =
          "Prints NAME=value lines. With TENANTGATE_DATABASE_URL set to the database owner's URL, they\n"
          "include a URL with a new role and password for each service. Keep the output secret.\n"},
+    {"lock-key",
+     command_lock_key,
+     {"FILE"},
+     .summary = "make a key pair for signing the lock",
+     .details =
+         "Writes an Ed25519 private key to FILE, which must be new and which only you can read. Prints\n"
+         "the public key as lines for the config.\n"},
     {"migrate", command_migrate, .summary = "create or upgrade the database schemas and roles",
      .details =
          "Connects as the owner in TENANTGATE_DATABASE_URL, and sets up each service whose database URL\n"
