@@ -95,7 +95,10 @@ const char *mcp_decode_header(struct arena *arena, const char *value)
     if (!text_starts_with(value, opening) || !text_ends_with(value + strlen(opening), closing))
         return text_is_printable(value) ? value : NULL;
     value += strlen(opening);
-    if (!base64_decode(arena, (struct str){value, strlen(value) - strlen(closing)}, &decoded))
+    value = str_copy(arena, (struct str){value, strlen(value) - strlen(closing)});
+    /* Only the padded, standard spelling: a proxy might read another differently. */
+    if (!base64_decode(arena, str_of(value), &decoded) ||
+        !text_equal(base64_encode(arena, decoded), value))
         return NULL;
     return utf8_is_text(decoded) ? decoded.data : NULL;
 }

@@ -1,6 +1,7 @@
 #include "services/gateway/mcp/message.h"
 
 #include "common/http/trace.h"
+#include "common/mcp/mirror.h"
 #include "services/gateway/mcp/session.h"
 
 #define VERSION_HEADER "MCP-Protocol-Version"
@@ -76,6 +77,35 @@ static const struct error *check_headers(const struct mcp_message *m, const char
     if (member && (name || (in_body && !may_omit)) &&
         !text_equal(mcp_decode_header(m->req->arena, name), in_body))
         return mismatch(m, "Mcp-Name");
+    return NULL;
+}
+
+static bool header_says(const struct mcp_message *m, const char *name, const char *expected)
+{
+    struct arena *arena = m->req->arena;
+    const char *given = str_of(header(m, name)).data;
+
+    if (!*given && is_tolerated(m, header(m, VERSION_HEADER)))
+        return true;
+    /* The first test is for bytes that decode to no text. */
+    return text_equal(given, expected) ||
+           text_equal(mcp_decode_header(arena, given), mcp_decode_header(arena, expected));
+}
+
+const struct error *mcp_message_check_mirror(const struct mcp_message *m, const cJSON *definition)
+{
+    cJSON *headers;
+    const cJSON *expected;
+
+    if (!m || !m->is_modern ||
+        !text_equal(json_get_text(m->params, "name"), json_get_text(definition, "name")))
+        return NULL;
+    headers = json_new_object(m->req->arena);
+    mirror_arguments(m->req->arena, json_get(definition, "inputSchema"),
+                     json_get(m->params, "arguments"), headers);
+    cJSON_ArrayForEach(expected, headers)
+        if (!header_says(m, expected->string, json_text(expected)))
+            return mismatch(m, expected->string);
     return NULL;
 }
 

@@ -27,3 +27,8 @@ struct mcp_message {
 
 /* Fills in the first half. Whatever fails, a readable id is kept for the error. */
 const struct error *mcp_message_read(struct mcp_message *message, const cJSON *json) MUST_CHECK;
+
+/* If a modern message calls this tool by name, its Mcp-Param-* headers must repeat the arguments
+ * that the tool's schema marks. `message` may be NULL. */
+const struct error *mcp_message_check_mirror(const struct mcp_message *message,
+                                             const cJSON *definition) MUST_CHECK;

@@ -16,6 +16,7 @@
 #include "services/gateway/guard/visibility.h"
 #include "services/gateway/guard/watch.h"
 #include "services/gateway/identity/scopes.h"
+#include "services/gateway/mcp/message.h"
 #include "services/gateway/tools/bind.h"
 #include "services/gateway/tools/credential.h"
 #include "services/gateway/tools/failures.h"
@@ -74,6 +75,12 @@ static const struct error *find_tool(struct call *call)
                      "There is no tool named \"%s\"" FAILURE_NOTHING_DONE
                      ". Find the right one with " SEARCH_TOOL ".",
                      name);
+}
+
+/* Not sooner, or the refusal would tell of a hidden tool. */
+static const struct error *check_mirror(struct call *call)
+{
+    return mcp_message_check_mirror(call->message, call->tool->definition);
 }
 
 static const struct error *check_scope(struct call *call)
@@ -151,6 +158,7 @@ static stage *const tool_stages[] = {
     watch_admit_caller,
     keep_earlier_refusal,
     find_tool,
+    check_mirror,
     controls_check_tool,
     drift_admit,
     check_scope,
@@ -200,7 +208,8 @@ static const struct error *take_reply(struct call *call, const struct error *err
 static bool is_for_the_client(const struct error *error)
 {
     return error_is(error, &mcp_invalid_params) || error_is(error, &error_insufficient_scope) ||
-           error_is(error, &error_invalid_token) || error_is(error, &error_no_memory);
+           error_is(error, &error_invalid_token) || error_is(error, &error_no_memory) ||
+           error_is(error, &mcp_header_mismatch);
 }
 
 /* Neither arguments nor results are logged, nor messages, which quote arguments. */

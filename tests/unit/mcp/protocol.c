@@ -18,9 +18,10 @@ TEST_EACH(an_id_is_a_string_or_an_integer_of_any_size, ids)
 static const struct {
     const char *sent, *meant;
 } headers[] = {
-    {" plain ", "plain"},   {"=?base64?w6k=?=", "é"},  {"=?base64?=", "=?base64?="},
-    {"=?base64?!?=", NULL}, {"=?base64?AA==?=", NULL}, {"é", NULL},
-    {NULL, NULL},
+    {" plain ", "plain"},         {"=?base64?w6k=?=", "é"},
+    {"=?base64?=", "=?base64?="}, {"=?base64?!?=", NULL},
+    {"=?base64?AA==?=", NULL},    {"é", NULL},
+    {"=?base64?w6k?=", NULL},     {NULL, NULL},
 };
 
 TEST_EACH(a_header_is_plain_ascii_or_wrapped_text, headers)
