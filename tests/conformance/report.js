@@ -22,18 +22,19 @@ function faults(scenario, checks = []) {
     .map(({ id, details }) => `${id}: the tool failed: ${JSON.stringify(details.result.content)}`);
 }
 
-/** One row of the table. `expected` is how many scenarios must be scored, and pass. */
-export function judge({ name, expected, scored }, results) {
+/** One row of the table. `expected` scenarios must be `scored` and pass, and so must `also`. */
+export function judge({ name, expected, scored, also = [] }, results) {
   const passes = (scenario) => faults(scenario, results.get(scenario)).length === 0;
+  const unscored = [...results.keys()].filter((scenario) => !scored.includes(scenario));
+  const required = [...scored, ...also];
   const noted = (label, find) =>
-    scored.flatMap((scenario) => find(scenario).map((text) => `${label} ${scenario}: ${text}`));
+    required.flatMap((scenario) => find(scenario).map((text) => `${label} ${scenario}: ${text}`));
   const failures = noted('FAILED', (one) => faults(one, results.get(one)));
   const warnings = noted('warning', (one) => messages(results.get(one) ?? [], 'WARNING'));
-  const unscored = [...results.keys()].filter((scenario) => !scored.includes(scenario));
   const passed = scored.filter(passes).length;
   return {
     name,
-    ok: passed === expected && scored.length === expected,
+    ok: passed === expected && failures.length === 0,
     cells: [
       `${passed} of ${expected}`,
       warnings.length,

@@ -12,6 +12,15 @@ import { runSuite, scoredScenarios } from './suite.js';
 
 /** How many server scenarios each revision scores. */
 const REVISIONS = { '2025-11-25': 30, '2026-07-28': 37 };
+/** Unscored ones that must pass too. The rest need an upstream's tasks, or resumable streams. */
+const UNSCORED = {
+  '2025-11-25': ['server-session-lifecycle', 'json-schema-2020-12'],
+  '2026-07-28': [
+    'json-schema-2020-12',
+    'http-header-validation',
+    'http-custom-header-server-validation',
+  ],
+};
 const AUTHORIZATION = ['authorization-server-metadata-endpoint', 'authorization-code-grant'];
 const CLIENT_ID = 'conformance';
 
@@ -30,12 +39,13 @@ const overlay = (fixture, proxy, callback) => ({
   watching: { loop_calls: undefined },
 });
 
-async function runServerScenarios(url) {
+async function runServerScenarios(url, unscored = {}) {
   const rows = [];
   for (const [name, expected] of Object.entries(REVISIONS)) {
     const args = ['server', '--url', url, '--requirements', name];
     const results = await runSuite(join(folder, name), args);
-    rows.push(judge({ name, expected, scored: scoredScenarios(name) }, results));
+    const scored = scoredScenarios(name);
+    rows.push(judge({ name, expected, scored, also: unscored[name] }, results));
   }
   return rows;
 }
@@ -66,7 +76,7 @@ async function runThroughGateway(fixture) {
   try {
     const { tokens } = await signIn(stack, 'alice');
     Object.assign(proxy, { port: stack.port, token: tokens.access_token });
-    const rows = await runServerScenarios(`${proxy.origin}/mcp`);
+    const rows = await runServerScenarios(`${proxy.origin}/mcp`, UNSCORED);
     return [...rows, await runAuthorizationScenarios(stack, callback)];
   } finally {
     console.log(`The stack's logs are in ${relative('.', stack.dir)}/log`);
