@@ -12,6 +12,7 @@ const struct admin_api gateway_admin_api = {"TENANTGATE_GATEWAY_URL", "TENANTGAT
 
 #define ABOUT_ENDPOINT "--endpoint says whose tenant it is, if endpoints have different tenants.\n"
 #define ABOUT_USER "USER is their id, subject:SUBJECT or email:ADDRESS.\n"
+#define ABOUT_RELEASE "What still differs from the lock is quarantined again.\n"
 #define ABOUT_TARGET \
     "KIND is user, connection, tenant, client, tool or backend, and TARGET is its id or name.\n" \
     "A user may also be subject:SUBJECT or email:ADDRESS.\n" ABOUT_ENDPOINT
@@ -29,6 +30,19 @@ const struct command admin_commands[] = {
      "lift a kill switch or a suspension",
      "Calls work again, with the tokens that agents already have.\n" ABOUT_TARGET,
      ROUTE("DELETE", "/switches/{KIND}/{TARGET}", NULL)},
+
+    {"quarantines list", admin_run, {0}, {{"--backend", "NAME", "a backend", FLAG_QUERY, "backend"}, JSON_FLAG},
+     "list what MCP servers have changed since it was locked",
+     "To accept a change, run `tenantgate lock`, read the diff, and deploy the new lock.\n",
+     ROUTE("GET", "/quarantines", "quarantines")},
+    {"quarantines release", admin_run, {"ID"}, {{0}},
+     "end a quarantine, after the server has undone its change",
+     "ID is from `quarantines list`. " ABOUT_RELEASE,
+     ROUTE("DELETE", "/quarantines/{ID}", NULL)},
+    {"quarantines release-all", admin_run, {"BACKEND"}, {JSON_FLAG},
+     "end all of a backend's quarantines",
+     ABOUT_RELEASE,
+     ROUTE("DELETE", "/backends/{BACKEND}/quarantines", NULL)},
 
     {"tenants list", admin_run, {0}, {JSON_FLAG},
      "list the tenants that have a policy",

@@ -4,6 +4,7 @@
 #include "common/mcp/protocol.h"
 
 #define PARTING_MS 2000
+#define TICK_MS 100
 #define MAX_SESSION_BYTES 2048
 
 const struct error error_mcp_refused =
@@ -12,11 +13,16 @@ const struct error error_mcp_refused =
 static const struct error *await(struct mcp_exchange *exchange, int64_t deadline_ms,
                                  const cJSON **message)
 {
-    int64_t left_ms = deadline_ms - clock_ms();
+    bool (*must_stop)(void) = exchange->server->must_stop;
+    int64_t left_ms;
 
     *message = NULL;
-    if (left_ms > 0)
-        TRY(mcp_receive(exchange, exchange->arena, (int)left_ms, message));
+    while (!*message && (left_ms = deadline_ms - clock_ms()) > 0) {
+        TRY(mcp_receive(exchange, exchange->arena, left_ms < TICK_MS ? (int)left_ms : TICK_MS,
+                        message));
+        if (must_stop && must_stop())
+            return error_because(exchange->arena, &error_unavailable, "told to stop");
+    }
     return *message
                ? NULL
                : error_because(exchange->arena, &error_http_timeout, "an MCP server timed out");

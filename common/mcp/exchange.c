@@ -189,6 +189,17 @@ static bool is_message(const cJSON *value)
             json_kind(json_get(value, "error")) == JSON_OBJECT);
 }
 
+static bool spend_values(const cJSON *value, size_t *left)
+{
+    if (!*left)
+        return false;
+    --*left;
+    for (const cJSON *child = value->child; child; child = child->next)
+        if (!spend_values(child, left))
+            return false;
+    return true;
+}
+
 static const struct error *parse(struct mcp_exchange *x, struct arena *arena, struct str text,
                                  const cJSON **out)
 {
@@ -201,6 +212,8 @@ static const struct error *parse(struct mcp_exchange *x, struct arena *arena, st
         return error;
     if (error || !is_message(value))
         return &error_mcp_garbage;
+    if (x->server->values_left && !spend_values(value, x->server->values_left))
+        return error_because(arena, &error_http_too_large, "too many JSON values in all");
     *out = value;
     return NULL;
 }

@@ -93,6 +93,7 @@ static const struct error *survey_list(const struct mcp_server *server, struct a
     if (json_kind(json_get(out->capabilities, mcp_kinds[kind].capability)) != JSON_OBJECT)
         return NULL;
     error = mcp_list(server, arena, kind, deadline_ms, &last, &items);
+    out->status = last.status;
     /* Many servers that have resources do not know the method for templates. */
     if (error && json_get_int_or(last.error, "code", 0) != mcp_error_code(&mcp_method_not_found))
         return error;
@@ -104,15 +105,21 @@ static const struct error *survey_list(const struct mcp_server *server, struct a
 const struct error *mcp_survey(struct mcp_server *server, struct arena *arena, int64_t deadline_ms,
                                struct mcp_survey *out)
 {
+    size_t values_left = MCP_MAX_VALUES;
     struct mcp_answer greeting;
-    const struct error *error = mcp_greet(server, arena, deadline_ms, &greeting);
-    const cJSON *text = json_get(greeting.result, "instructions");
+    const struct error *error;
+    const cJSON *text;
 
-    *out = (struct mcp_survey){.capabilities = json_get(greeting.result, "capabilities")};
+    server->values_left = &values_left;
+    error = mcp_greet(server, arena, deadline_ms, &greeting);
+    text = json_get(greeting.result, "instructions");
+    *out = (struct mcp_survey){.capabilities = json_get(greeting.result, "capabilities"),
+                               .status = greeting.status};
     if (json_kind(text) == JSON_STRING && !text_equal(json_text(text), ""))
         out->instructions = JSON(arena, J_VALUE("text", text));
     for (int kind = 0; !error && kind < MCP_KIND_COUNT; kind++)
         error = survey_list(server, arena, (enum mcp_kind)kind, deadline_ms, out);
+    server->values_left = NULL;
     mcp_part(server, arena);
     return error ? error : error_if_arena_failed(arena);
 }

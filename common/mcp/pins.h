@@ -7,7 +7,9 @@
 #define MCP_MAX_PAGES 1000
 #define MCP_MAX_DEFINITIONS 10000     /* of one kind */
 #define MCP_MAX_LIST_BYTES (16 * MIB) /* of one kind, over all pages */
-#define MCP_LIST_JSON_LIMITS ((struct json_limits){.depth = 100, .values = 1000000})
+/* Of a whole survey. A parsed value takes some 50 times the bytes that it may have as text. */
+#define MCP_MAX_VALUES 1000000
+#define MCP_LIST_JSON_LIMITS ((struct json_limits){.depth = 100, .values = MCP_MAX_VALUES})
 
 enum mcp_kind {
     MCP_TOOL,
@@ -31,6 +33,7 @@ struct mcp_survey {
     const cJSON *capabilities;          /* the server's */
     const cJSON *instructions;          /* {"text"}, or NULL */
     const cJSON *lists[MCP_KIND_COUNT]; /* arrays, with only the pinned members of each item */
+    int status;                         /* of the last reply, also on failure; 0 if none came */
 };
 
 /* Servers offer some tools only to clients that can answer questions, so a survey claims all that

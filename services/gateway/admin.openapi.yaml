@@ -82,6 +82,58 @@ paths:
         "204": {description: It is lifted.}
         default: {$ref: "#/components/responses/Error"}
 
+  /admin/quarantines:
+    get:
+      operationId: list_quarantines
+      summary: Lists what MCP servers have changed since it was locked, oldest first.
+      parameters:
+        - {name: backend, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/cursor"
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [quarantines]
+                additionalProperties: false
+                properties:
+                  quarantines: {type: array, items: {$ref: "#/components/schemas/Quarantine"}}
+                  next_cursor: {$ref: "#/components/schemas/NextCursor"}
+        default: {$ref: "#/components/responses/Error"}
+
+  /admin/quarantines/{quarantine}:
+    parameters:
+      - {name: quarantine, in: path, required: true, schema: {type: string, format: uuid}}
+      - $ref: "#/components/parameters/actor"
+    delete:
+      operationId: release_quarantine
+      summary: Ends a quarantine. If the definition still differs from the lock, the next check begins another.
+      responses:
+        "204": {description: It is released.}
+        default: {$ref: "#/components/responses/Error"}
+
+  /admin/backends/{backend}/quarantines:
+    parameters:
+      - {name: backend, in: path, required: true, schema: {type: string, maxLength: 512}}
+      - $ref: "#/components/parameters/actor"
+    delete:
+      operationId: release_backend
+      summary: Ends all of a backend's quarantines, with an event for each.
+      responses:
+        "200":
+          description: How many this request ended.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [released]
+                additionalProperties: false
+                properties: {released: {type: integer}}
+        default: {$ref: "#/components/responses/Error"}
+
   /admin/tenants:
     get:
       operationId: list_policies
@@ -485,6 +537,18 @@ components:
         endpoint: {type: [string, "null"], description: "For a tenant, one of the endpoints that have it."}
         reason: {type: string}
         set_by: {type: [string, "null"], description: The Tenantgate-Actor header.}
+        created_at: {type: string, format: date-time}
+    Quarantine:
+      type: object
+      required: [id, backend, kind, name, locked_pin, found_pin, created_at]
+      additionalProperties: false
+      properties:
+        id: {type: string, format: uuid}
+        backend: {type: string}
+        kind: {enum: [tool, prompt, resource, template, instructions]}
+        name: {type: string, description: "The server's own name, URI or URI template, without any prefix."}
+        locked_pin: {type: string, description: The hash in the lock. It binds the replicas whose lock has it.}
+        found_pin: {type: string, description: The hash of the first definition that differed.}
         created_at: {type: string, format: date-time}
     Agents: {enum: ["on", read_only, "off"]}
     Clients:

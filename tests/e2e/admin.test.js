@@ -344,6 +344,21 @@ test('erasing survives an outage of the broker, and leaves nothing of the user',
   assert.equal(await outcome(again.mcp), 'OK');
 });
 
+test('quarantines are listed and released, also once their backend has left the config', async () => {
+  await stack.sql(`INSERT INTO gateway.quarantines (backend, kind, name, locked_pin, found_pin)
+    SELECT backend, 'tool', name, name, 'new' FROM (VALUES ('old', 'a'), ('old', 'b'), ('older', 'c')) v (backend, name)`);
+  const names = async (query = '') => (await get(`/quarantines${query}`)).quarantines.map(({ name }) => name).sort();
+  assert.deepEqual(await names('?backend=old'), ['a', 'b']);
+  assert.deepEqual(expectStatus(await send('DELETE', '/backends/old/quarantines'), 200), { released: 2 });
+  assert.deepEqual(await names(), ['c']);
+  const [{ id }] = (await get('/quarantines')).quarantines;
+  await remove(`/quarantines/${id}`);
+  for (const path of [`/quarantines/${id}`, '/quarantines/c', '/backends/old/quarantines']) {
+    assert.equal((await send('DELETE', path)).status, 404, path);
+  }
+  assert.equal((await get('/audit?action=admin.quarantine.release')).events.length, 3);
+});
+
 test('every operation has answered as it is described', () => {
   for (const { method, route } of operationsOf(GATEWAY_API)) {
     const pattern = new RegExp(`^${method} ${route.replace(/\{\w+\}/g, '[^/]+')}$`);

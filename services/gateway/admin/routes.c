@@ -3,6 +3,7 @@
 #include "services/gateway/admin/action.h"
 #include "services/gateway/admin/connections.h"
 #include "services/gateway/admin/policies.h"
+#include "services/gateway/admin/quarantines.h"
 #include "services/gateway/admin/switches.h"
 #include "services/gateway/admin/tenant_audit.h"
 #include "services/gateway/admin/users.h"
@@ -26,6 +27,10 @@ const struct route admin_routes[] = {
     {"GET", "/admin/switches", admin_only, admin_list_switches, NULL},
     {"PUT", "/admin/switches/{kind}/{target}", admin_only, admin_set_switch, action_refuse},
     {"DELETE", "/admin/switches/{kind}/{target}", admin_only, admin_lift_switch, action_refuse},
+
+    {"GET", "/admin/quarantines", admin_only, admin_list_quarantines, NULL},
+    {"DELETE", "/admin/quarantines/{quarantine}", admin_only, admin_release_quarantine, action_refuse},
+    {"DELETE", "/admin/backends/{backend}/quarantines", admin_only, admin_release_backend, action_refuse},
 
     {"GET", "/admin/tenants", admin_only, admin_list_policies, NULL},
     {"GET", "/admin/tenants/{tenant}", admin_only, admin_show_policy, NULL},

@@ -80,7 +80,7 @@ const struct error *controls_start(struct service *service, struct arena *arena,
     if (!map || !gateway->controls)
         return &error_no_memory;
     *gateway->controls = (struct controls){.map = map, .profiles = gateway->profiles};
-    revocations_follow(gateway->revocations, follow, gateway->controls);
+    revocations_follow(gateway->revocations, arena, follow, gateway->controls);
     TRY(env_text(arena, variable, NULL, &keys.reveal));
     return keys.reveal ? keyring_parse(arena, variable, keys, &gateway->admin_key) : NULL;
 }

@@ -16,11 +16,16 @@ static struct metric poll_age =
     METRIC_GAUGE("tenantgate_revocation_poll_age_seconds",
                  "Time since revocations were last read, or since start-up.", NULL);
 
+struct follower {
+    const struct follower *next;
+    revocations_follower *follow;
+    void *context;
+};
+
 struct revocations {
     struct db_pool *pool;
     struct cache *cache;
-    revocations_follower *follower;
-    void *follower_context;
+    const struct follower *followers;
     pthread_mutex_t polling; /* so that what was read later is applied later */
     char *snapshot;          /* of the last poll, which has seen all that was committed in it */
     _Atomic int64_t current_until_ms;
@@ -70,11 +75,15 @@ const struct error *revocations_require_current(const struct revocations *revoca
     return clock_ms() < revocations->current_until_ms ? NULL : &error_blind;
 }
 
-void revocations_follow(struct revocations *revocations, revocations_follower *follower,
-                        void *context)
+void revocations_follow(struct revocations *revocations, struct arena *arena,
+                        revocations_follower *follow, void *context)
 {
-    revocations->follower = follower;
-    revocations->follower_context = context;
+    struct follower *follower = ARENA_NEW(arena, struct follower);
+
+    if (!follower)
+        return;
+    *follower = (struct follower){revocations->followers, follow, context};
+    revocations->followers = follower;
 }
 
 static const struct error *read_and_apply(struct revocations *revocations, struct arena *arena)
@@ -102,8 +111,8 @@ static const struct error *read_and_apply(struct revocations *revocations, struc
 
     /* After a long gap, rows may have been swept, or the database restored. */
     has_gap = revocations_require_current(revocations) || list_length(revoked) == MAX_OWNERS;
-    if (revocations->follower)
-        TRY(revocations->follower(revocations->follower_context, &db, has_gap ? NULL : revoked));
+    for (const struct follower *one = revocations->followers; one; one = one->next)
+        TRY(one->follow(one->context, &db, has_gap ? NULL : revoked));
     snapshot = strdup(row_text(rows, 0, "snapshot"));
     if (!snapshot)
         return &error_no_memory;

@@ -13,11 +13,11 @@ const struct error *revocations_new(struct arena *arena, struct cache *cache,
                                     struct revocations **out) MUST_CHECK;
 
 /* Is told what was announced since the last poll, or NULL if anything may have changed. A poll
- * counts only if its follower succeeds. There is one, set before the first poll. */
+ * counts only if its followers succeed. They are added before the first poll. */
 typedef const struct error *revocations_follower(void *context, struct db *db,
                                                  const char *const *owners);
-void revocations_follow(struct revocations *revocations, revocations_follower *follower,
-                        void *context);
+void revocations_follow(struct revocations *revocations, struct arena *arena,
+                        revocations_follower *follow, void *context);
 
 /* Polls now, so that what this replica has just committed holds here before it answers. */
 void revocations_catch_up(struct revocations *revocations, struct arena *arena);

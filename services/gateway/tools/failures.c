@@ -53,6 +53,12 @@ const struct error failure_input_unavailable =
     ERROR_KIND(422, "INPUT_UNAVAILABLE", "The service asked for input that cannot be given to it.");
 const struct error failure_cancelled =
     ERROR_KIND(422, "CANCELLED", "The client cancelled the call.");
+const struct error failure_quarantined = ERROR_KIND(
+    403, "QUARANTINED",
+    "The service has changed its definition of this since it was reviewed" FAILURE_NOTHING_DONE
+    ". Calling again will not help until an administrator has reviewed the change.");
+const struct error failure_not_offered = ERROR_KIND(
+    404, "NOT_OFFERED", "The service does not offer this at present" FAILURE_NOTHING_DONE ".");
 
 const struct error failure_no_task = ERROR_KIND(
     502, "ACCEPTED_WITHOUT_TASK",

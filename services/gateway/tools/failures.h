@@ -32,6 +32,8 @@ extern const struct error failure_outcome_unknown;
 extern const struct error failure_upstream_error;
 extern const struct error failure_input_unavailable;
 extern const struct error failure_cancelled;
+extern const struct error failure_quarantined;
+extern const struct error failure_not_offered;
 
 /* Of tasks. */
 extern const struct error failure_no_task;

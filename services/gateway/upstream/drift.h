@@ -7,7 +7,7 @@
 const struct error *drift_start(struct service *service, struct arena *arena,
                                 struct gateway *gateway);
 
-/* A stage. Refuses what is quarantined. */
+/* A stage. Refuses what is quarantined, and what a shared upstream no longer lists. */
 const struct error *drift_admit(struct call *call);
 
 /* A stage, once the call has its credential. Checks a per-user upstream, if that is due. */

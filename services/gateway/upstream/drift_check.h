@@ -1,0 +1,32 @@
+/* One check of an upstream against the lock, with whoever's credential. */
+#pragma once
+
+#include "services/gateway/upstream/quarantine.h"
+
+/* The limit of a check's arena: each list may be 16 MiB, and buffers grow by doubling. */
+#define CHECK_MEMORY (256 * MIB)
+/* How long it is believed that something is missing. */
+#define CHECK_MISSING_MS 30000
+
+struct checked {
+    const struct gateway *gateway;
+    const struct backend *backend;
+    struct pins pins;
+    struct quarantine *quarantine;
+};
+
+struct check {
+    struct mcp_survey survey;
+    struct comparison comparison;
+};
+
+const struct error *check_init(struct quarantines *quarantines, struct arena *arena,
+                               const struct gateway *gateway, const struct backend *backend,
+                               struct checked *out) MUST_CHECK;
+
+/* Quarantines what has changed. A failure changes nothing, and leaves only the survey's status. */
+const struct error *check_run(const struct checked *upstream, struct mcp_server server,
+                              struct arena *arena, int64_t deadline_ms,
+                              struct check *out) MUST_CHECK;
+
+void check_count(const struct checked *upstream, bool is_ok);
