@@ -134,3 +134,23 @@ TEST_EACH(a_client_is_the_last_hop_that_is_not_a_trusted_proxy, hops)
                                     (struct networks){&proxies, 1});
     ASSERT_TEXT(address_bucket(arena, &client), row->client);
 }
+
+static const struct {
+    const char *address, *exception;
+    bool with_tls, without;
+} exceptions[] = {
+    {"11.0.0.1", "10.0.0.0/8", true, false},  {"11.0.0.1", "11.0.0.0/8", true, false},
+    {"10.0.0.1", "10.0.0.0/8", true, false},  {"127.0.0.1", "10.0.0.0/8", false, false},
+    {"127.0.0.1", "127.0.0.0/8", true, true}, {"::1", "127.0.0.0/8", false, false},
+    {"::1", "::1/128", true, true},
+};
+
+TEST_EACH(plain_http_is_allowed_only_to_a_listed_loopback_address, exceptions)
+{
+    struct address address = address_of(row->address);
+    struct network network;
+
+    ASSERT(network_parse(row->exception, &network));
+    ASSERT_INT(address_is_allowed(&address, (struct networks){&network, 1}, true), row->with_tls);
+    ASSERT_INT(address_is_allowed(&address, (struct networks){&network, 1}, false), row->without);
+}

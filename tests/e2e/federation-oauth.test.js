@@ -1,0 +1,345 @@
+// Credentials toward MCP servers: each user's own OAuth grant, and every other auth mode.
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { createLocalJWKSet, jwtVerify } from 'jose';
+import { stringify } from 'yaml';
+import { Browser } from '../../deploy/local/client/browser.js';
+import { Computer } from './support/cli-client.js';
+import { expectStatus } from './support/http.js';
+import { eventually, request, signIn, startStack } from './support/index.js';
+import { LOCK_CREDENTIAL, startAuthorizationServer, startProtectedUpstream } from './support/oauth-upstream.js';
+import { assertConnected, assertErrorPage, expireGrant, grantsOf, linkFrom, PROVIDER_CALLBACK, whoIs, withQuery } from './support/trips.js';
+import { startUpstream } from './support/upstream.js';
+
+const LOOPBACK = ['127.0.0.0/8', '::1/128'];
+const HTTPS_URL = 'https://gateway.example.test';
+const SECRETS = { LOCK_CREDENTIAL, SHARED_KEY: 'shared-key', WALLED_SECRET: 'walled-secret' };
+
+const remote = await startStack();
+const shared = await startAuthorizationServer();
+const modern = await startAuthorizationServer({ client_id_metadata_document_supported: true });
+const oauthUpstreams = {
+  docs: await startProtectedUpstream(shared),
+  wiki: await startProtectedUpstream(shared),
+  walled: await startProtectedUpstream(shared),
+  notes: await startProtectedUpstream(modern),
+};
+const { docs, wiki, walled, notes } = oauthUpstreams;
+const echo = await startUpstream({
+  tools: [{ name: 'headers', run: (args, { headers }) => JSON.stringify(headers) }],
+});
+
+const backends = {
+  partner: { mcp: remote.mcpUrl, title: 'Partner Reports', auth: { oauth: {} }, private_networks: LOOPBACK, trust_hints: true },
+  keyed: { mcp: echo.url, auth: { secret: { env: 'SHARED_KEY' }, header: 'X-Api-Key' }, bind: { header: { 'X-User': 'subject' } } },
+  signed: { mcp: echo.url, auth: { assertion: { audience: 'echo' } } },
+  delegated: { mcp: echo.url, auth: { provider: 'reports' } },
+};
+for (const [name, { url }] of Object.entries(oauthUpstreams)) {
+  const lockAuth = { secret: { env: 'LOCK_CREDENTIAL' } };
+  backends[name] = { mcp: url, auth: { oauth: {} }, lock_auth: lockAuth, private_networks: LOOPBACK };
+}
+backends.walled.auth.oauth = { client_id: 'walled', client_secret: { env: 'WALLED_SECRET' } };
+backends.walled.private_networks = ['10.0.0.0/8'];
+for (const [name, backend] of Object.entries(backends)) {
+  backend.prefix = `${name}_`;
+  if (name !== 'partner') backend.tools = { '*': { risk: 'read' } };
+}
+const overlay = {
+  backends,
+  endpoints: { default: { user_source: 'main', tools: Object.keys(backends).map((name) => `${name}/*`) } },
+};
+
+// The operator signs in once, and the stack's own runs of `lock` then find that sign-in.
+const operator = new Computer({ after });
+const firstConfig = join(operator.home, 'tenantgate.yaml');
+fs.writeFileSync(
+  firstConfig,
+  stringify({
+    ...{ version: 1, name: 'Example', public_url: HTTPS_URL, backends: { partner: backends.partner } },
+    user_sources: { main: { issuer: `${HTTPS_URL}/idp`, client_id: 'a', client_secret: { env: 'A' } } },
+    endpoints: { default: { user_source: 'main', tools: ['partner/*'] } },
+  }),
+);
+const firstLock = await operator.ok(['lock', '--config', firstConfig], { person: { login: 'staff' } });
+
+const env = { ...SECRETS, HOME: operator.home, XDG_STATE_HOME: undefined, BROWSER: '/bin/true' };
+const stack = await startStack({ overlay, env, replicas: 2 });
+
+const callbackOf = (name, origin = stack.url) => `${origin}${PROVIDER_CALLBACK}mcp.${name}`;
+const registrationsOf = (name, origin) =>
+  [...shared.registrations, ...modern.registrations].filter(({ redirect_uris: uris }) =>
+    uris.includes(callbackOf(name, origin)),
+  );
+const allowReview = () => stack.sql('UPDATE broker.registrations SET due_at = now()');
+
+/** A person who is connected to the gateway, and has linked no MCP server. */
+async function person(login) {
+  const browser = stack.browser(shared.origin, modern.origin);
+  return { ...(await signIn(stack, login, { browser })), login };
+}
+
+const connect = async ({ mcp, browser, login }, name, stopAt) =>
+  browser.walk(await linkFrom(mcp, `${name}_grant`), { login, stopAt });
+
+/** Where the authorization server sends the browser back to, not yet opened. */
+const callbackFor = async (who, name) => (await connect(who, name, PROVIDER_CALLBACK)).location;
+
+async function askBroker(route, json, { replica = 1, as = 'VERIFIER' } = {}) {
+  const bearer = stack.env[`TENANTGATE_${as}_TO_BROKER_KEY`];
+  return request(`${stack.address('token-broker', 'internal', replica)}/internal/${route}`, { json, bearer });
+}
+
+async function flowOf({ login }, name) {
+  const [{ id }] = await stack.sql('SELECT id FROM gateway.users WHERE subject = $1', [login]);
+  return { user_id: id, subject: login, tenant: '', endpoint: 'default', provider: `mcp.${name}` };
+}
+
+const [dora, erin] = [await person('dora'), await person('erin')];
+
+test('lock signs the operator in to a second Tenantgate, and pins its provider', () => {
+  assert.equal(firstLock.link.origin, remote.url);
+  const { oauth, tools } = JSON.parse(fs.readFileSync(stack.env.TENANTGATE_LOCK, 'utf8')).backends.partner;
+  assert.ok(tools.partner_get_current_user);
+  assert.deepEqual([oauth.issuer, oauth.resource, oauth.sends_iss], [remote.url, remote.mcpUrl, true]);
+});
+
+test('two users link their own accounts at a second Tenantgate, refresh, and unlink', async () => {
+  const TOOL = 'partner_get_current_user';
+  const liveConnections = async (login) => {
+    const sql = `SELECT 1 FROM gateway.access_tokens JOIN gateway.connections AS c ON c.id = connection_id
+                 JOIN gateway.users AS u ON u.id = c.user_id WHERE subject = $1 AND ended_at IS NULL`;
+    return (await remote.sql(sql, [login])).length;
+  };
+  // Both stacks are on localhost, and so would share cookies in one browser.
+  async function link({ mcp, browser, login }, remoteLogin) {
+    const question = await browser.open(await linkFrom(mcp, TOOL));
+    assert.match(question.text, /Partner Reports is a third party’s server, and not part of Example Reports/);
+    assert.match(question.text, /You will sign in at localhost Permissions tools:read, tools:write/);
+    const away = await browser.walk(question, { login });
+    const back = await remote.browser().walk(away.location, { login: remoteLogin });
+    assertConnected(await browser.walk(back.location, { login }));
+  }
+
+  await link(dora, 'alice');
+  await link(erin, 'carol');
+  assert.equal(await whoIs(dora.mcp, TOOL), 'alice');
+  await expireGrant(stack, 'erin');
+  const partnerGrant = async () => (await grantsOf(stack, 'erin')).find(({ provider }) => provider === 'mcp.partner');
+  const before = await partnerGrant();
+  const { user_id: user, workspaces } = await erin.mcp.value(TOOL);
+  assert.deepEqual([user, workspaces.length], ['carol', 1]);
+  assert.match(JSON.stringify(workspaces), /team-blue/);
+  assert.equal(Number((await partnerGrant()).version), Number(before.version) + 1);
+
+  assert.ok((await liveConnections('carol')) > 0);
+  const account = await erin.browser.open(`${stack.url}/account?source=main`);
+  assert.match(account.text, /Linked accounts.*Partner Reports/);
+  const form = account.forms.find(({ fields }) => fields.some(([, value]) => value === before.id));
+  assert.match((await erin.browser.submit(form)).text, /The account is disconnected/);
+  assert.equal(await liveConnections('carol'), 0);
+  await eventually(() => linkFrom(erin.mcp, TOOL));
+  assert.equal(await whoIs(dora.mcp, TOOL), 'alice');
+});
+
+test('replicas that all need a client at once register one, and keep its secret sealed', async () => {
+  const flow = await flowOf(dora, 'docs');
+  const replies = await Promise.all([1, 2, 1, 2, 1, 2].map((replica) => askBroker('flows', flow, { replica })));
+  const queries = replies.map((reply) => new URL(expectStatus(reply, 200).url).searchParams);
+
+  const [client, ...others] = registrationsOf('docs');
+  assert.deepEqual([client.redirect_uris, client.client_name, others], [[callbackOf('docs')], 'Example Reports', []]);
+  for (const query of queries) {
+    const sent = ['client_id', 'resource', 'scope', 'code_challenge_method'].map((name) => query.get(name));
+    assert.deepEqual(sent, [client.client_id, docs.url, 'read', 'S256']);
+  }
+  const stored = JSON.stringify(await stack.sql('SELECT * FROM broker.registrations'));
+  assert.ok(stored.includes(client.client_id));
+  assert.ok(!(stored + stack.logText()).includes(client.client_secret));
+});
+
+test('two backends of one issuer share no client, callback, code or grant', async () => {
+  assertConnected(await connect(dora, 'docs'));
+  const granted = await dora.mcp.value('docs_grant');
+  assert.deepEqual([granted.clientId, granted.resource], [registrationsOf('docs')[0].client_id, docs.url]);
+
+  const forWiki = await callbackFor(dora, 'wiki');
+  assertErrorPage(await dora.browser.open(callbackOf('docs') + forWiki.search), 410, 'flow_expired');
+  const code = (await callbackFor(erin, 'docs')).searchParams.get('code');
+  assertErrorPage(await dora.browser.open(withQuery(forWiki, { code })), 502, 'connect_failed');
+
+  assertConnected(await connect(dora, 'wiki'));
+  const other = await dora.mcp.value('wiki_grant');
+  assert.deepEqual([other.clientId, other.resource], [registrationsOf('wiki')[0].client_id, wiki.url]);
+  assert.notEqual(other.clientId, granted.clientId);
+});
+
+test('a gateway whose lock has another resource gets no token', async () => {
+  const ask = async (resource) => askBroker('tokens', { ...(await flowOf(dora, 'docs')), resource }, { as: 'GATEWAY' });
+  assert.ok(expectStatus(await ask(docs.url), 200).access_token);
+  expectStatus(await ask(wiki.url), 503);
+});
+
+test('a callback must name the pinned issuer', async () => {
+  const callback = await callbackFor(erin, 'wiki');
+  for (const iss of [modern.issuer, undefined])
+    assertErrorPage(await erin.browser.open(withQuery(callback, { iss })), 400, 'issuer_mismatch');
+  assertConnected(await erin.browser.open(callback));
+});
+
+test('an upstream that later names another issuer, or more scopes, is not followed', async (t) => {
+  t.after(() => Object.assign(docs, { issuer: shared.issuer, scopes: ['read'], intercept: undefined }));
+  Object.assign(docs, { issuer: modern.issuer, scopes: ['read', 'admin'] });
+  const seen = modern.paths.length;
+
+  shared.accessTokens.clear();
+  assert.deepEqual((await dora.mcp.value('docs_grant')).scopes, ['read']);
+  assertConnected(await connect(erin, 'docs'));
+  assert.deepEqual((await erin.mcp.value('docs_grant')).scopes, ['read']);
+
+  const challenge = { 'www-authenticate': 'Bearer error="insufficient_scope", scope="read admin"' };
+  docs.intercept = (request, response) => Boolean(response.writeHead(403, challenge).end());
+  const { code, message } = await erin.mcp.error('docs_grant');
+  assert.equal(code, 'ACCESS_DENIED');
+  assert.match(message, /more permissions than/);
+  assert.doesNotMatch(message, /http/);
+  assert.equal(modern.paths.length, seen);
+});
+
+test('a client is registered again only when its server has forgotten it', async () => {
+  const [first] = registrationsOf('wiki');
+  const frank = await person('frank');
+  await allowReview();
+  const forged = withQuery(await callbackFor(frank, 'wiki'), { code: undefined, error: 'invalid_client' });
+  assertErrorPage(await frank.browser.open(forged), 502, 'connect_failed');
+  await allowReview();
+  assert.equal((await dora.mcp.value('wiki_grant')).clientId, first.client_id);
+  assert.equal(registrationsOf('wiki').length, 1);
+
+  // A refresh finds out.
+  shared.clients.delete(first.client_id);
+  shared.accessTokens.clear();
+  assertConnected(await connect(dora, 'wiki'));
+  const [, second] = registrationsOf('wiki');
+  assert.equal((await dora.mcp.value('wiki_grant')).clientId, second.client_id);
+
+  // So does a new link, which would otherwise end at the server's error page.
+  shared.clients.delete(second.client_id);
+  await allowReview();
+  assertConnected(await connect(frank, 'wiki'));
+  assert.equal(registrationsOf('wiki').length, 3);
+});
+
+test('a server that disowns every client is not asked again and again', async (t) => {
+  const { findClient } = shared;
+  t.after(() => Object.assign(shared, { findClient }));
+  const flow = await flowOf(dora, 'docs');
+  const [kept] = registrationsOf('docs');
+  shared.findClient = () => undefined;
+  await allowReview();
+  for (const replica of [1, 2, 1, 2]) {
+    const { url } = expectStatus(await askBroker('flows', flow, { replica }), 200);
+    assert.equal(new URL(url).searchParams.get('client_id'), kept.client_id);
+  }
+  assert.equal(registrationsOf('docs').length, 2);
+});
+
+test('a secret, a bound header, an assertion and a delegated token each reach an upstream', async () => {
+  const keyed = await dora.mcp.value('keyed_headers');
+  assert.deepEqual([keyed['x-api-key'], keyed['x-user'], keyed.authorization], ['shared-key', 'dora', undefined]);
+  assert.equal((await erin.mcp.value('keyed_headers'))['x-user'], 'erin');
+
+  // The gateway takes credentials out of results, so these are read at the upstream.
+  async function bearerSent({ mcp }, tool) {
+    await mcp.value(tool);
+    return /^Bearer (.+)/.exec(echo.received('tools/call').at(-1).headers.authorization)[1];
+  }
+  const keys = createLocalJWKSet((await request(`${stack.url}/.well-known/jwks.json`)).json);
+  const { payload } = await jwtVerify(await bearerSent(dora, 'signed_headers'), keys, { issuer: stack.url, audience: 'echo' });
+  assert.equal(payload.sub, 'dora');
+
+  const bearer = await bearerSent(erin, 'delegated_headers');
+  const me = await request(`${stack.env.STACK_REPORT_API_URL}/api/me`, { bearer });
+  assert.equal(expectStatus(me, 200).user_id, 'erin');
+});
+
+test('no gateway token has gone to any upstream', () => {
+  assert.match(dora.tokens.access_token, /^tg_at_/);
+  for (const up of [echo, docs, wiki]) {
+    assert.ok(up.received('tools/call').length > 0);
+    assert.doesNotMatch(JSON.stringify(up.requests), /tg_[ar]t_/);
+  }
+});
+
+test('a token endpoint on loopback is refused while private_networks does not list it', async () => {
+  const callbacks = [callbackOf('walled'), callbackOf('walled', HTTPS_URL)];
+  shared.clients.set('walled', { client_id: 'walled', client_secret: SECRETS.WALLED_SECRET, redirect_uris: callbacks });
+  const callback = await callbackFor(dora, 'walled');
+  const seen = shared.paths.length;
+  assertErrorPage(await dora.browser.open(callback), 502, 'connect_failed');
+  assert.equal(shared.paths.length, seen);
+  assert.match(stack.logText(), /The address is not on the public internet/);
+});
+
+test('at an https URL, with another vault key and with loopback allowed', async (t) => {
+  /** Plays the verifier's part, since no browser can reach the new URL. */
+  async function grantFor(name, server) {
+    const flow = await flowOf(dora, name);
+    const { url } = expectStatus(await askBroker('flows', flow), 200);
+    const { location } = await new Browser(({ origin }) => origin === server.origin).open(url);
+    assert.equal(location.origin + location.pathname, callbackOf(name, HTTPS_URL));
+    const answer = { ...Object.fromEntries(location.searchParams), provider: flow.provider };
+    const back = expectStatus(await askBroker('flows/callback', answer), 200);
+    expectStatus(await askBroker('flows/confirm', { ...back, user_id: flow.user_id }), 200);
+    return server.accessTokens.get(await tokenFor(name));
+  }
+  const tokenFor = async (name) =>
+    expectStatus(await askBroker('tokens', await flowOf(dora, name), { as: 'GATEWAY' }), 200).access_token;
+  const documentAt = (url) => request(stack.url + new URL(url).pathname);
+  const keyIds = async () => {
+    const sql = "SELECT DISTINCT split_part(sealed_client, '.', 1) AS id FROM broker.registrations";
+    return (await stack.sql(sql)).map(({ id }) => id);
+  };
+
+  const documentUrl = `${HTTPS_URL}/oauth/clients/mcp.notes`;
+  assertConnected(await connect(dora, 'notes'));
+  assert.ok((await tokenFor('notes')) && (await tokenFor('docs')));
+  assert.equal((await documentAt(documentUrl)).status, 404);
+  const [oldKey] = await keyIds();
+
+  backends.walled.private_networks = LOOPBACK;
+  fs.writeFileSync(join(stack.dir, 'overlay.yaml'), stringify({ ...overlay, public_url: HTTPS_URL }));
+  const keys = `${randomBytes(32).toString('base64url')},${stack.env.TENANTGATE_VAULT_KEYS}`;
+  await stack.setSecrets({ TENANTGATE_VAULT_KEYS: keys });
+
+  await t.test('the configured client redeems its code on loopback', async () => {
+    const { clientId, resource } = await grantFor('walled', shared);
+    assert.deepEqual([clientId, resource], ['walled', walled.url]);
+  });
+
+  await t.test('a server that takes metadata documents is given one, with only its callback', async () => {
+    modern.findClient = async (id) => (await documentAt(id)).json;
+    assert.equal(await tokenFor('notes'), undefined);
+    const { clientId, resource } = await grantFor('notes', modern);
+    assert.deepEqual([clientId, resource], [documentUrl, notes.url]);
+    const document = expectStatus(await documentAt(documentUrl), 200);
+    assert.deepEqual([document.client_id, document.redirect_uris], [documentUrl, [callbackOf('notes', HTTPS_URL)]]);
+    assert.deepEqual(registrationsOf('notes', HTTPS_URL), []);
+    for (const name of ['mcp.docs', 'reports'])
+      assert.equal((await documentAt(`${HTTPS_URL}/oauth/clients/${name}`)).status, 404);
+  });
+
+  await t.test('a new callback gets a new client, and its users connect again', async () => {
+    assert.equal(await tokenFor('docs'), undefined);
+    const { clientId } = await grantFor('docs', shared);
+    assert.deepEqual(registrationsOf('docs', HTTPS_URL).map(({ client_id: id }) => id), [clientId]);
+  });
+
+  await t.test('registered clients move to the new vault key', async () => {
+    await eventually(async () => !(await keyIds()).includes(oldKey));
+    assert.match((await keyIds()).join(), /^[\w-]+$/);
+  });
+});
