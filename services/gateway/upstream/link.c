@@ -1,5 +1,7 @@
 #include "services/gateway/upstream/link.h"
 
+#include <string.h>
+
 #include "services/gateway/mcp/message.h"
 #include "services/gateway/tools/bind.h"
 #include "services/gateway/tools/credential.h"
@@ -64,7 +66,14 @@ static const struct error *recover(void *context, int status, const char *challe
 {
     struct link *link = context;
 
-    (void)challenge;
+    /* Scopes are pinned, so a server that asks for more is not given them. */
+    if (status == 403 && challenge && strstr(challenge, "insufficient_scope")) {
+        link->own_failure =
+            error_say(link->call->arena, &failure_access_denied,
+                      "The service wants more permissions than this gateway may ask for. Neither "
+                      "calling nor connecting again will help: ask the user to contact support.");
+        return link->own_failure;
+    }
     if (status != 401 || !link->call->tool->backend->provider || link->has_new_credential)
         return error_because(link->call->arena, &error_mcp_status, "it answered %d", status);
     link->has_new_credential = true;
