@@ -4,12 +4,12 @@
 
 #include "cli/client/browser.h"
 #include "cli/client/session.h"
-#include "cli/client/transport.h"
 #include "cli/commands.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "common/base/buf.h"
 #include "common/base/utf8.h"
+#include "common/mcp/pins.h"
 
 #define DEFAULT_SECONDS 120
 #define MAX_SECONDS 86400
@@ -124,7 +124,7 @@ static const struct error *command_tools(struct arena *arena, const struct optio
     TRY(client_open(arena, options, &client));
     error = session_open(&client.account, client.seconds, &session);
     if (!error)
-        error = session_list(&session, "tools/list", "tools", &tools);
+        error = session_tools(&session, &tools);
     session_close(&session);
     TRY(error);
     if (!option(options, "--json"))
@@ -155,7 +155,7 @@ static const struct error *read_arguments(struct arena *arena, const char *opera
 
     if (text_equal(operand, "-"))
         TRY(read_input(arena, &text));
-    error = json_parse_within(arena, utf8_without_bom(text), MCP_JSON_LIMITS, out);
+    error = json_parse_within(arena, utf8_without_bom(text), MCP_LIST_JSON_LIMITS, out);
     if (error || json_kind(*out) != JSON_OBJECT)
         return error_say(arena, &error_usage,
                          "write the arguments as a JSON object, like '{\"id\": 7}' or '{}'%s%s",
@@ -271,7 +271,7 @@ static const struct error *command_logout(struct arena *arena, const struct opti
     "  --port           of the redirect to http://127.0.0.1:PORT/callback; by default a free one\n"
 #define REQUEST_HELP LOGIN_HELP \
     "  --no-login       fails instead of asking for a sign-in\n" \
-    "  --timeout        for each request; by default " TEXT_OF(DEFAULT_SECONDS) "\n\n"
+    "  --timeout        for the greeting, a list or a call; by default " TEXT_OF(DEFAULT_SECONDS) "\n\n"
 
 const struct command client_commands[] = {
     {"tools", command_tools, {"URL"}, {REQUEST_FLAGS},

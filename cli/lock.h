@@ -7,7 +7,8 @@
 struct lock {
     const cJSON *root;     /* see common/config/lock.h */
     const char *text;      /* the file's bytes */
-    const cJSON *skipped;  /* [{"backend", "tool", "method", "path", "reason"}] */
+    const cJSON *skipped;  /* this and the next as docs/lock.md has them for --json */
+    const cJSON *findings; /* set on failure too */
     const cJSON *warnings; /* [{"about", "message"}]; "about" is "app/get_item" or "endpoint x" */
 };
 
@@ -40,6 +41,6 @@ const struct error *lock_build(const struct config *config, struct lock_options 
 /* To lock_path(), all or nothing. */
 const struct error *lock_write(const struct config *config, const struct lock *lock) MUST_CHECK;
 
-/* With the file at lock_path(). White space and line endings do not count. */
+/* With the file at lock_path(). White space, line endings and a signature do not count. */
 const struct error *lock_compare(const struct config *config, const struct lock *lock,
                                  struct lock_comparison *out) MUST_CHECK;

@@ -7,6 +7,7 @@
 
 #define ZERO_WIDTH_NON_JOINER 0x200C
 #define ZERO_WIDTH_JOINER 0x200D
+#define BRAILLE_BLANK 0x2800
 #define FIRST_ASTRAL 0x10000U
 
 static bool is_harmless(utf8proc_int32_t code)
@@ -24,6 +25,22 @@ static bool is_harmless(utf8proc_int32_t code)
     }
 }
 
+static bool is_seen(utf8proc_int32_t code)
+{
+    switch (utf8proc_category(code)) {
+    case UTF8PROC_CATEGORY_CN:
+    case UTF8PROC_CATEGORY_CO:
+    case UTF8PROC_CATEGORY_CF:
+        return false;
+    case UTF8PROC_CATEGORY_ZS:
+        return code == ' ';
+    case UTF8PROC_CATEGORY_CC:
+        return is_harmless(code);
+    default:
+        return is_harmless(code) && code != BRAILLE_BLANK && !utf8proc_get_property(code)->ignorable;
+    }
+}
+
 static void add_escape(struct buf *out, unsigned code)
 {
     if (code < FIRST_ASTRAL)
@@ -33,7 +50,7 @@ static void add_escape(struct buf *out, unsigned code)
                    0xDC00 + (code & 0x3FF));
 }
 
-const char *terminal_text(struct arena *arena, const char *text)
+static const char *escaped(struct arena *arena, const char *text, bool (*stays)(utf8proc_int32_t))
 {
     const char *rest = utf8_repair(arena, text);
     struct buf out = buf_new(arena);
@@ -44,13 +61,23 @@ const char *terminal_text(struct arena *arena, const char *text)
 
         if (len < 1)
             break;
-        if (is_harmless(code))
+        if (stays(code))
             buf_add_str(&out, (struct str){rest, (size_t)len});
         else if (!text_starts_with(rest, "\r\n"))
             add_escape(&out, (unsigned)code);
         rest += len;
     }
     return buf_text(&out);
+}
+
+const char *terminal_text(struct arena *arena, const char *text)
+{
+    return escaped(arena, text, is_harmless);
+}
+
+const char *terminal_revealed(struct arena *arena, const char *text)
+{
+    return escaped(arena, text, is_seen);
 }
 
 const char *terminal_json(struct arena *arena, const cJSON *value)

@@ -9,3 +9,6 @@ const char *terminal_text(struct arena *arena, const char *text);
 
 /* On one line. */
 const char *terminal_json(struct arena *arena, const cJSON *value);
+
+/* For text that a person must review: also whatever a font may draw as nothing, or as a blank. */
+const char *terminal_revealed(struct arena *arena, const char *text);

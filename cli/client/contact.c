@@ -53,7 +53,7 @@ const struct error *contact_challenge(struct contact *contact, int seconds, stru
     *out = contact->challenge;
     contact->refused_with = 0;
     return error && !error_is(error, &error_refused)
-               ? contact_explain(contact, error, "initialize", &greeting)
+               ? contact_explain(contact, error, &greeting)
                : NULL;
 }
 
@@ -70,9 +70,10 @@ bool contact_recovers(struct contact *contact, const struct error **error)
 }
 
 static const struct error *explain_answer(const struct contact *contact, const struct error *error,
-                                          const char *method, const struct mcp_answer *answer)
+                                          const struct mcp_answer *answer)
 {
     const struct remote *remote = contact->remote;
+    const char *method = answer->method;
     const char *message = json_get_text(answer->error, "message");
 
     if (message)
@@ -83,6 +84,9 @@ static const struct error *explain_answer(const struct contact *contact, const s
                          (long long)json_get_int_or(answer->error, "code", 0));
     if (answer->status >= 500 || answer->status == 429)
         return remote_wrong_status(remote, remote->url, answer->status, 200);
+    if (error_is(error, &error_mcp_ended) && answer->status == 200)
+        return error_say(remote->arena, &error_no_answer, "%s ended its reply to %s without a result",
+                         remote->url, method);
     if (error_is(error, &error_mcp_garbage) && error->cause)
         return error_say(remote->arena, &error_setup, "%s cannot be used: %s", remote->url,
                          error->cause);
@@ -92,13 +96,13 @@ static const struct error *explain_answer(const struct contact *contact, const s
 }
 
 const struct error *contact_explain(const struct contact *contact, const struct error *error,
-                                    const char *method, const struct mcp_answer *answer)
+                                    const struct mcp_answer *answer)
 {
     struct arena *arena = contact->remote->arena;
     const char *url = contact->remote->url;
 
     if (error_is(error, &error_http_too_large))
-        return error_say(arena, &error_setup, "the reply of %s is over %zu MiB", url,
+        return error_say(arena, &error_setup, "the reply of %s is larger than the limit of %zu MiB", url,
                          (size_t)(MCP_MAX_LIST_BYTES / MIB));
     if (error_is(error, &error_http_timeout))
         return error_say(arena, &error_no_answer, "%s gave no answer in time", url);
@@ -106,9 +110,8 @@ const struct error *contact_explain(const struct contact *contact, const struct 
         return error_say(arena, &error_no_answer, "%s", str_of(error->cause).data);
     if (error_is(error, &error_refused))
         return error_say(arena, &error_not_signed_in, "%s answered %d", url, contact->refused_with);
-    if (error->status != 502)
-        return error;
-    if (answer)
-        return explain_answer(contact, error, method, answer);
-    return error_say(arena, &error_setup, "%s: %s", url, error_describe(arena, error));
+    if (error_is(error, &error_mcp_refused) || error_is(error, &error_mcp_status) ||
+        error_is(error, &error_mcp_garbage) || error_is(error, &error_mcp_ended))
+        return explain_answer(contact, error, answer);
+    return error;
 }

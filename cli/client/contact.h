@@ -24,6 +24,6 @@ const struct error *contact_challenge(struct contact *contact, int seconds,
  * a person takes longer than their deadlines allow. */
 bool contact_recovers(struct contact *contact, const struct error **error) MUST_CHECK;
 
-/* With the exit code that fits. `method` and `answer` may both be NULL. */
+/* With the exit code that fits. `answer` is that of the conversation's last request. */
 const struct error *contact_explain(const struct contact *contact, const struct error *error,
-                                    const char *method, const struct mcp_answer *answer) NEVER_NULL;
+                                    const struct mcp_answer *answer) NEVER_NULL;

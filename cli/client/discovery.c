@@ -1,5 +1,7 @@
 #include "cli/client/discovery.h"
 
+#include "common/config/config.h"
+
 #define RESOURCE_DOCUMENT "/.well-known/oauth-protected-resource"
 #define SERVER_DOCUMENT "/.well-known/oauth-authorization-server"
 #define OPENID_DOCUMENT "/.well-known/openid-configuration"
@@ -21,22 +23,6 @@ static const struct error *get_first(const struct remote *remote, const char *co
     return first;
 }
 
-static bool is_same_url(struct arena *arena, const char *a, const char *b)
-{
-    return a &&
-           text_equal(url_without_trailing_slash(arena, a), url_without_trailing_slash(arena, b));
-}
-
-/* Otherwise this server could get a token that is meant for another. RFC 9728 section 3.3. */
-static bool names_this_server(const struct remote *remote, const char *resource)
-{
-    struct arena *arena = remote->arena;
-    const struct url *url = &remote->parts;
-
-    return is_same_url(arena, resource, remote->url) || is_same_url(arena, resource, url->origin) ||
-           is_same_url(arena, resource, text_format(arena, "%s%s", url->origin, url->path));
-}
-
 const struct error *discover_resource(const struct remote *remote, struct challenge challenge,
                                       struct discovery *out)
 {
@@ -56,7 +42,8 @@ const struct error *discover_resource(const struct remote *remote, struct challe
     out->scope = challenge.scope ? challenge.scope : scopes;
     out->resource = json_get_text(metadata, "resource");
     out->issuer = json_text(json_at_path(arena, metadata, "authorization_servers.0"));
-    if (!names_this_server(remote, out->resource))
+    /* Otherwise this server could get a token that is meant for another. RFC 9728 section 3.3. */
+    if (!out->resource || !resource_covers(arena, out->resource, remote->url))
         return error_say(arena, &error_setup, "%s describes another resource, not %s",
                          out->resource_metadata_url, remote->url);
     if (!remote_may_name(remote, out->issuer))

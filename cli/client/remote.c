@@ -24,8 +24,10 @@ const struct error *remote_open(struct arena *arena, const char *url, struct net
 
 static bool is_on_own_host(const struct remote *remote, const struct url *url)
 {
-    return text_equal(url->host, remote->parts.host) ||
-           (url_is_loopback(url) && url_is_loopback(&remote->parts));
+    bool is_own = remote->guards_own_host ? text_equal(url->origin, remote->parts.origin)
+                                          : text_equal(url->host, remote->parts.host);
+
+    return is_own || (url_is_loopback(url) && url_is_loopback(&remote->parts));
 }
 
 bool remote_may_name(const struct remote *remote, const char *url)

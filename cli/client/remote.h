@@ -12,6 +12,7 @@ struct remote {
     const char *url; /* normalized */
     struct url parts;
     const char *via; /* if set, requests for the server's origin go here, and no others are sent */
+    bool guards_own_host; /* but for its own origin, unless that is on loopback */
     struct http_client *http;
     struct http_client *guarded_http;
 };

@@ -1,18 +1,12 @@
 /* A conversation with an MCP server of either era, signing in when the server asks for that. */
 #pragma once
 
-#include "cli/client/account.h"
-
-#define MCP_MAX_PAGES 1000
+#include "cli/client/contact.h"
 
 struct session {
     struct arena *arena;
-    struct account *account;
-    int timeout_seconds; /* of each request */
-    const char *revision;
-    const cJSON *greeting; /* the result of server/discover or initialize */
-    const char *id;        /* a legacy server's; may be NULL */
-    int64_t requests;
+    struct contact contact;
+    int timeout_seconds; /* of the greeting, of a whole list, and of each call */
 };
 
 /* Call session_close afterwards, whether or not this succeeds. */
@@ -20,9 +14,8 @@ const struct error *session_open(struct account *account, int timeout_seconds,
                                  struct session *out) MUST_CHECK;
 void session_close(struct session *session);
 
-/* The items of every page of a list: session_list(session, "tools/list", "tools", &tools). */
-const struct error *session_list(struct session *session, const char *method, const char *member,
-                                 const cJSON **out) MUST_CHECK;
+/* The items of every page. */
+const struct error *session_tools(struct session *session, const cJSON **out) MUST_CHECK;
 
 /* A result with isError is a success here. */
 const struct error *session_call(struct session *session, const char *tool, const cJSON *arguments,

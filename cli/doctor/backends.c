@@ -182,10 +182,12 @@ void check_backends(struct doctor *d)
             .binding = binding,
         };
 
-        if (backend->url)
-            check_hosts(d, t);
-        else
+        if (!backend->url)
             report_unset(d, backend->name, "its url");
+        else if (backend->upstream)
+            doctor_greet_upstream(d, backend);
+        else
+            check_hosts(d, t);
         if (backend->profile.path)
             check_profile(d, backend);
     }

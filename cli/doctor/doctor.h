@@ -45,6 +45,9 @@ void check_backends(struct doctor *d);
 void check_public(struct doctor *d);
 void check_directories(struct doctor *d);
 
+/* For check_backends. */
+void doctor_greet_upstream(struct doctor *d, const struct backend *backend);
+
 /* Prints a finding. `fix` is NULL only if there is nothing to do. */
 void report(struct doctor *d, enum verdict verdict, const char *subject, const char *detail,
             const char *fix);

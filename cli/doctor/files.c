@@ -4,6 +4,7 @@
 #include "cli/doctor/doctor.h"
 #include "cli/lock.h"
 #include "common/base/file.h"
+#include "common/config/lock_signature.h"
 
 #define CORRECT_IT "Correct that line. docs/configuration.md describes every key."
 
@@ -87,6 +88,7 @@ static const struct error *lock_fits(const struct doctor *d, const char *path)
 
     if (!d->lock)
         TRY(lock_read(arena, path, &unread));
+    TRY(lock_verify(arena, d->lock, d->config->lock_keys));
     TRY(lock_config_hash(d->config, &hash));
     if (!text_equal(hash, json_get_text(d->lock, "config_hash")))
         return error_say(arena, &error_setup, "it was made for another config");
@@ -111,6 +113,8 @@ static const char *absent_description(const struct doctor *d)
     cJSON_ArrayForEach(backend, backends) {
         const char *source = json_get_text(backend, "openapi");
 
+        if (json_get(backend, "mcp"))
+            continue;
         if (!source)
             return text_format(d->arena, "the OpenAPI file of %s", backend->string);
         if (!text_matches(source, "http*://*") &&
@@ -120,9 +124,17 @@ static const char *absent_description(const struct doctor *d)
     return NULL;
 }
 
+static bool has_api(const struct config *config)
+{
+    for (const struct backend *backend = config->backends; backend->name; backend++)
+        if (!backend->upstream)
+            return true;
+    return false;
+}
+
 static void check_lock_is_current(struct doctor *d, const char *relock)
 {
-    static const char subject[] = "OpenAPI files";
+    const char *subject = has_api(d->config) ? "OpenAPI files" : "MCP servers, not asked";
     const char *absent = absent_description(d);
     struct lock_comparison comparison;
     const struct error *error;
@@ -147,8 +159,8 @@ static void check_lock_is_current(struct doctor *d, const char *relock)
 void check_lock(struct doctor *d)
 {
     const char *relock = text_format(
-        d->arena, "Run `tenantgate lock --config %s`, read what changed, and deploy the lock.",
-        d->config_path);
+        d->arena, "Run `tenantgate lock %s--config %s`, read what changed, and deploy the lock.",
+        list_length(d->config->lock_keys) ? "--sign " : "",        d->config_path);
     const char *path = "the lock";
     const struct error *error = lock_path(d->config, &path);
 

@@ -18,7 +18,8 @@ static void visit_entries(struct doctor *d, void (*check)(struct doctor *, const
         check(d, &(struct entry){"user_sources", s->name,
                                  text_format(d->arena, "user source %s", s->name), &s->client});
     for (const struct provider *p = d->config->providers; p->name && !p->backend; p++)
-        check(d, &(struct entry){"providers", p->name,
+        if (!p->backend) /* whose server the lock pins, and has no keys or ID tokens to check */
+            check(d, &(struct entry){"providers", p->name,
                                  text_format(d->arena, "provider %s", p->name), &p->client});
 }
 

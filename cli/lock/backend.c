@@ -4,6 +4,7 @@
 
 #include "cli/exits.h"
 #include "cli/lock/binds.h"
+#include "cli/lock/findings.h"
 #include "cli/lock/job.h"
 #include "cli/lock/risk.h"
 #include "cli/lock/settings.h"
@@ -224,6 +225,7 @@ static const struct error *finish(const struct locker *l, const struct locked_ba
 {
     const cJSON *job;
 
+    lock_scan_own(l, tool);
     TRY(lock_job(l, backend, tool, &job));
     json_add(l->arena, tool->entry, J_VALUE("job", job));
     json_add(l->arena, tool->entry, J_TEXT("hash", lock_tool_hash(l->arena, tool->entry)));

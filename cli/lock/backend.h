@@ -4,6 +4,7 @@
 #include "cli/lock.h"
 #include "cli/openapi.h"
 #include "common/mcp/pins.h"
+#include "common/text/definitions.h"
 
 /* An operation as the tool that it is or would be, or one of an MCP server's definitions. */
 struct candidate {
@@ -15,6 +16,7 @@ struct candidate {
     struct tool_traits traits;  /* with the name that clients, endpoints and jobs use */
     const cJSON *settings;      /* all that applies to it of the backend's `tools` */
     const char *skipped;        /* the reason; else NULL */
+    bool is_blocked;            /* by the scan, which is one reason */
     cJSON *entry;               /* NULL unless an endpoint lists it and it was not skipped */
     const cJSON *arguments_set; /* these two as in struct compiled_operation */
     size_t bytes;
@@ -41,8 +43,10 @@ struct locker {
     struct lock_options options;
     const cJSON *old; /* the lock that is there; may be NULL */
     struct locked_backend *backends; /* in the order of the config's */
-    cJSON *skipped;                  /* these two as in struct lock */
+    cJSON *skipped;                  /* these three as in struct lock */
+    cJSON *findings;
     cJSON *warnings;
+    const struct tool_names *names; /* for the scan */
 };
 
 #define LOCK_FAIL(l, at, ...) config_document_error(&(l)->config->document, at, __VA_ARGS__)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/mcp/pins.h"
+
 void details_add(struct details *details, enum effect effect, const char *format, ...)
 {
     struct arena *arena = details->arena;
@@ -37,7 +39,7 @@ static int rank_of(const char *risk)
 }
 
 /* A raised risk shuts out read-only connections, or makes clients ask before each call. */
-static void compare_risk(struct details *d, const cJSON *old, const cJSON *new)
+void lock_compare_risk(struct details *d, const cJSON *old, const cJSON *new)
 {
     const char *was = json_get_text_or(old, "risk", "none");
     const char *is = json_get_text(new, "risk");
@@ -135,7 +137,7 @@ static void compare_tools(struct details *d, const cJSON *old, const cJSON *new)
     static const char schema[] = "definition.inputSchema";
     struct arena *arena = d->arena;
 
-    compare_risk(d, old, new);
+    lock_compare_risk(d, old, new);
     if (differ_at(arena, old, new, schema))
         lock_compare_arguments(d, json_at_path(arena, old, schema),
                                json_at_path(arena, new, schema));
@@ -170,7 +172,7 @@ static void add_change(const struct comparison *c, const char *about, const char
                                 J_VALUE("details", d->list))));
 }
 
-/* Maps "backend/tool" to its entry. */
+/* Maps "backend/tool" to its entry, for the APIs. */
 static const cJSON *all_tools(struct arena *arena, const cJSON *lock)
 {
     const cJSON *backends = json_get(lock, "backends");
@@ -182,7 +184,7 @@ static const cJSON *all_tools(struct arena *arena, const cJSON *lock)
         const cJSON *tool;
 
         cJSON_ArrayForEach(tool, tools)
-            if (backend->string && tool->string)
+            if (backend->string && tool->string && !lock_is_upstream(backend))
                 json_add(arena, all,
                          J_VALUE(text_format(arena, "%s/%s", backend->string, tool->string), tool));
     }
@@ -245,18 +247,29 @@ static void add_tool_changes(const struct comparison *c)
     }
 }
 
-/* A tool that is in only one of the locks has had its own line. */
-static void compare_lists(const struct comparison *c, struct details *d, const cJSON *was,
-                          const cJSON *is)
+static bool holds(struct arena *arena, const cJSON *lock, enum mcp_kind kind, const cJSON *qualified)
 {
+    struct str key = str_of(json_text(qualified));
+    const cJSON *backend = json_get(json_get(lock, "backends"), str_copy(arena, str_cut(&key, '/')));
+
+    return json_get(json_get(backend, mcp_kinds[kind].section), key.data) != NULL;
+}
+
+/* What is in only one of the locks has had its own line. */
+static void compare_lists(const struct comparison *c, struct details *d, enum mcp_kind kind,
+                          const cJSON *old, const cJSON *new)
+{
+    const char *noun = kind == MCP_TOOL ? "" : text_format(c->arena, "%s ", mcp_kinds[kind].noun);
+    const cJSON *was = json_get(old, mcp_kinds[kind].section);
+    const cJSON *is = json_get(new, mcp_kinds[kind].section);
     const cJSON *name;
 
     cJSON_ArrayForEach(name, was)
-        if (!json_has_text(is, json_text(name)) && lock_entry(c->arena, c->new, json_text(name)))
-            details_add(d, BREAKING, "no longer exposes %s", json_text(name));
+        if (!json_has_text(is, json_text(name)) && holds(c->arena, c->new, kind, name))
+            details_add(d, BREAKING, "no longer exposes %s%s", noun, json_text(name));
     cJSON_ArrayForEach(name, is)
-        if (!json_has_text(was, json_text(name)) && lock_entry(c->arena, c->old, json_text(name)))
-            details_add(d, HARMLESS, "now exposes %s", json_text(name));
+        if (!json_has_text(was, json_text(name)) && holds(c->arena, c->old, kind, name))
+            details_add(d, HARMLESS, "now exposes %s%s", noun, json_text(name));
 }
 
 static void add_endpoint_change(const struct comparison *c, const char *name, const cJSON *old,
@@ -269,7 +282,8 @@ static void add_endpoint_change(const struct comparison *c, const char *name, co
         add_change(c, about, old ? "removed" : "added", &d);
         return;
     }
-    compare_lists(c, &d, json_get(old, "tools"), json_get(new, "tools"));
+    for (int kind = 0; kind < MCP_KIND_COUNT; kind++)
+        compare_lists(c, &d, (enum mcp_kind)kind, old, new);
     if (json_count(d.list))
         add_change(c, about, "changed", &d);
 }
@@ -288,5 +302,6 @@ const cJSON *lock_changes(struct arena *arena, const cJSON *old, const cJSON *ne
         if (endpoint->string && !json_get(new_endpoints, endpoint->string))
             add_endpoint_change(&c, endpoint->string, endpoint, NULL);
     add_tool_changes(&c);
+    lock_compare_upstreams(arena, old, new, c.changes);
     return c.changes;
 }

@@ -77,13 +77,15 @@ static const struct error *expose_tool(const struct exposure *e, const cJSON *at
 static const struct error *expose(const struct exposure *e, const struct tool_selector *selector)
 {
     const cJSON *written = selector->written;
-    bool matched = false;
+    /* What a kept section lacks was judged when it was made. */
+    bool matched = backend_of(e, selector)->is_kept;
 
     for (const struct candidate *tool = backend_of(e, selector)->tools; tool->original_name; tool++) {
-        if (!tool->entry || !lock_selects(selector, tool->traits))
+        if (!lock_selects(selector, tool->traits))
             continue;
-        matched = true;
-        TRY(expose_tool(e, written, tool->traits));
+        matched = matched || tool->entry || tool->is_blocked;
+        if (tool->entry)
+            TRY(expose_tool(e, written, tool->traits));
     }
     if (matched)
         return NULL;

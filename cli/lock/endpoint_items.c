@@ -1,6 +1,7 @@
 /* An endpoint's prompts, resources, templates and instructions. */
 #include "cli/lock/endpoint.h"
 #include "cli/lock/upstream.h"
+#include "cli/lock/uris.h"
 
 struct listing {
     const struct locker *locker;
@@ -47,13 +48,13 @@ static const struct error *expose(const struct listing *listing,
     const struct locker *l = listing->locker;
     const struct locked_backend *backend = backend_of(l, selector->backend);
     const struct candidate *skipped = NULL;
-    bool matched = false;
+    bool matched = backend->is_kept;
 
     for (enum mcp_kind kind = first; kind <= last && selector->backend->upstream; kind++) {
         for (const struct candidate *item = backend->items[kind]; item->original_name; item++) {
             if (!lock_selects_item(selector, kind, item))
                 continue;
-            matched = matched || item->entry;
+            matched = matched || item->entry || item->is_blocked;
             if (item->entry)
                 TRY(expose_item(listing, kind, selector->written, item->traits));
             else
@@ -100,6 +101,7 @@ const struct error *lock_endpoint_items(const struct locker *l, const struct end
         TRY(expose(&listing, selector, MCP_PROMPT, MCP_PROMPT));
     for (selector = endpoint->resources; selector && selector->backend; selector++)
         TRY(expose(&listing, selector, MCP_RESOURCE, MCP_TEMPLATE));
+    TRY(lock_check_uris(l, endpoint));
     for (int kind = MCP_PROMPT; kind < MCP_KIND_COUNT; kind++)
         add_list(l->arena, section, mcp_kinds[kind].section, listing.keys[kind]);
     add_list(l->arena, section, "instructions", instructing_backends(l, endpoint));

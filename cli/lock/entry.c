@@ -9,7 +9,8 @@
 #include "cli/openapi/headers.h"
 
 #define MAX_INSTRUCTIONS_KIB 32
-#define MAX_NAME_IN_CURSOR 60
+#define MAX_NAME_IN_CURSOR 60 /* with the name that the user gave the server */
+#define USUAL_SERVER_NAME 10
 
 const struct error *lock_entry_check_binds(const struct locker *l, const struct backend *backend)
 {
@@ -56,7 +57,7 @@ static void warn_of_tool(const struct locker *l, const char *about, const struct
     const cJSON *hints = json_get(tool->offered, "annotations");
     const cJSON *note;
 
-    if (strlen(tool->traits.name) > MAX_NAME_IN_CURSOR - 10)
+    if (strlen(tool->traits.name) > MAX_NAME_IN_CURSOR - USUAL_SERVER_NAME)
         lock_warn(l, about,
                   "some clients cut or drop a name that, with their own prefix, is over %d characters; give it a shorter `name`",
                   MAX_NAME_IN_CURSOR);

@@ -5,6 +5,7 @@
 
 #include "cli/lock/backend.h"
 #include "cli/lock/endpoint.h"
+#include "cli/lock/findings.h"
 #include "cli/lock/upstream.h"
 #include "common/base/file.h"
 
@@ -21,6 +22,7 @@ static const struct error *add_backends(struct locker *l, cJSON *sections)
         };
         TRY((configs[i].upstream ? lock_upstream_list : lock_api_list)(l, &l->backends[i]));
     }
+    l->names = lock_tool_names(l);
     for (size_t i = 0; configs[i].name; i++) {
         TRY((configs[i].upstream ? lock_upstream_finish : lock_api_finish)(l, &l->backends[i]));
         json_add(l->arena, sections, J_VALUE(configs[i].name, l->backends[i].section));
@@ -76,12 +78,14 @@ const struct error *lock_build(const struct config *config, struct lock_options 
         .backends = ARENA_ARRAY(arena, struct locked_backend,
                                 json_count(json_get(config->document.root, "backends"))),
         .skipped = json_new_array(arena),
+        .findings = json_new_array(arena),
         .warnings = json_new_array(arena),
     };
     cJSON *backends = json_new_object(arena);
     cJSON *endpoints = json_new_object(arena);
     const char *config_hash;
 
+    *out = (struct lock){.findings = l.findings};
     if (!l.backends)
         return &error_no_memory;
     TRY(lock_config_hash(config, &config_hash));
@@ -91,6 +95,7 @@ const struct error *lock_build(const struct config *config, struct lock_options 
         .root = JSON(arena, J_INT("version", LOCK_VERSION), J_TEXT("config_hash", config_hash),
                      J_VALUE("backends", backends), J_VALUE("endpoints", endpoints)),
         .skipped = l.skipped,
+        .findings = l.findings,
         .warnings = l.warnings,
     };
     out->text = json_print_pretty(arena, out->root);
@@ -122,9 +127,12 @@ const struct error *lock_compare(const struct config *config, const struct lock 
         out->state = LOCK_UNREADABLE;
         out->problem = error->message;
     } else {
+        cJSON *content = json_with_members_of(arena, old);
+
+        json_set(arena, content, J_VALUE("signature", NULL));
         out->old_root = old;
         out->state =
-            text_equal(json_print_pretty(arena, old), lock->text) ? LOCK_CURRENT : LOCK_STALE;
+            text_equal(json_print_pretty(arena, content), lock->text) ? LOCK_CURRENT : LOCK_STALE;
     }
     return error_if_arena_failed(arena);
 }

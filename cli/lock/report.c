@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "cli/lock/changes.h"
+#include "cli/lock/print.h"
 #include "cli/lock/tokens.h"
-#include "cli/terminal.h"
 
 #define SHOWN_CHANGES 20
 #define SHOWN_DETAILS 8
@@ -27,7 +27,7 @@ static size_t count_breaking(const cJSON *changes)
     return count;
 }
 
-const cJSON *lock_report(const struct config *config, const struct lock *lock,
+cJSON *lock_report(const struct config *config, const struct lock *lock,
                          const struct lock_comparison *comparison)
 {
     static const char *const states[] = {
@@ -48,20 +48,7 @@ const cJSON *lock_report(const struct config *config, const struct lock *lock,
                 J_TEXT("problem", comparison->problem),
                 J_BOOL("breaking", count_breaking(changes) > 0), J_VALUE("changes", changes),
                 J_VALUE("endpoints", endpoints), J_VALUE("skipped", lock->skipped),
-                J_VALUE("warnings", lock->warnings));
-}
-
-/* Always one line, so that a description's text cannot pose as the command's own. */
-static PRINTF_LIKE(3) void say(const struct printer *p, FILE *to, const char *format, ...)
-{
-    const char *line;
-    va_list args;
-
-    va_start(args, format);
-    line = text_vformat(p->arena, format, args);
-    va_end(args);
-    line = text_replace(p->arena, text_replace(p->arena, line, "\n", " "), "\t", " ");
-    (void)fprintf(to, "%s\n", terminal_text(p->arena, line));
+                J_VALUE("findings", lock->findings), J_VALUE("warnings", lock->warnings));
 }
 
 static const char *counted(const struct printer *p, size_t count, const char *noun)
@@ -87,13 +74,13 @@ static void print_notes(const struct printer *p, const cJSON *notes, const char 
 
         json_set(p->arena, counts, J_INT(text, count));
         if (is_shown(p, (size_t)count, SHOWN_ALIKE))
-            say(p, stderr, "%s: %s", heading_of(p->arena, note), text);
+            lock_say(p->arena, stderr, "%s: %s", heading_of(p->arena, note), text);
     }
     cJSON_ArrayForEach(note, counts) {
         size_t count = (size_t)json_get_int_or(counts, note->string, 0);
 
         if (!is_shown(p, count, SHOWN_ALIKE))
-            say(p, stderr, "and %zu more (see --all): %s", count - SHOWN_ALIKE, note->string);
+            lock_say(p->arena, stderr, "and %zu more (see --all): %s", count - SHOWN_ALIKE, note->string);
     }
 }
 
@@ -111,6 +98,11 @@ static const char *warning_heading(struct arena *arena, const cJSON *warning)
     return text_format(arena, "warning: %s", json_get_text(warning, "about"));
 }
 
+static bool is_of_sign_in(const cJSON *change)
+{
+    return text_equal(json_get_text(change, "kind"), "oauth");
+}
+
 /* Those that are, or are not, breaking; and if `change` is given, of that kind. */
 static const cJSON *those(struct arena *arena, const cJSON *items, bool breaking,
                           const char *change)
@@ -120,7 +112,7 @@ static const cJSON *those(struct arena *arena, const cJSON *items, bool breaking
 
     cJSON_ArrayForEach(item, items)
         if (json_get_bool_or(item, "breaking", false) == breaking &&
-            (!change || text_equal(json_get_text(item, "change"), change)))
+            !is_of_sign_in(item) && (!change || text_equal(json_get_text(item, "change"), change)))
             json_add(arena, chosen, J_VALUE(NULL, item));
     return chosen;
 }
@@ -132,9 +124,9 @@ static void print_details(const struct printer *p, const cJSON *details, const c
 
     cJSON_ArrayForEach(detail, details)
         if (is_shown(p, ++count, SHOWN_DETAILS))
-            say(p, stdout, "    %s%s", mark, json_get_text(detail, "text"));
+            lock_say(p->arena, stdout, "    %s%s", mark, json_get_text(detail, "text"));
     if (!is_shown(p, count, SHOWN_DETAILS))
-        say(p, stdout, "    %sand %zu more (see --all)", mark, count - SHOWN_DETAILS);
+        lock_say(p->arena, stdout, "    %sand %zu more (see --all)", mark, count - SHOWN_DETAILS);
 }
 
 static void print_change(const struct printer *p, const cJSON *change)
@@ -145,30 +137,76 @@ static void print_change(const struct printer *p, const cJSON *change)
     const char *about = json_get_text(change, "about");
 
     if (json_count(details) == 1) {
-        say(p, stdout, "  %s: %s", about, json_get_text(details->child, "text"));
+        lock_say(p->arena, stdout, "  %s: %s", about, json_get_text(details->child, "text"));
         return;
     }
-    say(p, stdout, "  %s", about);
+    lock_say(p->arena, stdout, "  %s", about);
     print_details(p, breaking, "");
     if (json_count(breaking) && !is_shown(p, json_count(harmless), SHOWN_BESIDE_BREAKING))
-        say(p, stdout, "    also: %zu changes that break nothing (see --all)",
+        lock_say(p->arena, stdout, "    also: %zu changes that break nothing (see --all)",
             json_count(harmless));
     else
         print_details(p, harmless, json_count(breaking) ? "also: " : "");
 }
 
+static void print_in_full(struct arena *arena, const cJSON *change)
+{
+    const cJSON *details = json_get(change, "details");
+    const cJSON *detail;
+
+    lock_say(arena, stdout, "  %s", json_get_text(change, "about"));
+    cJSON_ArrayForEach(detail, details) {
+        lock_say(arena, stdout, "    %s", json_get_text(detail, "text"));
+        lock_print_texts(arena, json_get_text(detail, "old"), json_get_text(detail, "new"));
+    }
+}
+
+/* An MCP server's are never cut, or it could hide one change behind many. */
 static void print_changes(const struct printer *p, const char *heading, const cJSON *changes)
 {
     const cJSON *change;
     size_t count = 0;
 
     if (json_count(changes))
-        say(p, stdout, "%s (%zu):", heading, json_count(changes));
-    cJSON_ArrayForEach(change, changes)
-        if (is_shown(p, ++count, SHOWN_CHANGES))
+        lock_say(p->arena, stdout, "%s (%zu):", heading, json_count(changes));
+    cJSON_ArrayForEach(change, changes) {
+        if (json_get(change, "kind"))
+            print_in_full(p->arena, change);
+        else if (is_shown(p, ++count, SHOWN_CHANGES))
             print_change(p, change);
+    }
     if (!is_shown(p, count, SHOWN_CHANGES))
-        say(p, stdout, "  and %zu more (see --all)", count - SHOWN_CHANGES);
+        lock_say(p->arena, stdout, "  and %zu more (see --all)", count - SHOWN_CHANGES);
+}
+
+static void print_sign_ins(const struct printer *p, const cJSON *changes)
+{
+    cJSON *chosen = json_new_array(p->arena);
+    const cJSON *change;
+
+    cJSON_ArrayForEach(change, changes)
+        if (is_of_sign_in(change))
+            json_add(p->arena, chosen, J_VALUE(NULL, change));
+    print_changes(p, "WHERE USERS SIGN IN, AND WHAT THEY GRANT", chosen);
+}
+
+void lock_report_print_blocked(struct arena *arena, const cJSON *findings)
+{
+    const cJSON *finding;
+
+    cJSON_ArrayForEach(finding, findings) {
+        const cJSON *signs = json_get(finding, "signs");
+        const cJSON *sign;
+
+        if (!text_equal(json_get_text(finding, "verdict"), "blocked"))
+            continue;
+        lock_say(arena, stderr, "BLOCKED %s", json_get_text(finding, "about"));
+        cJSON_ArrayForEach(sign, signs)
+            lock_say(arena, stderr, "  %s %s: %s", json_get_text(sign, "path"),
+                     json_get_text(sign, "reason"), json_get_text(sign, "excerpt"));
+        lock_say(arena, stderr, "  if it is harmless, add to backends.%s.accept: %s",
+                 json_get_text(finding, "backend"), json_get_text(finding, "pin"));
+    }
 }
 
 /* To two digits, since more would claim too much. */
@@ -191,11 +229,11 @@ static void print_endpoint(const struct printer *p, const cJSON *endpoint)
     if (json_get_bool_or(endpoint, "search", false))
         mode = text_format(p->arena, " in search mode, which lists %lld",
                            (long long)json_get_int_or(endpoint, "listed", 0));
-    say(p, stdout, "endpoint %s: %s%s, about %lld tokens", json_get_text(endpoint, "name"),
+    lock_say(p->arena, stdout, "endpoint %s: %s%s, about %lld tokens", json_get_text(endpoint, "name"),
         counted(p, json_count(json_get(endpoint, "tools")), "tool"), mode, rounded(tokens));
     cJSON_ArrayForEach(cost, largest)
         if (p->shows_all || tokens >= TOKENS_WORTH_TRIMMING)
-            say(p, stdout, "  %s takes about %lld", json_get_text(cost, "tool"),
+            lock_say(p->arena, stdout, "  %s takes about %lld", json_get_text(cost, "tool"),
                 rounded(json_get_int_or(cost, "tokens", 0)));
 }
 
@@ -209,15 +247,18 @@ void lock_report_print(struct arena *arena, const cJSON *report, bool shows_all)
     print_notes(&p, json_get(report, "skipped"), "reason", skip_heading);
     print_notes(&p, json_get(report, "warnings"), "message", warning_heading);
     if (json_get(report, "problem"))
-        say(&p, stderr, "warning: the old lock cannot be compared with: %s",
+        lock_say(arena, stderr, "warning: the old lock cannot be compared with: %s",
             json_get_text(report, "problem"));
     print_changes(&p, "added", those(arena, changes, false, "added"));
     print_changes(&p, "changed", those(arena, changes, false, "changed"));
     print_changes(&p, "changed, which would break callers", those(arena, changes, true, "changed"));
     print_changes(&p, "removed, which would break callers", those(arena, changes, true, "removed"));
+    print_changes(&p, "removed", those(arena, changes, false, "removed"));
+    print_sign_ins(&p, changes); /* last, so that a long list does not scroll it away */
     if (!json_count(changes) && text_equal(json_get_text(report, "was"), "stale"))
-        say(&p, stdout, "no tool has changed, but their order or the config has");
+        lock_say(arena, stdout, "no tool has changed, but their order or the config has");
     cJSON_ArrayForEach(endpoint, endpoints)
         print_endpoint(&p, endpoint);
     (void)fflush(stdout); /* before any error, where both go to one log */
+    lock_report_print_blocked(arena, json_get(report, "findings"));
 }

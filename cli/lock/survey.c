@@ -58,6 +58,18 @@ static const struct error *pin_provider(struct surveyor *s)
     return lock_oauth(s->locker, s->backend, &s->remote, challenge, &s->provider);
 }
 
+/* A saved sign-in with fewer scopes than users will have may be offered fewer tools. */
+static bool serves(const struct surveyor *s, const struct login *login)
+{
+    const cJSON *scopes = json_get(s->backend->oauth, "scopes");
+    const cJSON *scope;
+
+    cJSON_ArrayForEach(scope, scopes)
+        if (s->provider.registration_endpoint && !text_has_word(login->scope, json_text(scope)))
+            return false;
+    return text_equal(login->token_endpoint, s->provider.token_endpoint);
+}
+
 static const struct error *use_account(struct surveyor *s)
 {
     struct login_settings settings = {.visit = s->locker->options.visit};
@@ -65,8 +77,9 @@ static const struct error *use_account(struct surveyor *s)
     TRY(account_open(&s->remote, NULL, settings, &s->account));
     s->account.server = &s->provider;
     s->contact.account = &s->account;
-    if (s->account.login.access_token.reveal)
+    if (serves(s, &s->account.login))
         return NULL;
+    s->account.login = (struct login){0};
     /* Even if anyone may list the server, since it may offer more to those who have signed in. */
     if (!s->provider.registration_endpoint)
         return error_say(s->locker->arena, &error_not_signed_in,
@@ -100,7 +113,7 @@ static const struct error *ask(struct surveyor *s, const cJSON *auth)
     while (contact_recovers(&s->contact, &error));
     if (error && s->contact.refused_with && !s->contact.account)
         return explain_refusal(s, auth);
-    return error ? contact_explain(&s->contact, error, NULL, NULL) : NULL;
+    return error ? contact_explain(&s->contact, error, &s->backend->survey.last) : NULL;
 }
 
 const struct error *lock_survey(const struct locker *l, struct locked_backend *backend)
@@ -114,6 +127,7 @@ const struct error *lock_survey(const struct locker *l, struct locked_backend *b
 
     TRY(config_document_text(&l->config->document, json_get(backend->written, "mcp"), &url));
     TRY(remote_open(l->arena, url, upstream->private_networks, &s.remote));
+    s.remote.guards_own_host = true;
     contact_init(&s.remote, NULL, &s.contact);
     error = upstream->uses_oauth ? pin_provider(&s) : NULL;
     if (!error && json_get(auth, "secret"))

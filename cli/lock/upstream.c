@@ -1,6 +1,7 @@
 #include "cli/lock/upstream.h"
 
 #include "cli/lock/entry.h"
+#include "cli/lock/findings.h"
 #include "cli/lock/risk.h"
 #include "cli/lock/settings.h"
 #include "cli/lock/survey.h"
@@ -97,6 +98,29 @@ static const struct error *list_candidates(const struct locker *l, struct locked
     return error_if_arena_failed(l->arena);
 }
 
+static bool is_unedited(struct arena *arena, const cJSON *entry)
+{
+    return json_get_text(json_get(entry, "binding"), "pin") &&
+           text_equal(json_get_text(entry, "hash"), lock_tool_hash(arena, entry));
+}
+
+static bool is_intact(struct arena *arena, const cJSON *section)
+{
+    const cJSON *instructions = json_get(section, "instructions");
+    const cJSON *entry;
+
+    for (int kind = 0; kind < MCP_KIND_COUNT; kind++) {
+        const cJSON *entries = json_get(section, mcp_kinds[kind].section);
+
+        cJSON_ArrayForEach(entry, entries)
+            if (!is_unedited(arena, entry) ||
+                !text_equal(entry->string,
+                            json_get_text(json_get(entry, "definition"), mcp_kinds[kind].key)))
+                return false;
+    }
+    return !instructions || is_unedited(arena, instructions);
+}
+
 static const struct error *keep_section(const struct locker *l, struct locked_backend *backend,
                                         const char *config_hash)
 {
@@ -107,6 +131,8 @@ static const struct error *keep_section(const struct locker *l, struct locked_ba
         return LOCK_FAIL(l, backend->written, "%s, so its server must be asked. Run: tenantgate lock",
                          old ? text_format(l->arena, "the settings or selectors of %s have changed", name)
                              : text_format(l->arena, "the lock has no %s", name));
+    if (!is_intact(l->arena, old))
+        return LOCK_FAIL(l, backend->written, "the lock's section for %s was edited. Run: tenantgate lock", name);
     backend->is_kept = true;
     backend->section = json_with_members_of(l->arena, old);
     return NULL;
@@ -126,7 +152,7 @@ const struct error *lock_upstream_list(const struct locker *l, struct locked_bac
     return backend->is_kept ? NULL : lock_settings_check(l, backend);
 }
 
-static bool is_wanted(const struct locker *l, enum mcp_kind kind, const struct candidate *item)
+bool lock_is_wanted(const struct locker *l, enum mcp_kind kind, const struct candidate *item)
 {
     for (const struct endpoint *endpoint = l->config->endpoints; endpoint->name; endpoint++)
         for (const struct tool_selector *selector = lock_selectors_of(endpoint, kind);
@@ -157,22 +183,36 @@ static void skip(const struct locker *l, enum mcp_kind kind, struct candidate *i
                                 J_TEXT("reason", reason))));
 }
 
+static bool is_blocked(const struct locker *l, const struct backend *backend, enum mcp_kind kind,
+                       const struct candidate *item)
+{
+    struct tool_name subject = {.backend = backend->name};
+
+    if (kind == MCP_TOOL)
+        subject = (struct tool_name){backend->name, item->traits.name, item->own_name};
+    return lock_scan_blocks(l, backend, lock_about(l->arena, kind, backend->name, item->traits.name),
+                            subject, item->offered);
+}
+
 static const struct error *admit(const struct locker *l, const struct locked_backend *backend,
                                  enum mcp_kind kind, struct candidate *item)
 {
     const struct error *error;
-    cJSON *entry = NULL;
+    cJSON *entry;
 
     if (has_twin(backend->items[kind], item))
         error = error_say(l->arena, &error_unsupported, "the server lists more than one with this %s",
                           mcp_kinds[kind].key);
     else
         error = lock_entry_of(l, backend->config, kind, item, &entry);
-    if (!error_is(error, &error_unsupported)) {
-        item->entry = entry;
-        return error;
+    if (error && error_is(error, &error_unsupported)) {
+        skip(l, kind, item, error->message);
+        return NULL;
     }
-    skip(l, kind, item, error->message);
+    TRY(error);
+    item->is_blocked = is_blocked(l, backend->config, kind, item);
+    item->skipped = item->is_blocked ? "the scan blocks it" : NULL;
+    item->entry = item->is_blocked ? NULL : entry;
     return NULL;
 }
 
@@ -182,7 +222,7 @@ static const struct error *add_entries(const struct locker *l, const struct lock
     cJSON *entries = json_new_object(l->arena);
 
     for (struct candidate *item = backend->items[kind]; item->original_name; item++) {
-        if (is_wanted(l, kind, item))
+        if (lock_is_wanted(l, kind, item))
             TRY(admit(l, backend, kind, item));
         json_add(l->arena, entries, J_VALUE(item->traits.name, item->entry));
     }
@@ -203,11 +243,14 @@ static void add_instructions(const struct locker *l, const struct locked_backend
 {
     const struct backend *config = backend->config;
     const cJSON *offered = backend->survey.instructions;
+    const cJSON *entry;
 
     if (!offered || !config->upstream->shares_instructions || !is_exposed(l->config, config))
         return;
-    json_add(l->arena, backend->section,
-             J_VALUE("instructions", lock_entry_of_instructions(l, config, offered)));
+    entry = lock_entry_of_instructions(l, config, offered);
+    if (entry && !lock_scan_blocks(l, config, text_format(l->arena, "instructions %s", config->name),
+                                   (struct tool_name){.backend = config->name}, offered))
+        json_add(l->arena, backend->section, J_VALUE("instructions", entry));
 }
 
 static void add_capabilities(struct arena *arena, const struct locked_backend *backend)
@@ -229,6 +272,7 @@ const struct error *lock_upstream_finish(const struct locker *l, struct locked_b
     if (backend->is_kept)
         return NULL;
     json_add(l->arena, backend->section, J_VALUE("oauth", backend->oauth));
+    lock_warn_of_unseen_pins(l, backend);
     add_capabilities(l->arena, backend);
     add_instructions(l, backend);
     for (int kind = 0; kind < MCP_KIND_COUNT; kind++)

@@ -12,6 +12,8 @@ const struct error *lock_upstream_finish(const struct locker *l,
 const struct tool_selector *lock_selectors_of(const struct endpoint *endpoint, enum mcp_kind kind);
 bool lock_selects_item(const struct tool_selector *selector, enum mcp_kind kind,
                        const struct candidate *item);
+/* Whether any endpoint selects it. */
+bool lock_is_wanted(const struct locker *l, enum mcp_kind kind, const struct candidate *item);
 
 /* How a report names a definition: "docs/search", or "prompt docs/summarize". */
 const char *lock_about(struct arena *arena, enum mcp_kind kind, const char *backend,

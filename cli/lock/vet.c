@@ -5,11 +5,10 @@
 
 #include "cli/openapi.h"
 #include "common/base/utf8.h"
+#include "common/mcp/uri_template.h"
 
 #define MAX_DEFINITION_KIB 256
-#define MAX_NAME_CHARS 128
 #define MAX_LABEL_BYTES 1000
-#define MAX_URI_BYTES 2048
 #define MAX_PROMPT_ARGUMENTS 100
 
 #define UNFIT(arena, ...) error_say(arena, &error_unsupported, __VA_ARGS__)
@@ -32,10 +31,10 @@ static const struct error *vet_texts(struct arena *arena, const cJSON *object, c
 /* A colon would let a tool pass for "prompt:x" in a rule. */
 static const struct error *vet_name(struct arena *arena, enum mcp_kind kind, const char *name)
 {
-    if (text_is_made_of(name, STR_ALPHANUMERIC "_-.", MAX_NAME_CHARS))
+    if (text_is_made_of(name, STR_ALPHANUMERIC "_-.", LOCK_MAX_NAME_CHARS))
         return NULL;
     return UNFIT(arena, "with any prefix, a name must be 1 to %d of A-Z, a-z, 0-9, _, - and .%s",
-                 MAX_NAME_CHARS, kind == MCP_TOOL ? "; give it another `name`" : "");
+                 LOCK_MAX_NAME_CHARS, kind == MCP_TOOL ? "; give it another `name`" : "");
 }
 
 static const struct error *vet_arguments(struct arena *arena, const cJSON *arguments)
@@ -57,12 +56,15 @@ static const struct error *vet_arguments(struct arena *arena, const cJSON *argum
 }
 
 /* A prefix extends the scheme, so there must be one, and no variable may stand for it. */
-static const struct error *vet_uri(struct arena *arena, const char *own, const char *served)
+static const struct error *vet_uri(struct arena *arena, enum mcp_kind kind, const char *own, const char *served)
 {
     if (!own || !isalpha((unsigned char)*own) || own[strspn(own, STR_ALPHANUMERIC "+-.")] != ':')
         return UNFIT(arena, "its URI does not start with a scheme");
-    if (strlen(served) > MAX_URI_BYTES || utf8_has_controls(str_of(own)))
-        return UNFIT(arena, "its URI is not one line of at most %d bytes", MAX_URI_BYTES);
+    if (!uri_is_plain(served))
+        return UNFIT(arena, "its URI is over %d bytes, or has a control character or a dot segment",
+                     URI_MAX_BYTES);
+    if (kind == MCP_TEMPLATE && !uri_template_is_valid(served))
+        return UNFIT(arena, "its uriTemplate does not follow RFC 6570");
     return NULL;
 }
 
@@ -78,5 +80,5 @@ const struct error *lock_vet(struct arena *arena, enum mcp_kind kind, const cJSO
         TRY(vet_name(arena, kind, key));
         return vet_arguments(arena, json_get(definition, "arguments"));
     }
-    return vet_uri(arena, own_key, key);
+    return vet_uri(arena, kind, own_key, key);
 }

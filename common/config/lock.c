@@ -7,6 +7,7 @@
 #include "common/base/env.h"
 #include "common/base/file.h"
 #include "common/base/utf8.h"
+#include "common/config/lock_signature.h"
 #include "common/http/url.h"
 
 const struct error *lock_path(const struct config *config, const char **out)
@@ -37,8 +38,9 @@ const struct error *lock_refuse(struct arena *arena, const struct config *config
 
     TRY(lock_path(config, &path));
     return error_say(arena, &error_setup,
-                     "The lock %s cannot be used: %s. Run: tenantgate lock --config %s", path,
-                     error_describe(arena, fault), config->document.path);
+                     "The lock %s cannot be used: %s. Run: tenantgate lock %s--config %s", path,
+                     error_describe(arena, fault), list_length(config->lock_keys) ? "--sign " : "",
+                     config->document.path);
 }
 
 const struct error *lock_load(struct arena *arena, const struct config *config, const cJSON **out)
@@ -50,6 +52,8 @@ const struct error *lock_load(struct arena *arena, const struct config *config, 
     TRY(lock_path(config, &path));
     TRY(lock_config_hash(config, &config_hash));
     fault = lock_read(arena, path, out);
+    if (!fault)
+        fault = lock_verify(arena, *out, config->lock_keys);
     if (!fault && !text_equal(json_get_text(*out, "config_hash"), config_hash))
         fault = error_say(arena, &error_setup,
                           "the config's backends or endpoints have changed since it was made");

@@ -54,7 +54,7 @@ const struct error *mcp_ask(const struct mcp_server *server, struct arena *arena
         error = await_response(&exchange, deadline_ms, &response);
     (error ? mcp_hang_up : mcp_finish)(&exchange);
     *out = (struct mcp_answer){
-        .status = exchange.status, .session = exchange.session, .bytes = exchange.bytes};
+        .method = request.method, .status = exchange.status, .session = exchange.session, .bytes = exchange.bytes};
     TRY(error);
     out->error = json_get(response, "error");
     if (json_kind(out->error) == JSON_OBJECT)

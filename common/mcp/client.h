@@ -7,6 +7,7 @@ extern const struct error error_mcp_refused; /* 502: a JSON-RPC error, which it 
 
 /* How a conversation ended, whether or not it failed. */
 struct mcp_answer {
+    const char *method;
     int status;
     const cJSON *result; /* one of these two, or neither */
     const cJSON *error;

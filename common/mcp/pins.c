@@ -85,17 +85,15 @@ static const struct error *survey_list(const struct mcp_server *server, struct a
 {
     cJSON *list = json_new_array(arena);
     const struct error *error;
-    struct mcp_answer last;
     const cJSON *items;
     const cJSON *item;
 
     out->lists[kind] = list;
     if (json_kind(json_get(out->capabilities, mcp_kinds[kind].capability)) != JSON_OBJECT)
         return NULL;
-    error = mcp_list(server, arena, kind, deadline_ms, &last, &items);
-    out->status = last.status;
+    error = mcp_list(server, arena, kind, deadline_ms, &out->last, &items);
     /* Many servers that have resources do not know the method for templates. */
-    if (error && json_get_int_or(last.error, "code", 0) != mcp_error_code(&mcp_method_not_found))
+    if (error && json_get_int_or(out->last.error, "code", 0) != mcp_error_code(&mcp_method_not_found))
         return error;
     cJSON_ArrayForEach(item, items)
         json_add(arena, list, J_VALUE(NULL, json_pick(arena, item, mcp_kinds[kind].pinned)));
@@ -114,7 +112,7 @@ const struct error *mcp_survey(struct mcp_server *server, struct arena *arena, i
     error = mcp_greet(server, arena, deadline_ms, &greeting);
     text = json_get(greeting.result, "instructions");
     *out = (struct mcp_survey){.capabilities = json_get(greeting.result, "capabilities"),
-                               .status = greeting.status};
+                               .last = greeting};
     if (json_kind(text) == JSON_STRING && !text_equal(json_text(text), ""))
         out->instructions = JSON(arena, J_VALUE("text", text));
     for (int kind = 0; !error && kind < MCP_KIND_COUNT; kind++)

@@ -33,7 +33,7 @@ struct mcp_survey {
     const cJSON *capabilities;          /* the server's */
     const cJSON *instructions;          /* {"text"}, or NULL */
     const cJSON *lists[MCP_KIND_COUNT]; /* arrays, with only the pinned members of each item */
-    int status;                         /* of the last reply, also on failure; 0 if none came */
+    struct mcp_answer last;             /* to the last request, also on failure */
 };
 
 /* Servers offer some tools only to clients that can answer questions, so a survey claims all that

@@ -206,7 +206,8 @@ test('it mirrors arguments in headers, and stops at the response of an open stre
     if (!headers['mcp-param-region']) return { error: { code: -32020, message: 'A header.' } };
     const structuredContent = [headers['mcp-name'], headers['mcp-param-region']];
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    response.write(`: hello\r\n\r\ndata: {"id": 99, "result": {}}\r\n\r\ndata: {"id": ${id},\r`);
+    response.write(`: hello\r\n\r\ndata: {"jsonrpc": "2.0", "id": 99, "result": {}}\r\n\r\n`);
+    response.write(`data: {"jsonrpc": "2.0", "id": ${JSON.stringify(id)},\r`);
     response.write(`\ndata: "result": ${JSON.stringify({ structuredContent })}}\r\n\r\n`);
   });
   const { stdout } = await new Computer(t).ok(['call', url, 'é', '{"place": {"region": "eu"}}']);
@@ -224,7 +225,7 @@ test('endless pages, a huge reply, silence and bad arguments each end in an erro
   await pc.fails(1, /in a circle/, ['tools', url]);
   await pc.fails(1, /limit of 16 MiB/, ['call', url, 'huge', '{}']);
   await pc.fails(1, /more than this client can give/, ['call', url, 'asks', '{}']);
-  await pc.fails(3, /Timeout/, ['call', url, 'silent', '{}', '--timeout', '1']);
+  await pc.fails(3, /no answer in time/, ['call', url, 'silent', '{}', '--timeout', '1']);
   assert.equal(requests.filter(({ json }) => json.params.name === 'silent').length, 1);
   for (const json of ['[]', '{a: 1}', '-']) await pc.fails(2, /a JSON object/, ['call', url, 'a', json]);
   await pc.fails(2, /whole number/, ['tools', url, '--port', '70000']);

@@ -112,7 +112,7 @@ static const struct error *survey(const struct user_checks *checks, struct link 
     const struct error *error = check_run(upstream, link->server, scratch, deadline_ms, &check);
 
     if (error)
-        return explain(checks, link, error, check.survey.status);
+        return explain(checks, link, error, check.survey.last.status);
     check_count(upstream, true);
     buf_format(&text, "%lld %llu %s ", (long long)clock_ms(), (unsigned long long)releases,
                link->call->caller->connection_id);
