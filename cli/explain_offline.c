@@ -120,20 +120,13 @@ static int compare_names(const void *a, const void *b)
 static const struct ruled_tool *tools_on(const struct config *config, const cJSON *lock,
                                          const struct endpoint *endpoint)
 {
-    const cJSON *names = json_get(json_get(json_get(lock, "endpoints"), endpoint->name), "tools");
-    struct ruled_tool *tools =
-        ARENA_ARRAY(config->document.arena, struct ruled_tool, json_count(names) + 1);
-    const cJSON *name;
+    struct ruled_tool *tools = rules_tools_on(config, lock, endpoint);
     size_t count = 0;
 
     if (!tools)
         return NULL;
-    cJSON_ArrayForEach(name, names) {
-        struct ruled_tool tool = rules_tool_in_lock(config, lock, json_text(name));
-
-        if (tool.traits.name)
-            tools[count++] = tool;
-    }
+    while (tools[count].entry)
+        count++;
     qsort(tools, count, sizeof(*tools), compare_names);
     return tools;
 }

@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+#include "common/config/lock_items.h"
 #include "common/config/rules_match.h"
 
-/* A tool that an endpoint exposes. */
+/* A tool or an item that an endpoint exposes. */
 struct offer {
     const struct endpoint *endpoint;
     struct ruled_tool tool;
@@ -25,29 +26,34 @@ static bool covers(const struct rule *rule, const struct offer *offer)
            rule_covers_tool(rule, offer->tool.traits);
 }
 
-static const cJSON *names_on(const cJSON *lock, const struct endpoint *endpoint)
+static size_t count_tools(const struct ruled_tool *tools)
 {
-    return json_get(json_get(json_get(lock, "endpoints"), endpoint->name), "tools");
+    size_t count = 0;
+
+    while (tools && tools[count].entry)
+        count++;
+    return count;
 }
 
 static struct offer *list_offers(struct arena *arena, const struct config *config,
                                  const cJSON *lock)
 {
+    size_t endpoints = json_count(json_get(config->document.root, "endpoints"));
+    const struct ruled_tool **lists = ARENA_ARRAY(arena, const struct ruled_tool *, endpoints);
     struct offer *offers;
-    const cJSON *name;
     size_t count = 0;
 
-    for (const struct endpoint *endpoint = config->endpoints; endpoint->name; endpoint++)
-        count += json_count(names_on(lock, endpoint));
+    if (!lists)
+        return NULL;
+    for (size_t i = 0; i < endpoints; i++) {
+        lists[i] = rules_tools_on(config, lock, &config->endpoints[i]);
+        count += count_tools(lists[i]);
+    }
     offers = ARENA_ARRAY(arena, struct offer, count + 1);
     count = 0;
-    for (const struct endpoint *endpoint = config->endpoints; offers && endpoint->name; endpoint++)
-        cJSON_ArrayForEach(name, names_on(lock, endpoint)) {
-            struct ruled_tool tool = rules_tool_in_lock(config, lock, json_text(name));
-
-            if (tool.entry)
-                offers[count++] = (struct offer){.endpoint = endpoint, .tool = tool};
-        }
+    for (size_t i = 0; offers && i < endpoints; i++)
+        for (const struct ruled_tool *tool = lists[i]; tool && tool->entry; tool++)
+            offers[count++] = (struct offer){.endpoint = &config->endpoints[i], .tool = *tool};
     return offers;
 }
 
@@ -126,7 +132,8 @@ static bool has_argument(struct arena *arena, const cJSON *entry, const char *pa
 
     if (!name)
         return false;
-    *schema = json_get(json_get(input, "properties"), name);
+    *schema =
+        json_get(json_get(input ? input : lock_item_schema(arena, entry), "properties"), name);
     for (str_cut(&rest, '.'); rest.len;)
         if (!may_lead_on(arena, schema, str_cut(&rest, '.')))
             return false;
@@ -171,11 +178,7 @@ static const struct error *check_argument(const struct checker *c, const struct 
 
 static bool uses(const struct endpoint *endpoint, const struct backend *backend)
 {
-    const struct tool_selector *tools = endpoint->tools;
-
-    while (tools->backend && tools->backend != backend)
-        tools++;
-    return tools->backend || endpoint->picker.backend == backend;
+    return endpoint_exposes(endpoint, backend) || endpoint->picker.backend == backend;
 }
 
 static const struct error *check_source(const struct checker *c, const struct offer *offer,
@@ -240,4 +243,29 @@ struct ruled_tool rules_tool_in_lock(const struct config *config, const cJSON *l
 
     return entry ? (struct ruled_tool){backend, lock_traits(backend->name, entry), entry}
                  : (struct ruled_tool){0};
+}
+
+struct ruled_tool *rules_tools_on(const struct config *config, const cJSON *lock,
+                                  const struct endpoint *endpoint)
+{
+    struct arena *arena = config->document.arena;
+    const cJSON *names = json_get(json_get(json_get(lock, "endpoints"), endpoint->name), "tools");
+    const struct lock_item *items = lock_items_on(arena, config, lock, endpoint);
+    struct ruled_tool *tools;
+    const cJSON *name;
+    size_t count = 0;
+
+    while (items && items[count].entry)
+        count++;
+    tools = ARENA_ARRAY(arena, struct ruled_tool, json_count(names) + count + 1);
+    if (!tools || !items)
+        return NULL;
+    count = 0;
+    cJSON_ArrayForEach(name, names) {
+        tools[count] = rules_tool_in_lock(config, lock, json_text(name));
+        count += tools[count].entry != NULL;
+    }
+    for (; items->entry; items++)
+        tools[count++] = (struct ruled_tool){items->backend, items->traits, items->entry};
+    return tools;
 }

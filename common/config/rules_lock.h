@@ -9,3 +9,8 @@ const struct error *rules_check_lock(const struct config *config, const cJSON *l
 /* The tool "<backend>/<tool>". Its entry is NULL if there is none. */
 struct ruled_tool rules_tool_in_lock(const struct config *config, const cJSON *lock,
                                      const char *qualified_name);
+
+/* The endpoint's tools and then its items, ending with a NULL entry. NULL if the arena has failed.
+ */
+struct ruled_tool *rules_tools_on(const struct config *config, const cJSON *lock,
+                                  const struct endpoint *endpoint);

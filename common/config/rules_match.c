@@ -180,24 +180,30 @@ struct finding rules_match(const struct condition *condition, bool refuses, cons
     return search.finding;
 }
 
-static const char *longest_name(const cJSON *object, const char *path, const char *best)
+static const char *longer_name(const char *name, const char *path, const char *best)
 {
-    const cJSON *member;
+    size_t length = str_of(name).len;
+    bool fits = length && text_starts_with(path, name) && (!path[length] || path[length] == '.');
 
-    cJSON_ArrayForEach(member, object) {
-        size_t length = strlen(member->string);
-
-        if (text_starts_with(path, member->string) && (!path[length] || path[length] == '.') &&
-            length > str_of(best).len)
-            best = member->string;
-    }
-    return best;
+    return fits && length > str_of(best).len ? name : best;
 }
 
 const char *rules_argument_name(const cJSON *entry, const char *path)
 {
-    const cJSON *schema = json_get(json_get(entry, "definition"), "inputSchema");
+    const cJSON *definition = json_get(entry, "definition");
+    const cJSON *properties = json_get(json_get(definition, "inputSchema"), "properties");
+    const cJSON *defaults = json_get(json_get(entry, "binding"), "defaults");
+    const cJSON *of_prompt = json_get(definition, "arguments");
+    const char *best = NULL;
+    const cJSON *member;
 
-    return longest_name(json_get(json_get(entry, "binding"), "defaults"), path,
-                        longest_name(json_get(schema, "properties"), path, NULL));
+    if (json_get(definition, "uri") || json_get(definition, "uriTemplate"))
+        return longer_name("uri", path, NULL);
+    cJSON_ArrayForEach(member, properties)
+        best = longer_name(member->string, path, best);
+    cJSON_ArrayForEach(member, defaults)
+        best = longer_name(member->string, path, best);
+    cJSON_ArrayForEach(member, of_prompt)
+        best = longer_name(json_get_text(member, "name"), path, best);
+    return best;
 }

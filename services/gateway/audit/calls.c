@@ -1,4 +1,5 @@
-/* Tool calls. A write is one event, stored before it is sent and completed afterwards. */
+/* Calls of tools, prompts and resources. A write is one event, stored before it is sent and
+ * completed afterwards. */
 #include "common/base/utf8.h"
 #include "services/gateway/audit/recorder.h"
 
@@ -7,6 +8,14 @@
 
 struct audit_slip {
     struct audit_stamp stamp;
+};
+
+static const char *const actions[] = {
+    [CALL_TOOL] = "tool.call",
+    [CALL_PROMPT] = "prompt.get",
+    [CALL_READ] = "resource.read",
+    [CALL_SUBSCRIBE] = "resource.subscribe",
+    [CALL_COMPLETE] = "completion.complete",
 };
 
 static const char *via(const struct call *call)
@@ -31,7 +40,7 @@ static cJSON *detail_of(const struct call *call)
 static struct audit_event event_of(const struct call *call, const char *outcome,
                                    const cJSON *detail)
 {
-    struct audit_event event = audit_event_of(call->caller, "tool.call", outcome);
+    struct audit_event event = audit_event_of(call->caller, actions[call->purpose], outcome);
 
     event.tool =
         call->tool ? call->tool->name : utf8_label(call->arena, call->name, MAX_UNKNOWN_NAME_CHARS);
@@ -65,10 +74,10 @@ static bool was_turned_away(const struct call *call, const struct error *error)
 
 static bool has_quota(const struct call *call)
 {
-    return recorder_has_quota(
-        gateway_of(call->req)->audit,
-        text_format(call->arena, "calls %s", str_of(call->caller->connection_id).data),
-        TURNED_AWAY_PER_MINUTE);
+    return recorder_has_quota(gateway_of(call->req)->audit,
+                              text_format(call->arena, "%s %s", actions[call->purpose],
+                                          str_of(call->caller->connection_id).data),
+                              TURNED_AWAY_PER_MINUTE);
 }
 
 void audit_call_end(struct call *call, const struct error *error, int64_t elapsed_us)
@@ -76,7 +85,9 @@ void audit_call_end(struct call *call, const struct error *error, int64_t elapse
     cJSON *detail = detail_of(call);
     struct audit_event event;
 
-    if (was_turned_away(call, error) && !has_quota(call))
+    /* Each keystroke may be a completion, so only some of those that fail are kept. */
+    if (call->purpose == CALL_COMPLETE ? !error || !has_quota(call)
+                                       : was_turned_away(call, error) && !has_quota(call))
         return;
     json_add(call->arena, detail, J_BOOL("sent", call->was_sent));
     if (call->reply.status)

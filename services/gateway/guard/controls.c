@@ -183,7 +183,8 @@ const struct error *controls_check_tool(struct call *call)
 
     if (is_off(in, "backend", call->tool->backend->name))
         return refuse(call, &backend_is_off);
-    if (is_off(in, "tool", call->tool->name))
+    /* An item keeps its switch when another comes to share its name. */
+    if (is_off(in, "tool", call->tool->name) || is_off(in, "tool", call->tool->traits.name))
         return refuse(call, &tool_is_off);
     if (call->tool->writes && only_reads(in, call->caller))
         return refuse(call, &tenant_only_reads);

@@ -42,6 +42,24 @@ static const struct error *load_caller(struct request *req, struct caller *out)
     return out->endpoint ? NULL : &error_no_connection;
 }
 
+static bool is_asked_about(const struct call *call, const struct tool *tool)
+{
+    return !call->name || text_equal(call->name, tool->name) ||
+           text_equal(call->name, tool->traits.name);
+}
+
+static bool names_anything(const struct call *call)
+{
+    size_t count;
+    const struct tool *tools =
+        catalog_entries(gateway_of(call->req)->catalog, call->caller->endpoint, &count);
+
+    for (size_t i = 0; i < count; i++)
+        if (is_asked_about(call, &tools[i]))
+            return true;
+    return false;
+}
+
 static const struct error *read_question(struct request *req, struct call *call)
 {
     const cJSON *body;
@@ -52,7 +70,7 @@ static const struct error *read_question(struct request *req, struct call *call)
     if (json_count(body) != (call->name ? 1U : 0U) + (cJSON_IsObject(call->arguments) ? 1U : 0U))
         return error_say(req->arena, &error_invalid,
                          "The body may have only tool, which is text, and arguments, an object.");
-    if (call->name && !catalog_find(gateway_of(req)->catalog, call->caller->endpoint, call->name))
+    if (call->name && !names_anything(call))
         return error_say(req->arena, &error_not_found, "The endpoint %s has no tool named %s.",
                          call->caller->endpoint->name,
                          utf8_label(req->arena, call->name, MAX_QUOTED_NAME_CHARS));
@@ -78,13 +96,18 @@ static const struct error *explain_tools(struct call *call, cJSON *list)
     const struct tool *tools =
         catalog_tools(gateway_of(call->req)->catalog, call->caller->endpoint, &count);
     struct rule_facts facts;
+    struct item_sight sight;
     bool *visible;
 
     TRY(visibility_list(call, &visible));
+    TRY(visibility_list_items(call, &sight));
     TRY(rules_facts_of(call, RULES_SHOW_OR_HIDE, &facts));
     for (size_t i = 0; i < count; i++)
-        if (!call->name || text_equal(call->name, tools[i].name))
+        if (is_asked_about(call, &tools[i]))
             TRY(explain_tool(call, &facts, &tools[i], visible[i], list));
+    for (size_t i = 0; i < sight.count; i++)
+        if (is_asked_about(call, &sight.items[i]))
+            TRY(explain_tool(call, &facts, &sight.items[i], sight.visible[i], list));
     return NULL;
 }
 

@@ -22,10 +22,12 @@ static const struct error failure_unchecked =
 static bool selects_anything(const struct gateway *gateway, const struct tool_selector *selector)
 {
     for (const struct endpoint *endpoint = gateway->config->endpoints; endpoint->name; endpoint++) {
-        const struct tool *tool = catalog_find(gateway->catalog, endpoint, selector->name);
+        size_t count;
+        const struct tool *tools = catalog_entries(gateway->catalog, endpoint, &count);
 
-        if (tool && tool->backend == selector->backend)
-            return true;
+        for (const struct tool *tool = tools; tool < tools + count; tool++)
+            if (tool->backend == selector->backend && text_equal(tool->traits.name, selector->name))
+                return true;
     }
     return false;
 }

@@ -35,7 +35,7 @@ static const struct error *filter_by(struct call *call, const struct hook *hook,
     const struct endpoint *endpoint = call->caller->endpoint;
     const char *visibility = NULL;
     size_t total;
-    const struct tool *all = catalog_tools(catalog, endpoint, &total);
+    const struct tool *all = catalog_entries(catalog, endpoint, &total);
 
     for (size_t i = 0; i < count; i++) {
         const struct tool *listed;

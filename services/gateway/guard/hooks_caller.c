@@ -111,7 +111,7 @@ static const struct error *exchange(struct arena *arena, const struct call *call
     if (question->point != HOOK_ACCESS)
         return hooks_reply_read_verdict(arena, reply.body, question->point,
                                         (size_t)gateway->config->limits.json_depth, out);
-    tools = catalog_tools(gateway->catalog, call->caller->endpoint, &count);
+    tools = catalog_entries(gateway->catalog, call->caller->endpoint, &count);
     return hooks_reply_read_access(arena, reply.body, tools, count, out);
 }
 

@@ -116,11 +116,6 @@ struct listing {
     bool is_allow_list;
 };
 
-static int compare_to_tool(const void *name, const void *tool)
-{
-    return strcmp(name, ((const struct tool *)tool)->name);
-}
-
 static const struct error *read_toolkit(struct arena *arena, const cJSON *toolkit,
                                         const struct listing *listing)
 {
@@ -130,8 +125,8 @@ static const struct error *read_toolkit(struct arena *arena, const cJSON *toolki
     if (json_kind(named) != JSON_OBJECT)
         return invalid(arena, "a toolkit has no object under \"tools\"");
     cJSON_ArrayForEach(versions, named) {
-        const struct tool *tool = bsearch(versions->string, listing->tools, listing->count,
-                                          sizeof(struct tool), compare_to_tool);
+        const struct tool *tool =
+            catalog_find_among(listing->tools, listing->count, versions->string);
         /* A hook that filters versions leaves an empty list where it allows none. */
         bool is_shown = listing->is_allow_list && json_count(versions);
 

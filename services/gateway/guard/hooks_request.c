@@ -42,7 +42,7 @@ static const cJSON *list_toolkit(struct arena *arena, const struct call *call,
     cJSON *listed = json_new_object(arena);
     size_t count;
     const struct tool *tools =
-        catalog_tools(gateway_of(call->req)->catalog, call->caller->endpoint, &count);
+        catalog_entries(gateway_of(call->req)->catalog, call->caller->endpoint, &count);
 
     for (const struct tool *tool = tools; tool < tools + count; tool++) {
         const cJSON *version;
@@ -73,6 +73,7 @@ static cJSON *about_call(struct arena *arena, const struct call *call, const cha
              J_TEXT("version", version_of(tool)), J_VALUE("metadata", metadata_of(arena, tool)));
 
     return JSON(arena, J_TEXT("execution_id", execution_id), J_VALUE("tool", described),
+                J_TEXT("method", call->purpose == CALL_TOOL ? NULL : call_method(call)),
                 J_VALUE("inputs", call->arguments), J_BOOL("for_task", call->is_for_task));
 }
 

@@ -5,6 +5,7 @@
 #include "services/gateway/guard/hooks.h"
 #include "services/gateway/guard/marks.h"
 #include "services/gateway/guard/rules.h"
+#include "services/gateway/upstream/drift.h"
 
 struct viewer {
     struct call *call;
@@ -58,13 +59,29 @@ static const struct error *look_at(struct viewer *viewer, const struct tool *too
     return ask_hooks(viewer, tool, 1, &out->is_visible);
 }
 
-static const struct error *look_at_all(struct viewer *viewer, bool **out)
+static const struct tool *tools_of(const struct call *call, size_t *count)
 {
-    const struct call *call = viewer->call;
+    return catalog_tools(gateway_of(call->req)->catalog, call->caller->endpoint, count);
+}
+
+static const struct tool *items_of(const struct call *call, size_t *count)
+{
+    const struct tool *all =
+        catalog_entries(gateway_of(call->req)->catalog, call->caller->endpoint, count);
+    size_t tools;
+
+    tools_of(call, &tools);
+    *count -= tools;
+    return all + tools;
+}
+
+typedef const struct tool *listing(const struct call *call, size_t *count);
+
+static const struct error *look_at_all(struct viewer *viewer, listing *list, bool **out)
+{
     size_t count;
-    const struct tool *tools =
-        catalog_tools(gateway_of(call->req)->catalog, call->caller->endpoint, &count);
-    bool *visible = ARENA_ARRAY(call->arena, bool, count);
+    const struct tool *tools = list(viewer->call, &count);
+    bool *visible = ARENA_ARRAY(viewer->call->arena, bool, count);
 
     if (!visible)
         return &error_no_memory;
@@ -83,7 +100,27 @@ const struct error *visibility_list(struct call *call, bool **out)
     struct viewer viewer;
 
     TRY(open_viewer(call, &viewer));
-    return look_at_all(&viewer, out);
+    return look_at_all(&viewer, tools_of, out);
+}
+
+const struct error *visibility_list_offered(struct call *call, bool **out)
+{
+    size_t count;
+    const struct tool *tools = tools_of(call, &count);
+
+    TRY(visibility_list(call, out));
+    for (size_t i = 0; i < count; i++)
+        (*out)[i] = (*out)[i] && !drift_hides(gateway_of(call->req), &tools[i]);
+    return NULL;
+}
+
+const struct error *visibility_list_items(struct call *call, struct item_sight *out)
+{
+    struct viewer viewer;
+
+    out->items = items_of(call, &out->count);
+    TRY(open_viewer(call, &viewer));
+    return look_at_all(&viewer, items_of, &out->visible);
 }
 
 const struct error *visibility_of(struct call *call, const struct tool *tool, bool *out)
@@ -110,10 +147,9 @@ static void mark_hidden(const struct viewer *viewer, const struct tool *tool, st
         mark(viewer->call, "hooks", "hidden", NULL);
 }
 
-const struct error *visibility_find(struct call *call, const char *name, const struct tool **out)
+static const struct error *confirm(struct call *call, listing *list, const struct tool *tool,
+                                   const struct tool **out)
 {
-    const struct tool *tool =
-        catalog_find(gateway_of(call->req)->catalog, call->caller->endpoint, name);
     const struct error *error = NULL;
     struct sight sight = {0};
     struct viewer viewer;
@@ -130,8 +166,22 @@ const struct error *visibility_find(struct call *call, const char *name, const s
     if (tool && !error)
         mark_hidden(&viewer, tool, sight);
     /* Every other name now needs all that the list needs, and so fails exactly as the list does. */
-    TRY(look_at_all(&viewer, &visible));
+    TRY(look_at_all(&viewer, list, &visible));
     return error;
+}
+
+const struct error *visibility_find(struct call *call, const char *name, const struct tool **out)
+{
+    size_t count;
+    const struct tool *tools = tools_of(call, &count);
+
+    return confirm(call, tools_of, catalog_find_among(tools, count, name), out);
+}
+
+const struct error *visibility_confirm_item(struct call *call, const struct tool *item,
+                                            const struct tool **out)
+{
+    return confirm(call, items_of, item, out);
 }
 
 static int64_t within(int64_t ms, int seconds)
@@ -140,17 +190,17 @@ static int64_t within(int64_t ms, int seconds)
 }
 
 /* Of a condition on "the tool's own" profile, that is the shortest among the endpoint's. */
-static int64_t within_profiles(int64_t ms, const struct endpoint *endpoint,
-                               const struct condition *condition)
+static int64_t within_profiles(int64_t ms, const struct config *config,
+                               const struct endpoint *endpoint, const struct condition *condition)
 {
     const struct backend *named =
         condition->field.kind == FIELD_PROFILE ? condition->backend : endpoint->picker.backend;
 
     if (named)
         return within(ms, named->profile.cache_seconds);
-    for (const struct tool_selector *tools = endpoint->tools; tools->backend; tools++)
-        if (tools->backend->profile.path)
-            ms = within(ms, tools->backend->profile.cache_seconds);
+    for (const struct backend *backend = config->backends; backend->name; backend++)
+        if (backend->profile.path && endpoint_exposes(endpoint, backend))
+            ms = within(ms, backend->profile.cache_seconds);
     return ms;
 }
 
@@ -166,7 +216,7 @@ int64_t visibility_lifetime_ms(const struct call *call, int64_t longest_ms)
             continue;
         for (const struct condition *c = rule->conditions; c->written; c++)
             if (field_needs_profile(c->field))
-                ms = within_profiles(ms, endpoint, c);
+                ms = within_profiles(ms, config, endpoint, c);
     }
     for (const struct hook *hook = hooks->items; hook < hooks->items + hooks->count; hook++)
         if (hook_runs_at(hook, HOOK_ACCESS, endpoint))

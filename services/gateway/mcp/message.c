@@ -80,33 +80,52 @@ static const struct error *check_headers(const struct mcp_message *m, const char
     return NULL;
 }
 
-static bool header_says(const struct mcp_message *m, const char *name, const char *expected)
+static bool says_the_same(struct arena *arena, const char *header_text, const cJSON *value)
 {
-    struct arena *arena = m->req->arena;
-    const char *given = str_of(header(m, name)).data;
+    const char *text = mcp_decode_header(arena, header_text);
+    cJSON *parsed;
 
-    if (!*given && is_tolerated(m, header(m, VERSION_HEADER)))
-        return true;
-    /* The first test is for bytes that decode to no text. */
-    return text_equal(given, expected) ||
-           text_equal(mcp_decode_header(arena, given), mcp_decode_header(arena, expected));
+    /* The second test is for bytes that decode to no text. */
+    if (json_kind(value) == JSON_STRING)
+        return text_equal(text, json_text(value)) ||
+               text_equal(header_text, mirror_value(arena, json_bytes(arena, value)));
+    /* By value, since 42.0 is 42. */
+    return text && !json_parse_within(arena, str_of(text), JSON_DEFAULT_LIMITS, &parsed) &&
+           text_equal(json_print_comparable(arena, parsed), json_print_comparable(arena, value));
 }
 
-const struct error *mcp_message_check_mirror(const struct mcp_message *m, const cJSON *definition)
+/* An empty header reads as none. A list or an object is left for validation to refuse. */
+static bool needs_header(const struct mcp_message *m, const cJSON *value)
 {
-    cJSON *headers;
-    const cJSON *expected;
+    return json_kind(value) > JSON_NULL && json_kind(value) < JSON_ARRAY &&
+           !text_equal(json_text(value), "") && !is_tolerated(m, header(m, VERSION_HEADER));
+}
 
-    if (!m || !m->is_modern ||
-        !text_equal(json_get_text(m->params, "name"), json_get_text(definition, "name")))
-        return NULL;
-    headers = json_new_object(m->req->arena);
-    mirror_arguments(m->req->arena, json_get(definition, "inputSchema"),
-                     json_get(m->params, "arguments"), headers);
-    cJSON_ArrayForEach(expected, headers)
-        if (!header_says(m, expected->string, json_text(expected)))
-            return mismatch(m, expected->string);
+static const struct error *check_params(const struct mcp_message *m, const cJSON *schema,
+                                        const cJSON *arguments)
+{
+    const cJSON *properties = json_get(schema, "properties");
+    const cJSON *property;
+
+    cJSON_ArrayForEach(property, properties) {
+        const cJSON *value = json_get(arguments, str_of(property->string).data);
+        const char *name = json_get_text(property, "x-mcp-header");
+        const char *given;
+
+        TRY(check_params(m, property, value));
+        if (!name)
+            continue;
+        name = text_format(m->req->arena, "Mcp-Param-%s", name);
+        given = header(m, name);
+        if (given ? !says_the_same(m->req->arena, given, value) : needs_header(m, value))
+            return mismatch(m, name);
+    }
     return NULL;
+}
+
+const struct error *mcp_message_check_params(const struct mcp_message *m, const cJSON *schema)
+{
+    return m->is_modern ? check_params(m, schema, json_get(m->params, "arguments")) : NULL;
 }
 
 static const struct error *read_modern(struct mcp_message *m, const cJSON *meta)
@@ -153,4 +172,13 @@ const struct error *mcp_message_read(struct mcp_message *m, const cJSON *json)
         return initializes ? mismatch(m, VERSION_HEADER) : &mcp_invalid_meta;
     /* `initialize` negotiates in its body, whatever its header says. */
     return !version || initializes || mcp_is_legacy(version) ? NULL : unsupported(m, version);
+}
+
+/* Private, since a shared cache may give a public result to other users. */
+void mcp_allow_caching(struct mcp_message *m, int64_t ttl_ms)
+{
+    if (m->is_modern) {
+        json_add(m->req->arena, m->result, J_INT("ttlMs", ttl_ms));
+        json_add(m->req->arena, m->result, J_TEXT("cacheScope", "private"));
+    }
 }

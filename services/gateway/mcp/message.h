@@ -28,7 +28,13 @@ struct mcp_message {
 /* Fills in the first half. Whatever fails, a readable id is kept for the error. */
 const struct error *mcp_message_read(struct mcp_message *message, const cJSON *json) MUST_CHECK;
 
-/* If a modern message calls this tool by name, its Mcp-Param-* headers must repeat the arguments
- * that the tool's schema marks. `message` may be NULL. */
-const struct error *mcp_message_check_mirror(const struct mcp_message *message,
-                                             const cJSON *definition) MUST_CHECK;
+/* Of a modern tools/call: each argument that the schema mirrors must equal its Mcp-Param-* header.
+ */
+const struct error *mcp_message_check_params(const struct mcp_message *message,
+                                             const cJSON *schema) MUST_CHECK;
+
+/* A list that is out of date does no harm, since each call is checked anew. */
+#define MCP_CACHE_TTL_MS 60000
+
+/* Says in a modern result for how long the client may keep it. */
+void mcp_allow_caching(struct mcp_message *message, int64_t ttl_ms);

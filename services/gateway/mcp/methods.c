@@ -3,15 +3,15 @@
 #include "services/gateway/guard/visibility.h"
 #include "services/gateway/mcp/bare_call.h"
 #include "services/gateway/mcp/cancellation.h"
+#include "services/gateway/mcp/instructions.h"
+#include "services/gateway/mcp/item_call.h"
+#include "services/gateway/mcp/item_lists.h"
 #include "services/gateway/mcp/logging.h"
 #include "services/gateway/mcp/session.h"
 #include "services/gateway/mcp/subscriptions.h"
 #include "services/gateway/mcp/tasks.h"
 #include "services/gateway/mcp/tool_call.h"
 #include "services/gateway/upstream/answers.h"
-
-/* A list that is out of date does no harm, since each call is checked anew. */
-#define CACHE_TTL_MS 60000
 
 enum era {
     LEGACY = 1,
@@ -32,24 +32,18 @@ static const cJSON *server_info(const struct mcp_message *m)
                 J_TEXT("title", config_of(m->req)->name), J_TEXT("version", TENANTGATE_VERSION));
 }
 
-static cJSON *describe_server(const struct mcp_message *m, const char *revision)
+static void describe_server(struct mcp_message *m, const char *revision)
 {
+    int64_t ttl_ms = MCP_CACHE_TTL_MS;
     struct arena *arena = m->req->arena;
     cJSON *capabilities = JSON(arena, J_VALUE("tools", json_new_object(arena)));
 
+    mcp_items_advertise(m, capabilities);
     mcp_tasks_advertise(m, revision, capabilities);
     mcp_subscriptions_advertise(m, capabilities);
-    return JSON(arena, J_VALUE("capabilities", capabilities),
-                J_TEXT("instructions", m->caller->endpoint->instructions));
-}
-
-/* Private, since a shared cache may give a public result to other users. */
-static void allow_caching(struct mcp_message *m, int64_t ttl_ms)
-{
-    if (m->is_modern) {
-        json_add(m->req->arena, m->result, J_INT("ttlMs", ttl_ms));
-        json_add(m->req->arena, m->result, J_TEXT("cacheScope", "private"));
-    }
+    m->result = JSON(arena, J_VALUE("capabilities", capabilities),
+                     J_TEXT("instructions", mcp_instructions(m, &ttl_ms)));
+    mcp_allow_caching(m, ttl_ms);
 }
 
 static const struct error *initialize(struct mcp_message *m)
@@ -61,7 +55,7 @@ static const struct error *initialize(struct mcp_message *m)
     if (!asked)
         return error_say(arena, &mcp_invalid_params, "initialize needs a protocolVersion.");
     session_begin(m);
-    m->result = describe_server(m, agreed);
+    describe_server(m, agreed);
     json_add(arena, m->result, J_TEXT("protocolVersion", agreed));
     json_add(arena, m->result, J_VALUE("serverInfo", server_info(m)));
     return NULL;
@@ -69,9 +63,8 @@ static const struct error *initialize(struct mcp_message *m)
 
 static const struct error *discover(struct mcp_message *m)
 {
-    m->result = describe_server(m, MCP_MODERN);
+    describe_server(m, MCP_MODERN);
     json_add(m->req->arena, m->result, J_LIST("supportedVersions", mcp_revisions));
-    allow_caching(m, CACHE_TTL_MS);
     return NULL;
 }
 
@@ -90,13 +83,13 @@ static const struct error *list_tools(struct mcp_message *m)
     if (*json_get_text_or(m->params, "cursor", ""))
         return error_say(m->req->arena, &mcp_invalid_params,
                          "The cursor is not valid: the list has one page.");
-    call.failure = visibility_list(&call, &visible);
+    call.failure = visibility_list_offered(&call, &visible);
     if (call.failure)
         return bare_call_refuse(m, &call);
     tools = catalog_list(gateway_of(m->req)->catalog, call.arena, m->caller->endpoint, visible,
                          eras_of(m) & NEWEST_LEGACY);
     m->result = JSON(m->req->arena, J_RAW("tools", tools));
-    allow_caching(m, visibility_lifetime_ms(&call, CACHE_TTL_MS));
+    mcp_allow_caching(m, visibility_lifetime_ms(&call, MCP_CACHE_TTL_MS));
     return NULL;
 }
 
@@ -107,6 +100,12 @@ static const struct {
 } methods[] = {
     {"tools/call", LEGACY | MODERN, mcp_call_tool},
     {"tools/list", LEGACY | MODERN, list_tools},
+    {"prompts/get", LEGACY | MODERN, mcp_get_prompt},
+    {"prompts/list", LEGACY | MODERN, mcp_list_prompts},
+    {"resources/read", LEGACY | MODERN, mcp_read_resource},
+    {"resources/list", LEGACY | MODERN, mcp_list_resources},
+    {"resources/templates/list", LEGACY | MODERN, mcp_list_templates},
+    {"completion/complete", LEGACY | MODERN, mcp_complete},
     {"initialize", LEGACY, initialize},
     {"ping", LEGACY, ping},
     {"server/discover", MODERN, discover},

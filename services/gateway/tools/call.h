@@ -27,11 +27,11 @@ struct call {
         const char *own_uri; /* the upstream's, once a resource is found */
         const char *typed;   /* the name of the argument to complete */
     } item;                  /* unless the purpose is CALL_TOOL */
-    bool is_wrapped;       /* it came through use_tool */
-    bool is_for_task;      /* the gateway makes it, to follow or cancel a task */
-    bool may_wait_at_link; /* the user is at the link right now */
-    bool is_counted;       /* against the rate limits, by this call or one that it repeats */
-    int64_t deadline_ms;   /* clients give up on a call after about a minute */
+    bool is_wrapped;         /* it came through use_tool */
+    bool is_for_task;        /* the gateway makes it, to follow or cancel a task */
+    bool may_wait_at_link;   /* the user is at the link right now */
+    bool is_counted;         /* against the rate limits, by this call or one that it repeats */
+    int64_t deadline_ms;     /* clients give up on a call after about a minute */
     struct {
         const cJSON *responses; /* the client's, to what an upstream asked in the last round */
         const cJSON *state;     /* the upstream's, from that round */
@@ -97,6 +97,19 @@ struct call {
     bool hands_back_key;
     const cJSON *details; /* those fields of an error body that the operator allows */
 };
+
+static inline const char *call_method(const struct call *call)
+{
+    static const char *const methods[] = {
+        [CALL_TOOL] = "tools/call",
+        [CALL_PROMPT] = "prompts/get",
+        [CALL_READ] = "resources/read",
+        [CALL_SUBSCRIBE] = "resources/subscribe",
+        [CALL_COMPLETE] = "completion/complete",
+    };
+
+    return methods[call->purpose];
+}
 
 /* For the audit log and metrics. */
 static inline const char *call_outcome(const struct call *call, const struct error *error)

@@ -20,3 +20,17 @@ const struct error *items_find_resource(struct call *call, const char *uri,
  * refusal is either returned or in call->failure, as with pipeline_run(). mcp/item_call.h words
  * both for the client. */
 const struct error *items_admit_subscription(struct call *call, const char *uri) MUST_CHECK;
+
+/* Makes the call one for the item that the client knows by `key`. */
+void items_aim(struct call *call, enum call_purpose purpose, enum mcp_kind kind, const char *key);
+
+/* Stages. */
+const struct error *items_find(struct call *call);
+/* Once a hook has replaced the arguments: a new URI must still belong to the same entry. */
+const struct error *items_follow_arguments(struct call *call);
+const struct error *items_check_completion(struct call *call);
+/* Gives an empty list where the upstream has no completions, or may not be asked for them. */
+const struct error *items_complete_alone(struct call *call);
+
+/* The params of the request to the upstream, which for a tool are as for a prompt. */
+cJSON *items_upstream_params(const struct call *call);

@@ -22,6 +22,7 @@
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/http_request.h"
 #include "services/gateway/tools/idempotency.h"
+#include "services/gateway/tools/items.h"
 #include "services/gateway/tools/paging.h"
 #include "services/gateway/tools/result.h"
 #include "services/gateway/tools/retries.h"
@@ -62,6 +63,8 @@ static const struct error *find_tool(struct call *call)
 {
     const char *name;
 
+    if (call->purpose != CALL_TOOL)
+        return items_find(call);
     TRY(visibility_find(call, call->name, &call->tool));
     if (call->tool)
         return NULL;
@@ -77,10 +80,12 @@ static const struct error *find_tool(struct call *call)
                      name);
 }
 
-/* Not sooner, or the refusal would tell of a hidden tool. */
-static const struct error *check_mirror(struct call *call)
+/* Only once the tool is known to be visible, or a refusal would give a hidden one away. */
+static const struct error *check_param_headers(struct call *call)
 {
-    return mcp_message_check_mirror(call->message, call->tool->definition);
+    if (!call->message || call->is_wrapped || call->is_for_task)
+        return NULL;
+    return mcp_message_check_params(call->message, json_get(call->tool->definition, "inputSchema"));
 }
 
 static const struct error *check_scope(struct call *call)
@@ -96,6 +101,8 @@ static const struct error *validate(struct call *call)
     struct buf problems = buf_new(call->arena);
     struct schema_report report;
 
+    if (call->purpose == CALL_COMPLETE)
+        return items_check_completion(call);
     if (schema_check(call->tool->input_schema, call->arena, idempotency_arguments(call), &report))
         return NULL;
     for (const struct schema_problem *p = report.problems; p < report.problems + report.count; p++)
@@ -113,6 +120,7 @@ static const struct error *ask_hooks(struct call *call)
     if (call->arguments == given)
         return NULL;
     TRY(validate(call));
+    TRY(items_follow_arguments(call));
     return rules_check_call(call);
 }
 
@@ -151,14 +159,14 @@ static const struct error *send_to_backend(struct call *call)
 
 typedef const struct error *stage(struct call *call);
 
-/* The caller was authenticated before any of these. The first refusal ends the call. */
+/* The caller was authenticated before any of these. The first refusal or result ends the call. */
 /* clang-format off */
 static stage *const tool_stages[] = {
     controls_check_caller,
     watch_admit_caller,
     keep_earlier_refusal,
     find_tool,
-    check_mirror,
+    check_param_headers,
     controls_check_tool,
     drift_admit,
     check_scope,
@@ -183,6 +191,48 @@ static stage *const tool_stages[] = {
     NULL,
 };
 
+/* A client sends these by itself as a person types, so they are no loop. */
+static stage *const completion_stages[] = {
+    controls_check_caller,
+    watch_admit_caller,
+    find_tool,
+    controls_check_tool,
+    drift_admit,
+    watch_admit_tool,
+    validate,
+    standing_check,
+    tenants_check_membership,
+    rules_check_call,
+    items_complete_alone,
+    ask_hooks,
+    bind_resolve,
+    build_request,
+    credential_obtain,
+    recheck_before_sending,
+    isolation_admit,
+    drift_recheck,
+    send_to_backend,
+    NULL,
+};
+
+static stage *const subscription_stages[] = {
+    controls_check_caller,
+    watch_admit_caller,
+    find_tool,
+    controls_check_tool,
+    drift_admit,
+    watch_admit_tool,
+    standing_check,
+    tenants_check_membership,
+    rules_check_call,
+    ask_hooks,
+    bind_resolve,
+    build_request,
+    credential_obtain,
+    recheck_before_sending,
+    NULL,
+};
+
 static stage *const search_stages[] = {
     controls_check_caller,
     watch_admit_caller,
@@ -192,6 +242,15 @@ static stage *const search_stages[] = {
     NULL,
 };
 /* clang-format on */
+
+static stage *const *stages_of(const struct call *call)
+{
+    if (call->purpose == CALL_COMPLETE)
+        return completion_stages;
+    if (call->purpose == CALL_SUBSCRIBE)
+        return subscription_stages;
+    return search_is_called(call) ? search_stages : tool_stages;
+}
 
 /* A failure can hold the backend's words too, so each of these sees every call that was sent. */
 static const struct error *take_reply(struct call *call, const struct error *error)
@@ -209,7 +268,7 @@ static bool is_for_the_client(const struct error *error)
 {
     return error_is(error, &mcp_invalid_params) || error_is(error, &error_insufficient_scope) ||
            error_is(error, &error_invalid_token) || error_is(error, &error_no_memory) ||
-           error_is(error, &mcp_header_mismatch);
+           error_is(error, &mcp_unknown_resource) || error_is(error, &mcp_header_mismatch);
 }
 
 /* Neither arguments nor results are logged, nor messages, which quote arguments. */
@@ -217,6 +276,8 @@ static void record(const struct call *call, const struct error *error, int64_t e
 {
     const struct tool *tool = call->tool;
     const char *outcome = call_outcome(call, error);
+    /* A backend may have thousands of resources. */
+    const char *label = call->purpose == CALL_TOOL ? tool->name : call_method(call);
     /* The log line is written last, when the call's own arena may be gone. */
     const char *cause =
         error && error->cause ? str_copy(call->req->arena, str_of(error->cause)) : NULL;
@@ -224,8 +285,7 @@ static void record(const struct call *call, const struct error *error, int64_t e
     request_note(call->req, LOG_TEXT("tool", tool->name));
     request_note(call->req, LOG_TEXT("outcome", outcome));
     request_note(call->req, LOG_TEXT("outcome_cause", cause));
-    metric_add(&tool_calls, LIST(tool->backend->name, tool->name, text_lower(call->arena, outcome)),
-               1);
+    metric_add(&tool_calls, LIST(tool->backend->name, label, text_lower(call->arena, outcome)), 1);
     metric_observe_us(&tool_duration, LIST(tool->backend->name), elapsed_us);
     if (error && failure_is_a_fault(error))
         metric_add(&tool_faults, LIST(tool->backend->name), 1);
@@ -243,14 +303,17 @@ const struct error *pipeline_refuse(struct call *call, const struct error *refus
 const struct error *pipeline_run(struct call *call)
 {
     int64_t started_us = clock_us();
-    stage *const *next = search_is_called(call) ? search_stages : tool_stages;
+    stage *const *next = stages_of(call);
     const struct error *error = NULL;
 
-    while (!error && *next)
+    while (!error && !call->upstream.result && *next)
         error = (*next++)(call);
     isolation_leave(call, error);
     if (call->was_sent)
         error = take_reply(call, error);
+    /* These are the client's doing and not the agent's, so they suspend nobody. */
+    if (call->purpose == CALL_COMPLETE || call->purpose == CALL_SUBSCRIBE)
+        call->is_violation = false;
     watch_finish(call, error);
     audit_call_end(call, error, clock_us() - started_us);
     if (call->tool)

@@ -136,7 +136,7 @@ static const struct error *search(struct call *call, struct search_hits *out)
     bool *visible;
 
     TRY(validate(call, &mode->search_tool));
-    TRY(visibility_list(call, &visible)); /* the index has the catalog's order */
+    TRY(visibility_list_offered(call, &visible)); /* the index has the catalog's order */
     for (size_t i = 0; i < index->entry_count; i++)
         visible[i] = visible[i] && (finds_writes || !index->entries[i].tool->writes);
     TRY(search_rank(call->arena, index, visible, json_get_text_or(call->arguments, "query", ""),

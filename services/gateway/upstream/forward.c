@@ -3,6 +3,7 @@
 #include "services/gateway/mcp/cancellation.h"
 #include "services/gateway/mcp/events.h"
 #include "services/gateway/tools/failures.h"
+#include "services/gateway/tools/items.h"
 #include "services/gateway/upstream/relay.h"
 #include "services/gateway/upstream/response.h"
 
@@ -24,15 +25,14 @@ static struct mcp_request request_for(const struct link *link, const cJSON *meta
 {
     const struct call *call = link->call;
     const struct tool *tool = call->tool;
-    cJSON *params = JSON(call->arena, J_VALUE("name", json_get(tool->binding, "name")),
-                         J_VALUE("arguments", call->arguments));
+    cJSON *params = items_upstream_params(call);
 
     if (mcp_is_modern(&link->server)) {
         json_add(call->arena, params, J_VALUE("inputResponses", call->round.responses));
         json_add(call->arena, params, J_VALUE("requestState", call->round.state));
     }
     return (struct mcp_request){
-        .method = "tools/call",
+        .method = call_method(call),
         .params = params,
         .meta = meta,
         .input_schema = json_get(tool->definition, "inputSchema"),

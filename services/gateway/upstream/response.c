@@ -57,6 +57,9 @@ static const struct error *explain_error(const struct link *link, const cJSON *e
     if (code == URL_ELICITATION_REQUIRED)
         return explain_link(call, error);
     TRY(refusal ? refusal : guess_refusal(link, error));
+    if (call->purpose == CALL_READ && (code == mcp_error_code(&mcp_unknown_resource) ||
+                                       code == mcp_error_code(&mcp_invalid_params)))
+        return &failure_not_found;
     if (code == mcp_error_code(&mcp_invalid_params))
         return &failure_invalid_argument;
     return error_say(call->arena, &failure_upstream_error, "%s%s", failure_upstream_error.message,
