@@ -11,7 +11,7 @@ import { Computer } from './support/cli-client.js';
 import { expectStatus } from './support/http.js';
 import { eventually, request, signIn, startStack } from './support/index.js';
 import { LOCK_CREDENTIAL, startAuthorizationServer, startProtectedUpstream } from './support/oauth-upstream.js';
-import { assertConnected, assertErrorPage, expireGrant, grantsOf, linkFrom, PROVIDER_CALLBACK, whoIs, withQuery } from './support/trips.js';
+import { assertConnected, assertErrorPage, expireGrant, grantsOf, linkFrom, OWNED, PROVIDER_CALLBACK, whoIs, withQuery } from './support/trips.js';
 import { startUpstream } from './support/upstream.js';
 
 const LOOPBACK = ['127.0.0.0/8', '::1/128'];
@@ -28,9 +28,7 @@ const oauthUpstreams = {
   notes: await startProtectedUpstream(modern),
 };
 const { docs, wiki, walled, notes } = oauthUpstreams;
-const echo = await startUpstream({
-  tools: [{ name: 'headers', run: (args, { headers }) => JSON.stringify(headers) }],
-});
+const echo = await startUpstream({ tools: [{ name: 'ping', run: () => '{}' }] });
 
 const backends = {
   partner: { mcp: remote.mcpUrl, title: 'Partner Reports', auth: { oauth: {} }, private_networks: LOOPBACK, trust_hints: true },
@@ -110,8 +108,7 @@ test('lock signs the operator in to a second Tenantgate, and pins its provider',
 test('two users link their own accounts at a second Tenantgate, refresh, and unlink', async () => {
   const TOOL = 'partner_get_current_user';
   const liveConnections = async (login) => {
-    const sql = `SELECT 1 FROM gateway.access_tokens JOIN gateway.connections AS c ON c.id = connection_id
-                 JOIN gateway.users AS u ON u.id = c.user_id WHERE subject = $1 AND ended_at IS NULL`;
+    const sql = `SELECT 1 FROM gateway.connections WHERE ${OWNED} AND end_reason IS NULL`;
     return (await remote.sql(sql, [login])).length;
   };
   // Both stacks are on localhost, and so would share cookies in one browser.
@@ -135,7 +132,7 @@ test('two users link their own accounts at a second Tenantgate, refresh, and unl
   assert.match(JSON.stringify(workspaces), /team-blue/);
   assert.equal(Number((await partnerGrant()).version), Number(before.version) + 1);
 
-  assert.ok((await liveConnections('carol')) > 0);
+  assert.equal(await liveConnections('carol'), 1);
   const account = await erin.browser.open(`${stack.url}/account?source=main`);
   assert.match(account.text, /Linked accounts.*Partner Reports/);
   const form = account.forms.find(({ fields }) => fields.some(([, value]) => value === before.id));
@@ -216,12 +213,13 @@ test('a client is registered again only when its server has forgotten it', async
   const forged = withQuery(await callbackFor(frank, 'wiki'), { code: undefined, error: 'invalid_client' });
   assertErrorPage(await frank.browser.open(forged), 502, 'connect_failed');
   await allowReview();
-  assert.equal((await dora.mcp.value('wiki_grant')).clientId, first.client_id);
+  expectStatus(await askBroker('flows', await flowOf(frank, 'wiki')), 200);
   assert.equal(registrationsOf('wiki').length, 1);
 
   // A refresh finds out.
   shared.clients.delete(first.client_id);
   shared.accessTokens.clear();
+  await allowReview();
   assertConnected(await connect(dora, 'wiki'));
   const [, second] = registrationsOf('wiki');
   assert.equal((await dora.mcp.value('wiki_grant')).clientId, second.client_id);
@@ -248,20 +246,21 @@ test('a server that disowns every client is not asked again and again', async (t
 });
 
 test('a secret, a bound header, an assertion and a delegated token each reach an upstream', async () => {
-  const keyed = await dora.mcp.value('keyed_headers');
-  assert.deepEqual([keyed['x-api-key'], keyed['x-user'], keyed.authorization], ['shared-key', 'dora', undefined]);
-  assert.equal((await erin.mcp.value('keyed_headers'))['x-user'], 'erin');
-
-  // The gateway takes credentials out of results, so these are read at the upstream.
-  async function bearerSent({ mcp }, tool) {
-    await mcp.value(tool);
-    return /^Bearer (.+)/.exec(echo.received('tools/call').at(-1).headers.authorization)[1];
+  async function headersSent({ mcp }, backend) {
+    await mcp.value(`${backend}_ping`);
+    return echo.received('tools/call').at(-1).headers;
   }
+  const bearerSent = async (who, backend) => /^Bearer (.+)/.exec((await headersSent(who, backend)).authorization)[1];
+
+  const keyed = await headersSent(dora, 'keyed');
+  assert.deepEqual([keyed['x-api-key'], keyed['x-user'], keyed.authorization], ['shared-key', 'dora', undefined]);
+  assert.equal((await headersSent(erin, 'keyed'))['x-user'], 'erin');
+
   const keys = createLocalJWKSet((await request(`${stack.url}/.well-known/jwks.json`)).json);
-  const { payload } = await jwtVerify(await bearerSent(dora, 'signed_headers'), keys, { issuer: stack.url, audience: 'echo' });
+  const { payload } = await jwtVerify(await bearerSent(dora, 'signed'), keys, { issuer: stack.url, audience: 'echo' });
   assert.equal(payload.sub, 'dora');
 
-  const bearer = await bearerSent(erin, 'delegated_headers');
+  const bearer = await bearerSent(erin, 'delegated');
   const me = await request(`${stack.env.STACK_REPORT_API_URL}/api/me`, { bearer });
   assert.equal(expectStatus(me, 200).user_id, 'erin');
 });
