@@ -13,6 +13,9 @@ struct user_source {
     } verifier;
 };
 
+/* Before the name of a backend, that of its own provider. No configured name has a dot. */
+#define UPSTREAM_PROVIDER_PREFIX "mcp."
+
 struct provider {
     const char *name;
     const char *title;

@@ -4,8 +4,6 @@
 #include "common/config/sections.h"
 #include "common/http/url.h"
 
-/* No configured name has a dot. */
-#define NAME_PREFIX "mcp."
 #define LOCK_MEMORY (32 * LOCK_MAX_BYTES)
 
 void read_upstream_provider(struct reader *r, const struct config *config, struct backend *backend,
@@ -13,7 +11,7 @@ void read_upstream_provider(struct reader *r, const struct config *config, struc
 {
     const cJSON *entry = json_get(json_get(r->document->root, "backends"), backend->name);
     const cJSON *oauth = json_get(json_get(entry, "auth"), "oauth");
-    const char *name = text_format(r->arena, NAME_PREFIX "%s", backend->name);
+    const char *name = text_format(r->arena, UPSTREAM_PROVIDER_PREFIX "%s", backend->name);
     const char *callback = text_format(r->arena, "/auth/callback/%s", name);
 
     *out = (struct provider){

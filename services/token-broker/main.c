@@ -49,6 +49,12 @@ static const struct error *setup(struct service *service, struct arena *arena)
                                       .context = &broker,
                                       .interval_ms = REVOKE_INTERVAL_MS,
                                   }));
+    TRY(service_run_task(service, (struct task){
+                                      .name = "revoking at upstreams",
+                                      .step = revocations_retry_upstreams,
+                                      .context = &broker,
+                                      .interval_ms = REVOKE_INTERVAL_MS,
+                                  }));
     return service_listen_internal(
         service,
         (struct listener){.routes = broker_routes, .app = &broker, .threads = BROKER_THREADS});

@@ -158,22 +158,33 @@ const struct error *revocations_attempt(struct request *req)
     return respond_json(req, 200, JSON(req->arena, J_TEXT("outcome", outcome)));
 }
 
-const struct error *revocations_retry(void *context, struct arena *arena)
+static const struct error *retry(const struct broker *broker, struct arena *arena,
+                                 bool at_upstreams)
 {
     static const char sql[] =
         TAKE_WHERE("id = (SELECT id FROM broker.revocations WHERE due_at <= now()"
+                   " AND starts_with(provider, '" UPSTREAM_PROVIDER_PREFIX "') = $1"
                    " ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)");
-    const struct broker *broker = context;
     struct db db = {.pool = broker->pool, .arena = arena};
 
     for (int done = 0; done < RETRIES_PER_STEP && !service_is_draining(); done++) {
         const PGresult *taken;
         const char *outcome;
 
-        TRY(db_query(&db, sql, SQL_NO_ARGS, &taken));
+        TRY(db_query(&db, sql, SQL_ARGS(at_upstreams ? "true" : "false"), &taken));
         if (!rows_count(taken))
             break;
         TRY(attempt(broker, &db, taken, &outcome));
     }
     return NULL;
+}
+
+const struct error *revocations_retry(void *context, struct arena *arena)
+{
+    return retry(context, arena, false);
+}
+
+const struct error *revocations_retry_upstreams(void *context, struct arena *arena)
+{
+    return retry(context, arena, true);
 }

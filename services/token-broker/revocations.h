@@ -30,7 +30,9 @@ const struct error *revocations_add_unwanted(struct vault *vault,
 /* {id} -> {outcome}. The first attempt, for a person who is waiting to hear. */
 const struct error *revocations_attempt(struct request *req);
 
-/* A task step; its context is the broker. */
+/* Task steps, whose context is the broker. MCP servers' providers have their own, so that one which
+ * hangs holds up none of the operator's. */
 const struct error *revocations_retry(void *context, struct arena *arena);
+const struct error *revocations_retry_upstreams(void *context, struct arena *arena);
 
 void revocations_declare_metrics(const struct provider *provider);

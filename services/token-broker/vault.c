@@ -44,11 +44,14 @@ static struct identity identity_in_row(const PGresult *rows, size_t row)
 }
 
 /* A plain server is called whatever the config says, so it is known by where its tokens are sent.
- */
+ * An MCP server's is known by all that the lock pins of it. */
 const char *vault_server_of(struct arena *arena, const struct provider *provider)
 {
     const struct issuer *issuer = &provider->client.issuer;
 
+    if (provider->backend)
+        return text_format(arena, "%s %s %s %s", issuer->url, issuer->authorize_url,
+                           issuer->token_url, str_of(issuer->revocation_url).data);
     return issuer_is_plain(issuer) ? text_format(arena, "%s %s", issuer->url, issuer->token_url)
                                    : issuer->url;
 }

@@ -131,6 +131,24 @@ test('the config and the lock reach their ConfigMaps unchanged', async () => {
   assert.equal(objects.one('ConfigMap', 'lock').data['tenantgate.lock'], PRODUCTION.lock);
 });
 
+test('a backend with oauth takes the lock to three services, and its secret to one', async () => {
+  const readers = (objects) => SERVICES.filter((name) => envOf(objects, name).TENANTGATE_LOCK);
+  const withClient = (id) =>
+    withConfig(({ backends }) => {
+      const oauth = { client_id: id, client_secret: { env: 'DOCS_SECRET' } };
+      backends.docs = { mcp: 'https://docs.example.com', auth: { oauth }, lock_auth: { secret: { env: 'LISTER' } } };
+      backends.open = { mcp: 'https://open.example.com', auth: 'none' };
+    });
+  const objects = await render(withClient('gateway'));
+  assert.deepEqual(readers(production), ['gateway']);
+  assert.deepEqual(readers(objects), ['gateway', 'token-broker', 'user-verifier']);
+  for (const name of readers(objects))
+    assert.deepEqual(podOf(objects, name).spec.volumes.at(-1), podOf(production, 'gateway').spec.volumes.at(-1));
+  const { DOCS_SECRET, LISTER } = holdersIn(objects);
+  assert.deepEqual([DOCS_SECRET, LISTER], [['token-broker'], undefined]);
+  await assert.rejects(render(withClient({ env: 'DOCS_ID' })), /Set DOCS_ID under common.env/);
+});
+
 test('a big lock comes from a volume', async () => {
   const source = { persistentVolumeClaim: { claimName: 'locks' } };
   const objects = await renderWith({ lock: '', lockVolume: { source, path: 'v7.lock' } });

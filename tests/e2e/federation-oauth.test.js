@@ -180,6 +180,18 @@ test('a gateway whose lock has another resource gets no token', async () => {
   expectStatus(await ask(wiki.url), 503);
 });
 
+test('a revocation that is left to the background reaches the pinned endpoint', async () => {
+  const who = await person('grace');
+  assertConnected(await connect(who, 'docs'));
+  const { user_id: user } = await flowOf(who, 'docs');
+  const { access_token: token } = (await askBroker('tokens', await flowOf(who, 'docs'), { as: 'GATEWAY' })).json;
+  assert.ok(shared.accessTokens.has(token));
+  expectStatus(await askBroker('grants/erase', { user_id: user }, { as: 'GATEWAY' }), 200);
+  await stack.sql('UPDATE broker.revocations SET due_at = now()');
+  await eventually(async () => (await stack.sql('SELECT 1 FROM broker.revocations')).length === 0);
+  assert.ok(!shared.accessTokens.has(token));
+});
+
 test('a callback must name the pinned issuer', async () => {
   const callback = await callbackFor(erin, 'wiki');
   for (const iss of [modern.issuer, undefined])
@@ -260,9 +272,9 @@ test('a secret, a bound header, an assertion and a delegated token each reach an
   const { payload } = await jwtVerify(await bearerSent(dora, 'signed'), keys, { issuer: stack.url, audience: 'echo' });
   assert.equal(payload.sub, 'dora');
 
-  const bearer = await bearerSent(erin, 'delegated');
+  const bearer = await bearerSent(await person('bob'), 'delegated');
   const me = await request(`${stack.env.STACK_REPORT_API_URL}/api/me`, { bearer });
-  assert.equal(expectStatus(me, 200).user_id, 'erin');
+  assert.equal(expectStatus(me, 200).user_id, 'bob');
 });
 
 test('no gateway token has gone to any upstream', () => {

@@ -45,6 +45,9 @@ function newProvider(server) {
       issue(codes.get(code), client, resource),
     exchangeRefreshToken: async (client, token, scopes, resource) =>
       issue(refreshTokens.get(token), client, resource),
+    async revokeToken(client, { token }) {
+      for (const tokens of [server.accessTokens, refreshTokens]) tokens.delete(token);
+    },
   };
 }
 
@@ -64,7 +67,7 @@ export async function startAuthorizationServer(metadata = {}) {
   };
   const unlimited = { rateLimit: false };
   const options = {
-    ...{ provider: newProvider(server), issuerUrl, tokenOptions: unlimited },
+    ...{ provider: newProvider(server), issuerUrl, tokenOptions: unlimited, revocationOptions: unlimited },
     ...{ authorizationOptions: unlimited, clientRegistrationOptions: unlimited },
   };
   app.use(({ path }, response, next) => {

@@ -29,7 +29,8 @@ static const struct error *load(struct arena *arena, enum config_reader reader, 
                                 const char *to)
 {
     const char *path = unit_file("c.yaml", text_replace(arena, config_text, from, to));
-    const char *lock = "{'version': 1, 'config_hash': 'HASH', 'backends': {'docs': {'oauth': PINS}}}";
+    const char *lock =
+        "{'version': 1, 'config_hash': 'HASH', 'backends': {'docs': {'oauth': PINS}}}";
     const char *hash;
 
     setenv("SECRET", "hush", 1);
@@ -48,7 +49,8 @@ static const struct provider *docs(void)
 TEST(a_backend_with_oauth_has_a_provider_of_its_own_from_the_lock)
 {
     ASSERT_OK(load(arena, CONFIG_FOR_VERIFIER, "", ""));
-    ASSERT(docs() == config_provider(config, "mcp.docs") && docs() == config->endpoints->providers[0]);
+    ASSERT(docs() == config_provider(config, "mcp.docs") &&
+           docs() == config->endpoints->providers[0]);
     ASSERT_TEXT(docs()->title, "Docs");
     ASSERT_TEXT(docs()->client.redirect_uri, "https://mcp.example.com/auth/callback/mcp.docs");
     ASSERT_TEXT(docs()->client.issuer.token_url, "https://id.example.net/token");
