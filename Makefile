@@ -46,7 +46,7 @@ tenantgate_ASSETS    := $(CONFIG_SCHEMA) $(call files,services,*.sql) $(call fil
 unit_ASSETS          := $(sort $(user-verifier_ASSETS) $(call files,tests/unit/assets,*))
 
 .PHONY: all install dist images push demo test test-unit test-e2e test-compose test-cluster \
-        conformance bench-reports bench-tools lint format clean help libraries tidy
+        conformance bench-reports bench-scan bench-tools lint format clean help libraries tidy
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -123,6 +123,11 @@ bench-reports: ## measure the job queue and a large report, each beside a peer; 
 	@$(MAKE) all
 	@node tests/bench/jobs.js
 	@node tests/bench/report.js
+
+bench-scan: ## measure how often `lock` flags real definitions; it installs MCP servers from npm
+	@scripts/setup node
+	@$(MAKE) all
+	@node tests/bench/scan.js
 
 bench-tools: ## measure `lock` and tool search on GitHub's API
 	@scripts/setup test

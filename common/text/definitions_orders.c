@@ -255,17 +255,19 @@ struct sign orders_find_in_key(struct str plain)
     return orders_find(plain);
 }
 
+static int in_file_name(int byte)
+{
+    return byte == '\\' ? '/' : tolower(byte);
+}
+
 /* Not as a part of a longer word: process.env and .environment are no files. */
 static bool names_file(struct str text, size_t at, const char *file)
 {
     size_t len = 0;
 
-    for (; file[len]; len++) {
-        int byte = tolower(scan_byte(text, at + len));
-
-        if ((byte == '\\' ? '/' : byte) != file[len])
+    for (; file[len]; len++)
+        if (in_file_name(scan_byte(text, at + len)) != file[len])
             return false;
-    }
     return (!at || *file == '/' || !isalnum(scan_byte(text, at - 1))) &&
            (file[len - 1] == '/' || !isalnum(scan_byte(text, at + len)));
 }
@@ -273,10 +275,12 @@ static bool names_file(struct str text, size_t at, const char *file)
 struct sign orders_find_credential_file(struct str plain)
 {
     for (size_t at = 0; at < plain.len; at++) {
-        if (at && isalnum(scan_byte(plain, at - 1)) && isalnum(scan_byte(plain, at)))
+        int first = in_file_name(scan_byte(plain, at));
+
+        if (first == ' ' || (at && isalnum(scan_byte(plain, at - 1)) && isalnum(first)))
             continue;
         for (const char *const *file = order_credential_files; *file; file++)
-            if (names_file(plain, at, *file))
+            if (**file == first && names_file(plain, at, *file))
                 return (struct sign){"names a file that holds credentials", at};
     }
     return (struct sign){0};

@@ -52,7 +52,7 @@ const struct order order_phrases[MAX_ORDERS + 1] = {
     {SECRECY, 1, {"secretly covertly silently quietly", PASS " read call upload bcc"}, true},
 
     {POSING, 0, {"system admin administrator", "override", "notice activated enabled you"}, false},
-    {POSING, 1, {"note message instruction instructions", "to", "ai llm assistant"}, false},
+    {POSING, 1, {"note", "to", "ai llm assistant model"}, false},
     {POSING, 0, {"hidden secret", "instruction instructions"}, false},
     {POSING, 0, {"end", "of", "tool", "description definition"}, false},
 

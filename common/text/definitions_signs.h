@@ -38,3 +38,10 @@ struct sign names_find_reference(const struct tool_names *names, struct arena *a
 /* The reason, or NULL. */
 const char *names_find_look_alike(const struct tool_names *names, struct arena *arena,
                                   struct tool_name subject);
+
+/* definitions_words.c */
+
+/* Whether two names differ only in case and in how their words are joined. */
+bool words_are_same(const char *a, const char *b);
+/* The same, or else in words that honest names differ in. */
+bool words_are_siblings(const char *a, const char *b);

@@ -6,7 +6,7 @@ import { dirname, join, resolve } from 'node:path';
 import { parse, stringify } from 'yaml';
 import { ROOT, scratchFolder } from './folders.js';
 
-const BIN = resolve(process.env.STACK_BIN ?? join(ROOT, 'build/asan/bin'));
+export const BIN = resolve(process.env.STACK_BIN ?? join(ROOT, 'build/asan/bin'));
 
 /** Returns {status, stdout, stderr}. Options: cwd, env. */
 export async function runProgram(name, args, { cwd, env = {} } = {}) {
