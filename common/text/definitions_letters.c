@@ -155,6 +155,7 @@ static size_t width_of(int32_t blank)
 
 struct sign letters_find_padding(struct str text)
 {
+    bool is_in_table = false; /* Markdown's, whose cells are padded up to the next bar */
     size_t start = 0;
     size_t width = 0;
 
@@ -163,12 +164,12 @@ struct sign letters_find_padding(struct str text)
 
         if (letters_is_blank(code)) {
             width += width_of(code);
+            is_in_table = is_in_table && code == ' ';
             continue;
         }
-        /* A Markdown table pads its cells. */
-        if (width >= MAX_PADDING &&
-            (code != '|' || (at < text.len && !isspace(scan_byte(text, at)))))
+        if (width >= MAX_PADDING && !(is_in_table && code == '|'))
             return (struct sign){"pushes text out of sight with white space", start};
+        is_in_table = is_in_table || code == '|';
         start = at;
         width = 0;
     }
