@@ -59,6 +59,7 @@ extern const struct command audit_commands[];
 extern const struct command client_commands[];
 extern const struct command explain_commands[];
 extern const struct command doctor_commands[];
+extern const struct command egress_commands[];
 extern const struct command init_commands[];
 extern const struct command lock_commands[];
 extern const struct command report_commands[];

@@ -45,6 +45,7 @@ static const struct section {
 } sections[] = {
     {"Setting up", init_commands, ""},
     {"Setting up", lock_commands, ""},
+    {"Setting up", egress_commands, ""},
     {"Setting up", doctor_commands, ""},
     {"Setting up", core_commands, ""},
     {"Using an MCP server", client_commands,

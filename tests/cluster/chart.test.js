@@ -374,3 +374,61 @@ test('only administrators reach the admin API, and with it off nobody holds its 
   assert.deepEqual(await gatewayWith(true), [[{ port: 8081 }], ['gateway']]);
   assert.deepEqual(await gatewayWith(false), [[], undefined]);
 });
+
+/** The production values with what `tenantgate egress` prints for their config, and `more`. */
+async function renderEgress(t, more, changeConfig = () => {}) {
+  const values = withConfig((config) => {
+    const hook = (url) => ({ url, secret: { env: 'HOOK_SECRET' }, at: ['pre'] });
+    config.hooks = {
+      address: hook('https://192.0.2.7:8443'),
+      name: hook('https://hooks.example.com:9443'),
+      service: hook('http://policy.security.svc'),
+    };
+    changeConfig(config);
+  });
+  const folder = scratchFolder('egress');
+  t.after(() => fs.rmSync(folder, { recursive: true }));
+  fs.writeFileSync(join(folder, 'tenantgate.yaml'), values.config);
+  fs.writeFileSync(join(folder, 'tenantgate.lock'), values.lock);
+  const { networkPolicy } = parse(await run(CLI, ['egress', '--config', join(folder, 'tenantgate.yaml')]));
+  return render({ ...values, networkPolicy: { ...networkPolicy, ...more } });
+}
+
+/** A service's rules for all but the release's own pods, as "peer:port". */
+function egressOf(objects, component) {
+  const nameOf = ({ ipBlock, namespaceSelector }) =>
+    ipBlock?.except ? 'public' : (ipBlock?.cidr ?? namespaceSelector.matchLabels['kubernetes.io/metadata.name']);
+  return objects
+    .one('NetworkPolicy', component)
+    .spec.egress.filter(({ to }) => !to?.[0].podSelector)
+    .map(({ to, ports }) => `${to ? nameOf(to[0]) : 'any'}:${ports?.[0].port ?? 'any'}`);
+}
+
+test('the values from `tenantgate egress` replace the broad rules', needsCli, async (t) => {
+  const objects = await renderEgress(t, {
+    podPorts: { idp: 3000 },
+    moreHosts: { userVerifier: [{ cidr: '10.20.0.0/16', port: 443 }] },
+  });
+  const stores = ['any:53', 'any:5432', 'any:6379'];
+  const derived = ['192.0.2.7/32:8443', 'public:9443', 'security:any', 'public:443'];
+  assert.deepEqual(egressOf(objects, 'gateway'), [...stores, ...derived]);
+  assert.deepEqual(egressOf(objects, 'token-broker'), ['any:53', 'any:5432', 'apps:3000']);
+  assert.deepEqual(egressOf(objects, 'user-verifier'), ['any:53', 'apps:3000', '10.20.0.0/16:443']);
+  assert.deepEqual(egressOf(objects, 'report-api'), egressOf(production, 'report-api'));
+  assert.deepEqual(callsAllowedBy(objects), callsAllowedBy(production));
+  assert.deepEqual(objects.all('CiliumNetworkPolicy'), []);
+  await assert.rejects(renderEgress(t, { moreHosts: { gateway: [{ port: 443 }] } }), /moreHosts/);
+  await assert.rejects(renderEgress(t, { internet: [] }), /internet/);
+});
+
+test('with Cilium, names are matched and no plain rule lets the same traffic by', needsCli, async (t) => {
+  const more = { cilium: { enabled: true }, moreHosts: { gateway: [{ host: '*.example.net', port: 443 }] } };
+  const objects = await renderEgress(t, more, (config) => (config.oauth = { metadata_documents: false }));
+  assert.deepEqual(egressOf(objects, 'gateway'), ['any:5432', 'any:6379', '192.0.2.7/32:8443', 'security:any']);
+  assert.deepEqual(objects.all('CiliumNetworkPolicy').map(componentOf), ['gateway']);
+  const { endpointSelector, egress: [dns, ...names] } = objects.one('CiliumNetworkPolicy', 'gateway').spec;
+  assert.deepEqual(endpointSelector, objects.one('NetworkPolicy', 'gateway').spec.podSelector);
+  assert.deepEqual(dns.toPorts[0].rules, { dns: [{ matchPattern: '*' }] });
+  const rule = (match, port) => ({ toFQDNs: [match], toPorts: [{ ports: [{ port, protocol: 'TCP' }] }] });
+  assert.deepEqual(names, [rule({ matchName: 'hooks.example.com' }, '9443'), rule({ matchPattern: '*.example.net' }, '443')]);
+});

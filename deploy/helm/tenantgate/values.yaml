@@ -180,6 +180,26 @@ networkPolicy:
     # MCP clients' metadata documents and keys.
     clientDocuments:
       - ports: [{port: 443}]
+  # What `tenantgate egress` prints, under gateway, tokenBroker and userVerifier. For a service that
+  # is here, it takes the place of the last three lists above.
+  hosts: {}
+  # Your additions, in the same form: {gateway: [{cidr: 10.20.0.0/16, port: 443}]}
+  moreHosts: {}
+  # The pods' port behind a Service that those name: {api.billing.svc: 8080}. Otherwise any is allowed.
+  podPorts: {}
+  # The peers that stand for `internet`, and without Cilium for each name outside the cluster.
+  internet:
+    - ipBlock:
+        cidr: 0.0.0.0/0
+        except: [0.0.0.0/8, 10.0.0.0/8, 100.64.0.0/10, 127.0.0.0/8, 169.254.0.0/16, 172.16.0.0/12,
+                 192.0.0.0/24, 192.168.0.0/16, 198.18.0.0/15, 224.0.0.0/3]
+    - ipBlock: {cidr: "2000::/3"}
+  # Enforces those names, with a CiliumNetworkPolicy for each service that has some.
+  cilium:
+    enabled: false
+    # The cluster's DNS pods. For those services, this takes the place of to.dns.
+    dns:
+      - matchLabels: {k8s:io.kubernetes.pod.namespace: kube-system, k8s:k8s-app: kube-dns}
 
 monitoring:
   serviceMonitor:
