@@ -46,6 +46,7 @@ static bool looks_private(const struct url *url, const char *host)
 static const struct error *locate(const struct survey *s, const char *text, const char *pattern,
                                   struct url *url, struct destination *out)
 {
+    *out = (struct destination){0};
     if (url_parse(s->arena, text, url) && url_is_http(url) &&
         egress_locate(s->arena, url, pattern, out))
         return NULL;

@@ -183,8 +183,14 @@ static struct cleaning read_cleaning(struct reader *r, const cJSON *cleaning)
     };
 }
 
-static void read_limits(const struct config *config, const cJSON *limits, struct backend *backend)
+static void read_limits(struct reader *r, const struct config *config, const cJSON *limits,
+                        struct backend *backend)
 {
+    if (json_get_int_or(limits, "seconds", 0) > config->limits.call_seconds)
+        reader_fail(
+            r, json_get(limits, "seconds"),
+            "every call ends at limits.call_seconds, which is %d; raise that, or lower this",
+            config->limits.call_seconds);
     backend->limits.seconds =
         (int)json_get_int_or(limits, "seconds", config->limits.backend_seconds);
     backend->limits.concurrent_calls = (int)json_get_int_or(limits, "concurrent_calls", 0);
@@ -214,7 +220,7 @@ void read_backend(struct reader *r, const struct config *config, const cJSON *en
         .cleaning = read_cleaning(r, json_get(entry, "cleaning")),
     };
     read_upstream(r, entry, backend);
-    read_limits(config, json_get(entry, "limits"), backend);
+    read_limits(r, config, json_get(entry, "limits"), backend);
     read_auth(r, config, json_get(entry, "auth"), backend);
     check_profile(r, backend, profile);
     /* The other services need not be told where the backends are. */

@@ -105,21 +105,22 @@ static const struct error *setup(struct service *service, struct arena *arena)
                                       .context = &gateway,
                                       .interval_ms = SWEEP_INTERVAL_MS,
                                   }));
+    /* Before the parts, which share out its threads. */
+    TRY(service_listen_public(service, (struct listener){
+                                           .routes = gateway_public_routes,
+                                           .app = &gateway,
+                                           .threads = PUBLIC_THREADS,
+                                           .request_memory = gateway.request_memory,
+                                       }));
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         TRY(parts[i](service, arena, &gateway));
-    TRY(service_listen_internal(
+    return service_listen_internal(
         service, (struct listener){
                      .routes = router_join(arena, ROUTES(gateway_internal_routes, approval_routes,
                                                          account_routes, admin_routes, audit_routes,
                                                          explain_routes)),
                      .app = &gateway,
-                     .request_memory = gateway.request_memory}));
-    return service_listen_public(service, (struct listener){
-                                              .routes = gateway_public_routes,
-                                              .app = &gateway,
-                                              .threads = PUBLIC_THREADS,
-                                              .request_memory = gateway.request_memory,
-                                          });
+                     .request_memory = gateway.request_memory});
 }
 
 int main(int argc, char **argv)

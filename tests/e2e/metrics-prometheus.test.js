@@ -11,8 +11,15 @@ import {
 import { eventually, request, SERVICES, signIn, startStack } from './support/index.js';
 import { A_REPORT } from './support/oauth-server.js';
 import { expireGrant, newMember } from './support/trips.js';
+import { startUpstream } from './support/upstream.js';
 
-const stack = await startStack();
+const upstream = await startUpstream({ tools: [{ name: 'look' }] });
+const stack = await startStack({
+  overlay: {
+    backends: { docs: { mcp: upstream.url, auth: 'none' } },
+    endpoints: { default: { tools: ['reports/*', 'docs/*'] } },
+  },
+});
 const prometheus = await startPrometheus(stack);
 after(() => prometheus.stop());
 

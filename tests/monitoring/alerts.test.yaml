@@ -291,3 +291,100 @@ tests:
             exp_annotations:
               summary: "A report has waited more than 5 minutes for a worker."
               runbook: docs/monitoring.md#tenantgatereportswaiting
+
+  - name: a circuit that is open for one user, or briefly, is quiet
+    interval: 1m
+    input_series:
+      - series: tenantgate_backend_circuits_open{job="tenantgate", namespace="quiet", backend="docs", scope="one_user"}
+        values: 1x10
+      - series: tenantgate_backend_circuits_open{job="tenantgate", namespace="quiet", backend="docs", scope="everyone"}
+        values: 0x8 1 0
+      - series: tenantgate_backend_circuits_open{job="tenantgate", namespace="loud", backend="docs", scope="everyone"}
+        values: 0x5 1x5
+    alert_rule_test:
+      - {eval_time: 6m, alertname: TenantgateCircuitOpen, exp_alerts: []}
+      - eval_time: 10m
+        alertname: TenantgateCircuitOpen
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: loud, backend: docs}
+            exp_annotations:
+              summary: "Calls to docs are refused, because it keeps failing."
+              runbook: docs/monitoring.md#tenantgatecircuitopen
+
+  - name: one user over their share is quiet, and a full backend fires
+    interval: 1m
+    input_series:
+      - series: tenantgate_backend_refusals_total{job="tenantgate", namespace="quiet", backend="docs", reason="share"}
+        values: 0+50x20
+      - series: tenantgate_backend_refusals_total{job="tenantgate", namespace="quiet", backend="docs", reason="full"}
+        values: 0x10 2x10
+      - series: tenantgate_backend_refusals_total{job="tenantgate", namespace="loud", backend="docs", reason="full"}
+        values: 0+5x20
+    alert_rule_test:
+      - {eval_time: 4m, alertname: TenantgateBackendFull, exp_alerts: []}
+      - eval_time: 15m
+        alertname: TenantgateBackendFull
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: loud, backend: docs}
+            exp_annotations:
+              summary: "Calls to docs are refused, because too many are under way."
+              runbook: docs/monitoring.md#tenantgatebackendfull
+
+  - name: a quarantine fires at once
+    interval: 1m
+    input_series:
+      - series: tenantgate_upstream_quarantined{job="tenantgate", namespace="quiet", backend="docs"}
+        values: 0x10
+      - series: tenantgate_upstream_quarantined{job="tenantgate", namespace="loud", backend="docs"}
+        values: 0x4 1x5
+    alert_rule_test:
+      - {eval_time: 4m, alertname: TenantgateUpstreamChanged, exp_alerts: []}
+      - eval_time: 5m
+        alertname: TenantgateUpstreamChanged
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: loud, backend: docs}
+            exp_annotations:
+              summary: "Definitions of docs differ from the lock, and are quarantined."
+              runbook: docs/monitoring.md#tenantgateupstreamchanged
+
+  - name: a tool that is missing during a deployment is quiet, and one that stays away fires
+    interval: 1m
+    input_series:
+      - series: tenantgate_upstream_missing{job="tenantgate", namespace="quiet", backend="docs"}
+        values: 0x14 1x5 0x5
+      - series: tenantgate_upstream_missing{job="tenantgate", namespace="loud", backend="docs"}
+        values: 1x25
+    alert_rule_test:
+      - {eval_time: 14m, alertname: TenantgateUpstreamIncomplete, exp_alerts: []}
+      - eval_time: 20m
+        alertname: TenantgateUpstreamIncomplete
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: loud, backend: docs}
+            exp_annotations:
+              summary: "docs no longer offers all that the lock has of it."
+              runbook: docs/monitoring.md#tenantgateupstreamincomplete
+
+  - name: checks that fail now and then are quiet, and so are none; only failures fire
+    interval: 1m
+    input_series:
+      - series: tenantgate_upstream_checks_total{job="tenantgate", namespace="quiet", backend="docs", outcome="failed"}
+        values: 0+1x120
+      - series: tenantgate_upstream_checks_total{job="tenantgate", namespace="quiet", backend="docs", outcome="ok"}
+        values: 0x20 1x40 2x40 3x20
+      - series: tenantgate_upstream_checks_total{job="tenantgate", namespace="idle", backend="docs", outcome="failed"}
+        values: 0x120
+      - series: tenantgate_upstream_checks_total{job="tenantgate", namespace="idle", backend="docs", outcome="ok"}
+        values: 0x120
+      - series: tenantgate_upstream_checks_total{job="tenantgate", namespace="loud", backend="docs", outcome="failed"}
+        values: 0x10 1+1x110
+      - series: tenantgate_upstream_checks_total{job="tenantgate", namespace="loud", backend="docs", outcome="ok"}
+        values: 0+1x10 10x110
+    alert_rule_test:
+      - {eval_time: 80m, alertname: TenantgateUpstreamUnchecked, exp_alerts: []}
+      - eval_time: 110m
+        alertname: TenantgateUpstreamUnchecked
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: loud, backend: docs}
+            exp_annotations:
+              summary: "docs cannot be checked against the lock."
+              runbook: docs/monitoring.md#tenantgateupstreamunchecked

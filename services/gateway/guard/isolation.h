@@ -4,6 +4,7 @@
 #include "common/service/service.h"
 #include "services/gateway/tools/call.h"
 
+/* The public listener must have been asked for, since the caps derive from its threads. */
 const struct error *isolation_start(struct service *service, struct arena *arena,
                                     struct gateway *gateway);
 

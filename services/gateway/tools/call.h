@@ -69,6 +69,7 @@ struct call {
         int64_t error_code;                 /* of its JSON-RPC error; 0 if it sent none */
         const cJSON *required_capabilities; /* that the client lacks */
         bool asks_for_input;                /* so reply.json holds only inputRequests */
+        bool has_asked;                     /* mid-call, so it may be waiting for the person */
         const cJSON *state;                 /* for the next round */
         cJSON *binaries;                    /* see upstream/content.h */
         cJSON *result;                      /* for the client; it stands in for `result` */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/percent.h"
+#include "services/gateway/guard/isolation.h"
 #include "services/gateway/tools/bind.h"
 #include "services/gateway/tools/credential.h"
 #include "services/gateway/tools/failures.h"
@@ -99,8 +100,13 @@ static const struct error *parse(const struct call *fetch, const char *json, con
 
 static const struct error *ask(struct call *fetch)
 {
+    const struct error *error;
+
     TRY(credential_obtain(fetch));
-    return http_backend_call(fetch);
+    TRY(isolation_admit(fetch));
+    error = http_backend_call(fetch);
+    isolation_leave(fetch, error);
+    return error;
 }
 
 /* A person who is connecting has no connection yet, and gets the backend's word of this moment. */

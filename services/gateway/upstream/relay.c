@@ -157,6 +157,7 @@ static const struct error *ask_client(struct relay *relay, const cJSON *message)
                           J_VALUE("method", json_get(request, "method")),
                           J_VALUE("params", json_get(request, "params")))))
         return cannot_ask(call, "the client has gone");
+    call->upstream.has_asked = true;
     allow_time_to_answer(relay);
     return NULL;
 }

@@ -62,6 +62,58 @@ groups:
           summary: "{{ $value | humanizePercentage }} of tool calls to {{ $labels.backend }} fail."
           runbook: docs/monitoring.md#tenantgatetoolcallsfailing
 
+      # One user can open a circuit for themselves, so that scope wakes nobody.
+      - alert: TenantgateCircuitOpen
+        expr: |
+          max by (namespace, backend) (tenantgate_backend_circuits_open{job="tenantgate", scope="everyone"}) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Calls to {{ $labels.backend }} are refused, because it keeps failing."
+          runbook: docs/monitoring.md#tenantgatecircuitopen
+
+      - alert: TenantgateBackendFull
+        expr: |
+          sum by (namespace, backend) (increase(tenantgate_backend_refusals_total{job="tenantgate", reason="full"}[5m])) >= 5
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Calls to {{ $labels.backend }} are refused, because too many are under way."
+          runbook: docs/monitoring.md#tenantgatebackendfull
+
+      - alert: TenantgateUpstreamChanged
+        expr: |
+          max by (namespace, backend) (tenantgate_upstream_quarantined{job="tenantgate"}) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "Definitions of {{ $labels.backend }} differ from the lock, and are quarantined."
+          runbook: docs/monitoring.md#tenantgateupstreamchanged
+
+      - alert: TenantgateUpstreamIncomplete
+        expr: |
+          max by (namespace, backend) (tenantgate_upstream_missing{job="tenantgate"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.backend }} no longer offers all that the lock has of it."
+          runbook: docs/monitoring.md#tenantgateupstreamincomplete
+
+      # An upstream that nobody calls may have no checks at all, which is no fault.
+      - alert: TenantgateUpstreamUnchecked
+        expr: |
+          sum by (namespace, backend) (increase(tenantgate_upstream_checks_total{job="tenantgate", outcome="failed"}[1h])) > 0
+          unless sum by (namespace, backend) (increase(tenantgate_upstream_checks_total{job="tenantgate", outcome="ok"}[1h])) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.backend }} cannot be checked against the lock."
+          runbook: docs/monitoring.md#tenantgateupstreamunchecked
+
       # Anyone can bring about the other outcomes, by making up a callback.
       - alert: TenantgateSignInsFailing
         expr: |
