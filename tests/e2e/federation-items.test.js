@@ -44,13 +44,13 @@ const offering = (side) => ({
         inputResponses?.answer?.content.name ??
         inputRequired({ inputRequests: { answer: inputRequired.elicit({ message: 'Who?', requestedSchema: FORM }) } }),
     },
-    { name: 'staff only' },
+    { name: 'staff' },
   ],
   resources: [
     { name: 'notes', uri: 'file:///notes', title: 'Notes', description: 'The notes.', run: () => `${side} notes` },
     { name: 'notes', uri: 'file:///old/notes', run: () => `${side} old notes` },
     { name: 'logo', uri: 'file:///logo', run: () => ({ contents: [{ uri: 'file:///logo', blob: DATA }] }) },
-    { name: 'salaries', uri: 'file:///pub/salaries' },
+    { name: 'Our (new) salaries', uri: 'file:///pub/salaries' },
     { name: 'draft', uri: 'file:///pub/draft' },
   ],
   templates: [
@@ -91,7 +91,7 @@ const overlay = {
     bare: { user_source: 'main', tools: ['new/*'] },
   },
   rules: [
-    { name: 'staff', effect: 'hide', tools: ['old/prompt:old_staff_only', 'old/resource:old_salaries', 'old/resource:old_vault'] },
+    { name: 'staff', effect: 'hide', tools: ['old/prompt:old_staff', 'old/resource:old_Our_new_salaries', 'old/resource:old_vault'] },
     { name: 'not-bob', effect: 'hide', tools: ['new/*'], when: [forBob] },
     { name: 'root', effect: 'deny', tools: ['old/prompt:old_greet'], when: [{ field: 'arguments.who', operator: 'equals', value: 'root' }] },
     { name: 'keys', effect: 'deny', tools: ['old/resource:old_public'], when: [{ field: 'arguments.uri', operator: 'matches', value: '*.key' }, { field: 'arguments.uri', operator: 'exists' }] },
@@ -99,7 +99,7 @@ const overlay = {
   ],
   hooks: { policy: { url: hook.url, secret: { env: 'HOOK_SECRET' }, at: ['access', 'pre', 'post'], tools: ['new/*'], cache_seconds: 0 } },
   audit: { arguments: 'full' },
-  approvals: { required: ['new/prompt:new_staff_only'] },
+  approvals: { required: ['new/prompt:new_staff'] },
   watching: { loop_calls: 10 },
   limits: { result_characters: 1000 },
 };
@@ -219,14 +219,14 @@ test('no prompt or resource is a tool', async () => {
 test("a prompt's arguments are checked against the lock, and by rules", async () => {
   await mcp.result('prompts/get', { name: 'old_greet', arguments: { who: 'Ann', mood: 'glad' } });
   const sent = upstreams.old.received('prompts/get').length;
-  for (const [args, reason] of [[{}, /who/], [{ who: 1 }, /who must be a string/], [{ who: 'Ann', more: '' }, /more/], [[], /an object/]]) {
+  for (const [args, reason] of [[{}, /who/], [{ who: 1 }, /who must be of type "string"/], [{ who: 'Ann', more: '' }, /more/], [[], /an object/]]) {
     const { code, message } = await errorOf(mcp, 'prompts/get', { name: 'old_greet', arguments: args });
     assert.equal(code, -32602);
     assert.match(message, reason);
   }
   assert.equal(await failureOf(mcp, 'prompts/get', greet('old', 'root')), 'DENIED_BY_RULE');
   assert.equal(await failureOf(mcp, 'resources/read', { uri: 'old+file:///pub/a.key' }), 'DENIED_BY_RULE');
-  assert.deepEqual(await errorOf(mcp, 'prompts/get', { name: 'old_staff only' }), { code: -32602, message: 'Unknown prompt: old_staff only' });
+  assert.deepEqual(await errorOf(mcp, 'prompts/get', { name: 'old_staff' }), { code: -32602, message: 'Unknown prompt: old_staff' });
   assert.equal(upstreams.old.received('prompts/get').length, sent);
 });
 
@@ -318,10 +318,8 @@ test('kill switches stop an item or its backend, and resources that share a name
   }
 });
 
-test('typing is no loop and leaves no record, and a completion has at most 100 values', async () => {
+test('typing is no loop and is audited only when it fails, and a completion has at most 100 values', async () => {
   const complete = async (caller, params) => (await caller.result('completion/complete', params)).completion;
-  const recorded = (await audited('completion.complete')).filter(({ outcome }) => outcome === 'OK');
-  assert.deepEqual(recorded, []);
   for (let i = 0; i < 12; i++) await complete(mcp, { ...typing('old', 'same'), context: { arguments: { mood: 'glad' } } });
   const { ref, context } = upstreams.old.received('completion/complete').at(-1).body.params;
   assert.deepEqual([ref.name, context], ['greet', { arguments: { mood: 'glad' } }]);
@@ -332,6 +330,10 @@ test('typing is no loop and leaves no record, and a completion has at most 100 v
   assert.deepEqual(upstreams.bulk.received('completion/complete'), []);
   assert.match((await errorOf(mcp, 'completion/complete', { ...typing('old', ''), argument: { name: 'x', value: '' } })).message, /has no argument x/);
   assert.match((await errorOf(narrow, 'completion/complete', typing('new', ''))).message, /^Unknown prompt/);
+
+  const outcomes = async () => (await audited('completion.complete')).map(({ outcome }) => outcome);
+  await eventually(async () => (await outcomes()).includes('invalid_params'));
+  assert.ok(!(await outcomes()).includes('OK'));
 });
 
 test('a prompt may ask for input, and its failure carries a link', async () => {
@@ -342,7 +344,7 @@ test('a prompt may ask for input, and its failure carries a link', async () => {
   assert.equal(blocksOf(await caller.result('prompts/get', { name: 'new_ask', ...again }))[0].text, 'Ann');
   assert.match((await errorOf(caller, 'prompts/get', { name: 'old_ask', ...again })).message, /does not belong/);
 
-  const { message, data } = await errorOf(await client(LEGACY), 'prompts/get', { name: 'new_staff only' });
+  const { message, data } = await errorOf(await client(LEGACY), 'prompts/get', { name: 'new_staff' });
   assert.equal(data.error.code, 'APPROVAL_REQUIRED');
   assert.ok(message.includes(data.error.approval_url));
 });
