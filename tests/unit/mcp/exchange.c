@@ -181,3 +181,15 @@ TEST_EACH(what_is_no_message_is_an_error, faults)
     ASSERT_ERROR(receive(arena), *row->kind, "");
     ASSERT(!message);
 }
+
+TEST(messages_share_a_limit_on_values)
+{
+    size_t values_left = 5; /* each notice has 3 */
+
+    aim_at_mock(arena, MCP_MODERN);
+    server.values_left = &values_left;
+    begin(arena);
+    mock_send(mock, STREAM_HEAD NOTICE NOTICE);
+    ASSERT_OK(receive(arena));
+    ASSERT_ERROR(receive(arena), error_http_too_large, "too many JSON values");
+}
