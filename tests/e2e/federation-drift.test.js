@@ -126,7 +126,8 @@ test('no client ever sees a changed description, until it is locked and deployed
   const seen = () => [...alice.all, ...finder.all].flatMap(({ transcript }) => transcript).concat(pages).join();
 
   await t.test('before the gateway knows, clients get the locked text', async () => {
-    await eventually(() => news.listeners() === 2);
+    // One check is at start, and one when the gateway's own stream has opened.
+    await onBoth(async (replica) => (await checks('news', 'ok', replica)) === 2);
     // Checks are held up from here, so that nothing is found early.
     let open;
     const gate = new Promise((resolve) => (open = resolve));
@@ -269,9 +270,8 @@ test('every kind of definition is pinned at any depth, and the last of many noti
 });
 
 test('a release restores what was reverted, and what still differs is quarantined again', async () => {
-  const listed = async () => JSON.parse(await tenantgate('quarantines', 'list', '--backend', 'deep', '--json'));
   deep.tools[0].inputSchema = nested('A row.');
-  const { id } = (await listed()).find(({ name }) => name === 'schema');
+  const [id] = (await tenantgate('quarantines', 'list', '--backend', 'deep')).match(/^\S+(?= +deep +tool +schema )/m);
   await tenantgate('quarantines', 'release', id);
   await onBoth(async (replica) => (await outcome(alice.at(replica), 'deep_schema')) === 'OK');
   const [{ actor, detail }] = await events('admin.quarantine.release', 'deep');

@@ -36,9 +36,13 @@ const struct error *check_init(struct quarantines *quarantines, struct arena *ar
 const struct error *check_run(const struct checked *upstream, struct mcp_server server,
                               struct arena *arena, int64_t deadline_ms, struct check *out)
 {
+    out->releases = quarantine_releases(upstream->quarantine);
     server = mcp_for_survey(server, arena, upstream->backend->upstream->allows_sampling);
     TRY(mcp_survey(&server, arena, deadline_ms, &out->survey));
     TRY(pins_compare(&upstream->pins, arena, &out->survey, &out->comparison));
+    /* The survey may be from before the revert that led to a release. */
+    if (!check_still_counts(upstream, out->releases))
+        return NULL;
     for (size_t i = 0; i < upstream->pins.count; i++) {
         const struct pinned *item = &upstream->pins.items[i];
         const char *found = out->comparison.found[i];
@@ -47,6 +51,11 @@ const struct error *check_run(const struct checked *upstream, struct mcp_server 
             quarantine_impose(upstream->quarantine, item, found);
     }
     return NULL;
+}
+
+bool check_still_counts(const struct checked *upstream, uint64_t releases)
+{
+    return releases == quarantine_releases(upstream->quarantine);
 }
 
 void check_count(const struct checked *upstream, bool is_ok)

@@ -16,6 +16,7 @@ struct checked {
 };
 
 struct check {
+    uint64_t releases; /* when it began */
     struct mcp_survey survey;
     struct comparison comparison;
 };
@@ -24,9 +25,13 @@ const struct error *check_init(struct quarantines *quarantines, struct arena *ar
                                const struct gateway *gateway, const struct backend *backend,
                                struct checked *out) MUST_CHECK;
 
-/* Quarantines what has changed. A failure changes nothing, and leaves only the survey's status. */
+/* Quarantines what has changed. A failure changes nothing, and leaves only `releases` and the
+ * survey's status. */
 const struct error *check_run(const struct checked *upstream, struct mcp_server server,
                               struct arena *arena, int64_t deadline_ms,
                               struct check *out) MUST_CHECK;
+
+/* Whether nothing has been released since a check began. If something has, another check is due. */
+bool check_still_counts(const struct checked *upstream, uint64_t releases);
 
 void check_count(const struct checked *upstream, bool is_ok);

@@ -64,21 +64,21 @@ static const struct error *check_if_due(void *context, struct arena *arena)
 {
     struct shared_checks *checks = context;
     const struct backend *backend = checks->upstream->backend;
-    uint64_t releases = quarantine_releases(checks->upstream->quarantine);
+    bool is_wanted = checks->has_notice || !check_still_counts(checks->upstream, checks->releases);
     int64_t interval_ms = (int64_t)backend->upstream->recheck_seconds * 1000;
     const struct error *error;
     struct check check;
 
     if (service_is_draining() ||
-        !pace_is_due(&checks->pace, clock_ms(), checks->has_notice || releases != checks->releases))
+        !pace_is_due(&checks->pace, clock_ms(), is_wanted))
         return NULL;
     /* Before the survey, so that a notice which comes during it leads to another. */
     checks->has_notice = false;
-    checks->releases = releases;
     error = check_run(checks->upstream, checks->server, arena,
                       clock_ms() + (int64_t)backend->limits.seconds * 1000, &check);
     if (service_is_draining())
         return NULL;
+    checks->releases = check.releases;
     if (!error)
         take_result(checks, &check);
     report(checks, error);

@@ -80,7 +80,7 @@ static bool lists(const struct result *result, size_t index)
 static bool is_current(const struct user_checks *checks, const struct call *call,
                        const struct result *result, size_t index)
 {
-    if ((uint64_t)result->releases != quarantine_releases(checks->upstream->quarantine))
+    if (!check_still_counts(checks->upstream, (uint64_t)result->releases))
         return false;
     return lists(result, index) || (str_is(result->connection_id, call->caller->connection_id) &&
                                     clock_ms() - result->checked_ms < CHECK_MISSING_MS);
@@ -107,14 +107,13 @@ static const struct error *survey(const struct user_checks *checks, struct link 
 {
     const struct checked *upstream = checks->upstream;
     struct buf text = buf_new(link->call->arena);
-    uint64_t releases = quarantine_releases(upstream->quarantine);
     struct check check;
     const struct error *error = check_run(upstream, link->server, scratch, deadline_ms, &check);
 
     if (error)
         return explain(checks, link, error, check.survey.last.status);
     check_count(upstream, true);
-    buf_format(&text, "%lld %llu %s ", (long long)clock_ms(), (unsigned long long)releases,
+    buf_format(&text, "%lld %llu %s ", (long long)clock_ms(), (unsigned long long)check.releases,
                link->call->caller->connection_id);
     for (size_t i = 0; i < upstream->pins.count; i++)
         buf_add_str(&text, str_of(check.comparison.found[i] ? "1" : "0"));
