@@ -53,8 +53,10 @@ const struct error *mcp_ask(const struct mcp_server *server, struct arena *arena
     if (!error)
         error = await_response(&exchange, deadline_ms, &response);
     (error ? mcp_hang_up : mcp_finish)(&exchange);
-    *out = (struct mcp_answer){
-        .method = request.method, .status = exchange.status, .session = exchange.session, .bytes = exchange.bytes};
+    *out = (struct mcp_answer){.method = request.method,
+                               .status = exchange.status,
+                               .session = exchange.session,
+                               .bytes = exchange.bytes};
     TRY(error);
     out->error = json_get(response, "error");
     if (json_kind(out->error) == JSON_OBJECT)

@@ -17,7 +17,7 @@ struct mcp_server {
     const char *revision;      /* NULL until it is agreed */
     const char *session;       /* a legacy server's; may be NULL */
     size_t *values_left;       /* may be NULL; a limit over all messages, which each one lowers */
-    bool (*must_stop)(void);   /* may be NULL; ends a conversation of client.h before its deadline */
+    bool (*must_stop)(void); /* may be NULL; ends a conversation of client.h before its deadline */
 
     /* Both may be NULL. The first adds credentials to each request. The second is given each 401 or
      * 403, with its WWW-Authenticate. Such a request had no effect, so unless that fails, it goes

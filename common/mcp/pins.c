@@ -93,7 +93,8 @@ static const struct error *survey_list(const struct mcp_server *server, struct a
         return NULL;
     error = mcp_list(server, arena, kind, deadline_ms, &out->last, &items);
     /* Many servers that have resources do not know the method for templates. */
-    if (error && json_get_int_or(out->last.error, "code", 0) != mcp_error_code(&mcp_method_not_found))
+    if (error &&
+        json_get_int_or(out->last.error, "code", 0) != mcp_error_code(&mcp_method_not_found))
         return error;
     cJSON_ArrayForEach(item, items)
         json_add(arena, list, J_VALUE(NULL, json_pick(arena, item, mcp_kinds[kind].pinned)));

@@ -2,10 +2,10 @@
 
 #include "services/gateway/admin/records.h"
 
-#define QUARANTINE_RECORD                                                                  \
-    "json_build_object('id', q.id, 'backend', q.backend, 'kind', q.kind, 'name', q.name,"  \
-    " 'locked_pin', q.locked_pin, 'found_pin', q.found_pin, 'created_at', " SQL_TIME(      \
-        "q.created_at") ")"
+#define CREATED_AT SQL_TIME("q.created_at")
+#define QUARANTINE_RECORD                                                                 \
+    "json_build_object('id', q.id, 'backend', q.backend, 'kind', q.kind, 'name', q.name," \
+    " 'locked_pin', q.locked_pin, 'found_pin', q.found_pin, 'created_at', " CREATED_AT ")"
 #define RELEASED " RETURNING backend, id AS quarantine_id, kind, name, locked_pin, found_pin"
 
 const struct error *admin_list_quarantines(struct request *req)

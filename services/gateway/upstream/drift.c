@@ -75,7 +75,8 @@ static const struct pinned *item_of(const struct upstream_checks *checks, const 
 }
 
 /* Not a violation: a client's list may be from before the change. */
-static const struct error *refuse(struct call *call, const char *action, const struct error *failure)
+static const struct error *refuse(struct call *call, const char *action,
+                                  const struct error *failure)
 {
     mark(call, "lock", action, NULL);
     return failure;

@@ -163,7 +163,8 @@ const struct error *change_listener_start(struct service *service, struct arena 
     *out = ARENA_NEW(arena, struct change_listener);
     if (!*out)
         return &error_no_memory;
-    **out = (struct change_listener){.backend = backend, .server = server, .has_notice = has_notice};
+    **out =
+        (struct change_listener){.backend = backend, .server = server, .has_notice = has_notice};
     return service_run_task(service, (struct task){
                                          .name = "listening to upstreams",
                                          .step = listen_if_due,

@@ -10,7 +10,8 @@
 
 struct change_listener;
 
-/* It sets *has_notice for each notice, and for each new stream, before which it may have missed one.
+/* It sets *has_notice for each notice, and for each new stream, before which it may have missed
+ * one.
  */
 const struct error *change_listener_start(struct service *service, struct arena *arena,
                                           const struct backend *backend, struct mcp_server server,

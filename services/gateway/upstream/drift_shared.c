@@ -69,8 +69,7 @@ static const struct error *check_if_due(void *context, struct arena *arena)
     const struct error *error;
     struct check check;
 
-    if (service_is_draining() ||
-        !pace_is_due(&checks->pace, clock_ms(), is_wanted))
+    if (service_is_draining() || !pace_is_due(&checks->pace, clock_ms(), is_wanted))
         return NULL;
     /* Before the survey, so that a notice which comes during it leads to another. */
     checks->has_notice = false;

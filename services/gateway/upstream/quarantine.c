@@ -248,9 +248,10 @@ static const struct error *hand_over(struct quarantines *all, struct arena *aren
     if (all->settles_at_ms)
         all->has_news = true;
     TRY(keep(all, arena));
-    return all->has_held ? quarantine_store_let_go(
-                               &(struct db){.pool = all->gateway->pool, .arena = arena}, all->replica)
-                         : NULL;
+    return all->has_held
+               ? quarantine_store_let_go(&(struct db){.pool = all->gateway->pool, .arena = arena},
+                                         all->replica)
+               : NULL;
 }
 
 /* The service's arena goes after its last task, and the pool after this. */

@@ -3,7 +3,7 @@
 #include "services/gateway/audit/audit.h"
 
 #define HOLD_ENDS "now() + interval '" TEXT_OF(QUARANTINE_HOLD_SECONDS) " seconds'"
-#define IS_AMONG(ids) "id IN (SELECT value::uuid FROM json_array_elements_text(" ids "))"
+#define IS_AMONG_IDS "id IN (SELECT value::uuid FROM json_array_elements_text($1))"
 #define DETAIL "id AS quarantine_id, kind, name, locked_pin, found_pin"
 #define MAX_ENDED "200"
 
@@ -64,11 +64,11 @@ const struct error *quarantine_store_each(struct db *db, db_visitor *visit, void
 const struct error *quarantine_store_hold(struct db *db, const char *replica, const char *ids)
 {
     static const char sql[] =
-        "INSERT INTO gateway.quarantine_holds SELECT id, $1, " HOLD_ENDS
-        " FROM gateway.quarantines WHERE " IS_AMONG("$2") " FOR KEY SHARE"
+        "INSERT INTO gateway.quarantine_holds SELECT id, $2, " HOLD_ENDS
+        " FROM gateway.quarantines WHERE " IS_AMONG_IDS " FOR KEY SHARE"
         " ON CONFLICT (quarantine_id, replica) DO UPDATE SET expires_at = excluded.expires_at";
 
-    return db_query(db, sql, SQL_ARGS(replica, ids), NULL);
+    return db_query(db, sql, SQL_ARGS(ids, replica), NULL);
 }
 
 /* Those of replicas that crashed go too. */
@@ -84,7 +84,7 @@ static const struct error *end(const struct gateway *gateway, struct db *db, con
 {
     static const char sql[] =
         "DELETE FROM gateway.quarantines WHERE id = ANY (ARRAY("
-        " SELECT id FROM gateway.quarantines q WHERE " IS_AMONG("$1") " AND NOT EXISTS ("
+        " SELECT id FROM gateway.quarantines q WHERE " IS_AMONG_IDS " AND NOT EXISTS ("
         "  SELECT FROM gateway.quarantine_holds WHERE quarantine_id = q.id AND expires_at > now())"
         " LIMIT " MAX_ENDED " FOR UPDATE SKIP LOCKED))"
         " RETURNING backend, " DETAIL;
