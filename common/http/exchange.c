@@ -76,7 +76,7 @@ static bool takes_chunks(const struct request *req)
 static bool may_keep_alive(const struct request *req)
 {
     return client_wants_keep_alive(req) && !req->has_unread_body && !*req->exchange->draining &&
-           !connections_are_crowded(req->exchange->connections);
+           !req->reply.is_standing && !connections_are_crowded(req->exchange->connections);
 }
 
 static struct str serialize(const struct request *req, bool keep_alive)
@@ -200,7 +200,8 @@ static void record(const struct listener *listener, const struct request *req,
                               : LOG_INFO,
               "request", fields);
     metric_add(&requests_total, LIST(listener->name, route, digits), 1);
-    metric_observe_us(&request_duration, LIST(listener->name, route), elapsed_us);
+    if (!req->reply.is_standing)
+        metric_observe_us(&request_duration, LIST(listener->name, route), elapsed_us);
 }
 
 static void serve(const struct exchange *exchange, struct request *req)

@@ -166,6 +166,7 @@ static const struct error *read_piece(struct mcp_exchange *x, int wait_ms)
     const struct error *error = http_stream_read(x->stream, wait_ms, &x->piece);
     const struct http_reply *reply = http_stream_reply(x->stream);
 
+    x->bytes_read += x->piece.bytes.len;
     x->was_sent = x->was_sent || reply->sent;
     if (x->has_head || !reply->status)
         return error;

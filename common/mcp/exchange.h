@@ -42,6 +42,7 @@ struct mcp_exchange {
     int64_t retry_after_seconds;
     const char *session; /* that the reply named; may be NULL */
     size_t bytes;        /* of the messages so far */
+    size_t bytes_read;   /* of those and all else in the reply */
 
     /* Its own. */
     const struct mcp_server *server;

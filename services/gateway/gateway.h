@@ -39,7 +39,8 @@ struct gateway {
     /* For backends that are MCP servers. */
     struct cache *upstream_terms; /* their eras, and connections' sessions with them */
     struct drift *drift;
-    struct subscriptions *subscriptions;
+    struct signals *signals;
+    struct places *stream_places;
 };
 
 extern const struct route gateway_public_routes[];

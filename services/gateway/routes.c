@@ -12,11 +12,11 @@
 
 /* clang-format off */
 
-/* GET and DELETE are refused, but only after the 401 that some clients probe for. */
+/* Where GET and DELETE are refused, that is only after the 401 that some clients probe for. */
 #define MCP_ROUTES(path)                                                 \
     {"POST", path, mcp_guard, mcp_post, mcp_render_error},               \
-    {"GET", path, mcp_guard, mcp_refuse_method, mcp_render_error},       \
-    {"DELETE", path, mcp_guard, mcp_refuse_method, mcp_render_error},    \
+    {"GET", path, mcp_guard, mcp_get, mcp_render_error},                 \
+    {"DELETE", path, mcp_guard, mcp_delete, mcp_render_error},           \
     {"OPTIONS", path, cors_allow_listed, cors_preflight, mcp_render_error}
 
 /* These read no cookie, so any page may call them. Where it matters, the handler authenticates

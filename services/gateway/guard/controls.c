@@ -191,6 +191,13 @@ const struct error *controls_check_tool(struct call *call)
     return error_if_arena_failed(call->arena);
 }
 
+bool controls_tool_is_off(const struct call *call)
+{
+    struct lookup in = lookup_in(call->req, call->arena);
+
+    return is_off(in, "backend", call->tool->backend->name) || is_off(in, "tool", call->tool->name);
+}
+
 bool controls_only_read(const struct request *req, const struct caller *caller)
 {
     return only_reads(lookup_in(req, req->arena), caller);

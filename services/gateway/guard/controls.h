@@ -12,6 +12,9 @@ const struct error *controls_check_caller(struct call *call);
 
 const struct error *controls_check_tool(struct call *call);
 
+/* Whether a switch covers the call's tool or its backend. It marks nothing. */
+bool controls_tool_is_off(const struct call *call);
+
 /* Whether the caller's tenant allows only reads. It reads only memory. */
 bool controls_only_read(const struct request *req, const struct caller *caller);
 

@@ -10,4 +10,7 @@ const struct error *mcp_set_log_level(struct mcp_message *m);
  * ask the database, so wait until there is a message to judge. */
 const char *logging_level(const struct mcp_message *m);
 
+/* A legacy client that has chosen no level gets every message. */
+const char *logging_legacy_level(const char *chosen);
+
 bool logging_admits(const char *lowest, const char *level);

@@ -1,6 +1,9 @@
 #include "services/gateway/mcp/session.h"
 
+#include "services/gateway/mcp/wishes.h"
 #include "services/gateway/upstream/asks.h"
+#include "services/gateway/upstream/errand.h"
+#include "services/gateway/upstream/sessions.h"
 
 #define HEADER "Mcp-Session-Id"
 
@@ -46,4 +49,17 @@ void session_read(struct mcp_message *m)
         return;
     m->session = json_get_text_or(terms, "name", "");
     m->capabilities = json_get(terms, "capabilities");
+}
+
+static const struct error *end_upstream_session(struct errand *errand)
+{
+    TRY(sessions_find(&errand->call, &errand->link.server));
+    return errand_end_session(&errand->link);
+}
+
+const struct error *session_end(const struct mcp_message *m)
+{
+    TRY(wishes_forget(m));
+    errands_run(m, NULL, end_upstream_session);
+    return NULL;
 }

@@ -14,3 +14,6 @@ void session_begin(const struct mcp_message *m);
 
 /* Sets the message's session and capabilities. One that is not this caller's counts as none. */
 void session_read(struct mcp_message *m);
+
+/* Forgets the session's wishes, which ends its stream, and ends its sessions with upstreams. */
+const struct error *session_end(const struct mcp_message *m) MUST_CHECK;

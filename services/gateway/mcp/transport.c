@@ -7,9 +7,12 @@
 #include "services/gateway/identity/connections.h"
 #include "services/gateway/mcp/events.h"
 #include "services/gateway/mcp/methods.h"
+#include "services/gateway/mcp/session.h"
+#include "services/gateway/mcp/signals.h"
 #include "services/gateway/oauth/errors.h"
 #include "services/gateway/oauth/metadata.h"
 #include "services/gateway/oauth/resource.h"
+#include "services/gateway/streams/stream.h"
 #include "services/gateway/tools/call.h"
 
 #define MAX_BATCH 20
@@ -40,11 +43,42 @@ const struct error *mcp_guard(struct request *req)
     return NULL;
 }
 
-const struct error *mcp_refuse_method(struct request *req)
+/* GET and DELETE are for a legacy client's session. */
+static const struct error *read_session(struct request *req, struct mcp_message **out)
 {
+    const char *version = request_header(req, "MCP-Protocol-Version");
+    struct visit *visit = req->principal;
+    bool is_offered = session_is_offered(visit->caller.endpoint);
+
+    *out = &visit->message;
+    **out = (struct mcp_message){.req = req,
+                                 .caller = &visit->caller,
+                                 .revision = version ? version : MCP_OLDEST,
+                                 .deadline_ms = call_deadline(req)};
+    session_read(*out);
+    if (is_offered && *(*out)->session && mcp_is_legacy((*out)->revision))
+        return signals_admit(*out);
     reply_header(req, "Allow", "POST");
-    return error_say(req->arena, &error_method,
-                     "Use POST: this server has no sessions and no standing stream.");
+    return error_say(req->arena, &error_method, "Use POST: %s.",
+                     is_offered ? "GET and DELETE need the Mcp-Session-Id that initialize gave"
+                                : "this server has no sessions and no standing stream");
+}
+
+const struct error *mcp_get(struct request *req)
+{
+    struct mcp_message *m;
+
+    TRY(read_session(req, &m));
+    return stream_hold_legacy(m);
+}
+
+const struct error *mcp_delete(struct request *req)
+{
+    struct mcp_message *m;
+
+    TRY(read_session(req, &m));
+    TRY(session_end(m));
+    return respond_empty(req, 200);
 }
 
 /* Accept is often absent or wrong, so nothing is refused over it. */

@@ -1,5 +1,5 @@
-/* Streamable HTTP. A reply is always sent whole, as JSON or as a short event stream, so no request
- * holds a thread after it is answered. */
+/* Streamable HTTP. A reply is JSON, or an event stream if anything comes before the answer. Only an
+ * endpoint with upstreams has sessions and standing streams: see streams/stream.h. */
 #pragma once
 
 #include "common/http/request.h"
@@ -8,5 +8,6 @@
 const struct error *mcp_guard(struct request *req);
 
 const struct error *mcp_post(struct request *req);
-const struct error *mcp_refuse_method(struct request *req);
+const struct error *mcp_get(struct request *req);
+const struct error *mcp_delete(struct request *req);
 void mcp_render_error(struct request *req, const struct error *error);

@@ -85,7 +85,7 @@ struct call {
     struct watch_slip *watch;
     struct audit_slip *audit;
     struct isolation_slip *isolation;
-    struct cancellation *cancellation;
+    struct signal *cancellation;
 
     /* The outcome: the text of a JSON object for the model, or a failure and what goes with it. */
     const char *result;

@@ -4,6 +4,7 @@
 #include "services/gateway/guard/hooks.h"
 #include "services/gateway/mcp/events.h"
 #include "services/gateway/mcp/logging.h"
+#include "services/gateway/streams/outlet.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/upstream/answers.h"
 #include "services/gateway/upstream/asks.h"
@@ -35,12 +36,23 @@ const cJSON *relay_init(struct link *link, int64_t deadline_ms, struct relay *ou
                 J_TEXT(MCP_META("logLevel"), log_level));
 }
 
-static void notify(const struct relay *relay, const char *method, const cJSON *params)
+static bool can_send(const struct relay *relay)
+{
+    return relay->outlet || events_are_welcome(relay->link->call->message);
+}
+
+static bool send_to_client(const struct relay *relay, const cJSON *message)
 {
     struct call *call = relay->link->call;
 
-    if (params && events_are_welcome(call->message))
-        events_send(call->req, call->arena, mcp_notification(call->arena, method, params));
+    return relay->outlet ? outlet_send(relay->outlet, call->arena, message)
+                         : events_send(call->req, call->arena, message);
+}
+
+static void notify(const struct relay *relay, const char *method, const cJSON *params)
+{
+    if (params && can_send(relay))
+        send_to_client(relay, mcp_notification(relay->link->call->arena, method, params));
 }
 
 /* A post hook is there to decide what the client learns, and is shown only the result. */
@@ -66,7 +78,7 @@ static void pass_log(struct relay *relay, const char *method, const cJSON *param
 {
     struct call *call = relay->link->call;
 
-    if (!events_are_welcome(call->message) || hooks_judge_result(call))
+    if (!can_send(relay) || hooks_judge_result(call))
         return;
     if (!relay->knows_log_level)
         relay->log_level = logging_level(call->message);
@@ -142,7 +154,7 @@ static const struct error *ask_client(struct relay *relay, const cJSON *message)
 
     if (relay->link->is_across_eras)
         return asks_explain_eras(call);
-    if (!events_are_welcome(call->message))
+    if (!can_send(relay))
         return cannot_ask(call, "this client's request does not accept a stream");
     if (json_count(relay->asked) >= MAX_REQUESTS)
         return cannot_ask(call, "one call may ask only " TEXT_OF(MAX_REQUESTS) " times");
@@ -152,7 +164,7 @@ static const struct error *ask_client(struct relay *relay, const cJSON *message)
         return cannot_ask(call, "its words were withheld as suspect");
     own_id = answers_address(relay->link, id);
     json_add(arena, relay->asked, J_TEXT(json_print(arena, id), own_id));
-    if (!events_send(call->req, arena,
+    if (!send_to_client(relay,
                      JSON(arena, J_TEXT("jsonrpc", "2.0"), J_TEXT("id", own_id),
                           J_VALUE("method", json_get(request, "method")),
                           J_VALUE("params", json_get(request, "params")))))

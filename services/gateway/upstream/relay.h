@@ -6,6 +6,7 @@
 
 struct relay {
     struct link *link;
+    struct outlet *outlet;       /* of a standing stream; NULL for a call's own reply */
     int64_t deadline_ms;         /* for the response; a question to the person moves it */
     const struct error *refusal; /* of the last request that could not be passed on */
     cJSON *asked;                /* the client's ids for the upstream's, by the latter as JSON */
