@@ -22,12 +22,26 @@ const struct error *remote_open(struct arena *arena, const char *url, struct net
     return http_client_new_guarded(arena, also_allowed, &out->guarded_http);
 }
 
+const struct error *remote_open_upstream(struct arena *arena, const char *url,
+                                         struct networks also_allowed, struct remote *out)
+{
+    TRY(remote_open(arena, url, also_allowed, out));
+    out->is_upstream = true;
+    return http_client_new_for_upstream(arena, also_allowed, &out->guarded_http);
+}
+
 static bool is_on_own_host(const struct remote *remote, const struct url *url)
 {
-    bool is_own = remote->guards_own_host ? text_equal(url->origin, remote->parts.origin)
-                                          : text_equal(url->host, remote->parts.host);
+    return text_equal(url->host, remote->parts.host) ||
+           (url_is_loopback(url) && url_is_loopback(&remote->parts));
+}
 
-    return is_own || (url_is_loopback(url) && url_is_loopback(&remote->parts));
+static struct http_client *client_for(const struct remote *remote, const struct url *url)
+{
+    bool is_own = remote->is_upstream ? text_equal(url->origin, remote->parts.origin)
+                                      : is_on_own_host(remote, url);
+
+    return is_own ? remote->http : remote->guarded_http;
 }
 
 bool remote_may_name(const struct remote *remote, const char *url)
@@ -38,14 +52,15 @@ bool remote_may_name(const struct remote *remote, const char *url)
            (text_equal(parts.scheme, "https") || is_on_own_host(remote, &parts));
 }
 
-static const struct error *explain(struct arena *arena, const struct error *error)
+static const struct error *explain(const struct remote *remote, const struct error *error)
 {
+    struct arena *arena = remote->arena;
     const char *cause = str_of(error->cause).data;
 
     if (error_is(error, &error_http_forbidden))
         return error_say(arena, &error_setup,
-                         "the server points to an address that is not public, or in an allowed "
-                         "network (%s)",
+                         "the server points to an address that is not public, or in %s (%s)",
+                         remote->is_upstream ? "the backend's private_networks" : "an allowed network",
                          cause);
     return error_say(arena,
                      error_is(error, &error_http_too_large) ? &error_setup : &error_no_answer, "%s",
@@ -73,9 +88,9 @@ const struct error *remote_send(const struct remote *remote, struct http_call ca
     call.timeout_ms = call.timeout_ms ? call.timeout_ms : TIMEOUT_MS;
     call.max_reply_bytes = call.max_reply_bytes ? call.max_reply_bytes : MAX_REPLY_BYTES;
     call.repeatable = call.repeatable || !call.method;
-    error = http_send(is_on_own_host(remote, &target) ? remote->http : remote->guarded_http, arena,
+    error = http_send(client_for(remote, &target), arena,
                       &call, out);
-    return error ? explain(arena, error) : NULL;
+    return error ? explain(remote, error) : NULL;
 }
 
 const struct error *remote_wrong_status(const struct remote *remote, const char *url, int status,

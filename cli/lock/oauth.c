@@ -99,6 +99,19 @@ static const struct error *check_usable(struct arena *arena, const cJSON *pins, 
                      json_get_text(pins, "issuer"));
 }
 
+/* token-broker guards even the server's own origin, which would show only when a user signs in. */
+static void warn_if_barred(const struct locker *l, const struct backend *backend, const char *endpoint)
+{
+    struct address address;
+    struct url url;
+
+    if (url_parse(l->arena, endpoint, &url) &&
+        address_parse(str_of(text_equal(url.host, "localhost") ? "127.0.0.1" : url.host), &address) &&
+        !address_is_allowed(&address, backend->upstream->private_networks, text_equal(url.scheme, "https")))
+        lock_warn(l, text_format(l->arena, "backend %s", backend->name),
+                  "users cannot sign in until private_networks holds the address of %s", endpoint);
+}
+
 static void add_wider_scopes(struct buf *moves, const cJSON *was, const cJSON *is)
 {
     const cJSON *scope;
@@ -149,5 +162,6 @@ const struct error *lock_oauth(const struct locker *l, struct locked_backend *ba
     out->scope = list_join(arena, json_text_list(arena, scopes), " ");
     backend->oauth = pins_of(arena, out, scopes);
     TRY(check_usable(arena, backend->oauth, written));
+    warn_if_barred(l, backend->config, out->token_endpoint);
     return old && !l->options.repins_oauth ? check_unmoved(arena, old, backend->oauth) : NULL;
 }
