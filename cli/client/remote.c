@@ -22,26 +22,13 @@ const struct error *remote_open(struct arena *arena, const char *url, struct net
     return http_client_new_guarded(arena, also_allowed, &out->guarded_http);
 }
 
-const struct error *remote_open_upstream(struct arena *arena, const char *url,
-                                         struct networks also_allowed, struct remote *out)
-{
-    TRY(remote_open(arena, url, also_allowed, out));
-    out->is_upstream = true;
-    return http_client_new_for_upstream(arena, also_allowed, &out->guarded_http);
-}
-
+/* A server on loopback can reach the rest of loopback by itself. */
 static bool is_on_own_host(const struct remote *remote, const struct url *url)
 {
-    return text_equal(url->host, remote->parts.host) ||
-           (url_is_loopback(url) && url_is_loopback(&remote->parts));
-}
+    bool is_same = remote->is_upstream ? text_equal(url->origin, remote->parts.origin)
+                                       : text_equal(url->host, remote->parts.host);
 
-static struct http_client *client_for(const struct remote *remote, const struct url *url)
-{
-    bool is_own = remote->is_upstream ? text_equal(url->origin, remote->parts.origin)
-                                      : is_on_own_host(remote, url);
-
-    return is_own ? remote->http : remote->guarded_http;
+    return is_same || (url_is_loopback(url) && url_is_loopback(&remote->parts));
 }
 
 bool remote_may_name(const struct remote *remote, const char *url)
@@ -88,7 +75,7 @@ const struct error *remote_send(const struct remote *remote, struct http_call ca
     call.timeout_ms = call.timeout_ms ? call.timeout_ms : TIMEOUT_MS;
     call.max_reply_bytes = call.max_reply_bytes ? call.max_reply_bytes : MAX_REPLY_BYTES;
     call.repeatable = call.repeatable || !call.method;
-    error = http_send(client_for(remote, &target), arena,
+    error = http_send(is_on_own_host(remote, &target) ? remote->http : remote->guarded_http, arena,
                       &call, out);
     return error ? explain(remote, error) : NULL;
 }

@@ -12,7 +12,7 @@ struct remote {
     const char *url; /* normalized */
     struct url parts;
     const char *via; /* if set, requests for the server's origin go here, and no others are sent */
-    bool is_upstream;
+    bool is_upstream; /* a backend of the gateway: other ports of its host are guarded too */
     struct http_client *http;
     struct http_client *guarded_http;
 };
@@ -20,10 +20,6 @@ struct remote {
 /* A URL that the server names on another host must be public, or else in `also_allowed`. */
 const struct error *remote_open(struct arena *arena, const char *url, struct networks also_allowed,
                                 struct remote *out) MUST_CHECK;
-/* For a backend of the gateway, the same holds for any other origin, on loopback too. */
-const struct error *remote_open_upstream(struct arena *arena, const char *url,
-                                         struct networks also_allowed,
-                                         struct remote *out) MUST_CHECK;
 
 /* Without a timeout or a limit in `call`, those for a short document apply. */
 const struct error *remote_send(const struct remote *remote, struct http_call call,

@@ -126,7 +126,8 @@ const struct error *lock_survey(const struct locker *l, struct locked_backend *b
     const char *url;
 
     TRY(config_document_text(&l->config->document, json_get(backend->written, "mcp"), &url));
-    TRY(remote_open_upstream(l->arena, url, upstream->private_networks, &s.remote));
+    TRY(remote_open(l->arena, url, upstream->private_networks, &s.remote));
+    s.remote.is_upstream = true;
     contact_init(&s.remote, NULL, &s.contact);
     error = upstream->uses_oauth ? pin_provider(&s) : NULL;
     if (!error && json_get(auth, "secret"))

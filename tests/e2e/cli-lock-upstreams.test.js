@@ -2,15 +2,17 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import https from 'node:https';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { ListToolsResultSchema } from '@modelcontextprotocol/sdk/types.js';
 import { parse } from 'yaml';
 import { Computer } from './support/cli-client.js';
 import { CONFIG, openapi, Project, tenantgate } from './support/cli.js';
-import { startDouble } from './support/double.js';
+import { certificateAuthority, startDouble } from './support/double.js';
 import { eventually } from './support/eventually.js';
 import { ROOT } from './support/folders.js';
+import { claimPorts } from './support/ports.js';
 import { startSdkServer } from './support/sdk-server.js';
 import { startUpstream } from './support/upstream.js';
 
@@ -435,10 +437,8 @@ test('a pinned provider moves, or gets more scopes, only with --repin-oauth', as
   const env = { KEY: 'Bearer k' };
   const project = new Project(t, configOf({ up: backend }));
   serve();
-  await fails(project, 1, /not public, or in the backend's private_networks/, [], env);
-  assert.equal(provider.requests.length, 0);
-  project.write(configOf({ up: { ...backend, private_networks: LOOPBACK } }));
-  const { text } = await project.lock(env);
+  const { text, stderr } = await project.lock(env);
+  assert.match(stderr, /users cannot sign in until private_networks holds/);
   await fails(project, 1, /names this gateway/, [], { ...env, PUBLIC_URL: provider.url });
   for (const [resource, metadata, reason] of [
     [{ authorization_servers: [`${provider.url}/other`] }, {}, /issuer was .*, and is now .*other/],
@@ -460,20 +460,43 @@ test('a pinned provider moves, or gets more scopes, only with --repin-oauth', as
   assert.match(stdout, /WHERE USERS SIGN IN.*\n {2}oauth up\n {4}token_endpoint\n.*- .*token\n.*\+ .*else\n/);
 });
 
+test('an upstream may point to a private address only if private_networks holds it', async (t) => {
+  const authority = certificateAuthority();
+  let requests = 0;
+  const other = https.createServer(authority.issue('IP:127.0.0.2'), (_, response) => {
+    requests++;
+    response.end('{}');
+  });
+  await once(other.listen(0, '127.0.0.2'), 'listening');
+  t.after(() => other.close());
+  const challenge = `Bearer resource_metadata="https://127.0.0.2:${other.address().port}/metadata"`;
+  const { url } = await startDouble(() => ({ status: 401, headers: { 'www-authenticate': challenge } }));
+  const backend = { mcp: url, auth: { oauth: {} } };
+  const env = { SSL_CERT_FILE: authority.file };
+  const project = new Project(t, configOf({ up: { ...backend, private_networks: ['127.0.0.2/32'] } }));
+  await fails(project, 1, /another resource/, [], env);
+  project.write(configOf({ up: backend }));
+  await fails(project, 1, /not public, or in the backend's private_networks/, [], env);
+  assert.equal(requests, 1);
+});
+
 test('server-everything is locked whole, and with sampling has more', async (t) => {
-  const spare = await startDouble();
-  await spare.close();
-  const child = spawn(process.execPath, [EVERYTHING, 'streamableHttp'], { env: { PORT: spare.port }, stdio: 'ignore' });
-  t.after(() => child.kill() && once(child, 'exit'));
-  await eventually(() => fetch(spare.url));
-  const mcp = `${spare.url}/mcp`;
-  const backends = { a: { mcp, prefix: 'a_' }, b: { mcp, prefix: 'b_', sampling: true } };
-  const project = new Project(t, configOf(backends, everythingOf('a', 'b')));
+  const { port, release } = await claimPorts();
+  const child = spawn(process.execPath, [EVERYTHING, 'streamableHttp'], { env: { PORT: port }, stdio: 'ignore' });
+  t.after(() => child.kill() && once(child, 'exit').then(release));
+  const mcp = `http://127.0.0.1:${port}/mcp`;
+  await eventually(() => fetch(mcp));
+  const configure = (rest) => configOf({ up: { mcp, prefix: 'a_', ...rest } }, everythingOf('up'));
+  const project = new Project(t, configure());
   const { skipped, findings } = await reportOf(project);
-  assert.deepEqual([skipped, findings], [[], []]);
-  const { a, b } = JSON.parse(project.read()).backends;
-  assert.ok(a.tools['a_get-sum'] && a.prompts['a_args-prompt'] && a.instructions);
-  assert.ok(a.templates['a+demo://resource/dynamic/text/{resourceId}']);
-  assert.ok(!a.tools['a_trigger-sampling-request'] && b.tools['b_trigger-sampling-request']);
+  assert.deepEqual(skipped, []);
+  assert.equal(JSON.parse(project.read()).backends.up.tools['a_trigger-sampling-request'], undefined);
+  // Its instructions do tell the model what to answer, so the scan may object to them.
+  assert.deepEqual(findings.filter(({ about }) => about !== 'instructions up'), []);
+
+  project.write(configure({ sampling: true, accept: findings.map(({ pin }) => pin) }));
+  const { tools, prompts, templates, instructions } = (await project.lock()).json.backends.up;
+  assert.ok(tools['a_get-sum'] && tools['a_trigger-sampling-request'] && prompts['a_args-prompt']);
+  assert.ok(templates['a+demo://resource/dynamic/text/{resourceId}'] && instructions);
   await passes(project, ['--check']);
 });
