@@ -40,7 +40,7 @@ struct gateway {
     struct cache *upstream_terms; /* their eras, and connections' sessions with them */
     struct drift *drift;
     struct signals *signals;
-    struct places *stream_places;
+    struct stream_places *stream_places;
 };
 
 extern const struct route gateway_public_routes[];

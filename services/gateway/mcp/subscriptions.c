@@ -18,7 +18,7 @@ const struct error *subscriptions_start(struct service *service, struct arena *a
                                         struct gateway *gateway)
 {
     TRY(signals_start(service, arena, gateway));
-    return places_start(service, arena, gateway);
+    return stream_places_start(service, arena, gateway);
 }
 
 static struct offers offers_to(const struct mcp_message *m)

@@ -19,30 +19,30 @@ static const struct error error_replica_is_full = ERROR_KIND(
 
 struct place {
     struct place *prev, *next;
-    struct places *all;
+    struct stream_places *all;
     const char *user_id;
 };
 
-struct places {
+struct stream_places {
     const struct service *service;
     pthread_mutex_t lock;
     struct place *taken;
 };
 
-const struct error *places_start(struct service *service, struct arena *arena,
-                                 struct gateway *gateway)
+const struct error *stream_places_start(struct service *service, struct arena *arena,
+                                        struct gateway *gateway)
 {
-    gateway->stream_places = ARENA_NEW(arena, struct places);
+    gateway->stream_places = ARENA_NEW(arena, struct stream_places);
     if (!gateway->stream_places)
         return &error_no_memory;
-    *gateway->stream_places = (struct places){service, PTHREAD_MUTEX_INITIALIZER, NULL};
+    *gateway->stream_places = (struct stream_places){service, PTHREAD_MUTEX_INITIALIZER, NULL};
     metric_declare(&open_streams, NULL);
     metric_declare(&refusals, LIST("user"));
     metric_declare(&refusals, LIST("replica"));
     return NULL;
 }
 
-static const struct error *enter(struct places *all, struct place *place, int max_per_user)
+static const struct error *enter(struct stream_places *all, struct place *place, int max_per_user)
 {
     const struct error *error = NULL;
     int of_user = 0;
@@ -83,14 +83,15 @@ static const struct error *refuse(struct request *req, const struct error *error
                      config_of(req)->limits.streams_per_user);
 }
 
-const struct error *places_take(const struct mcp_message *m)
+const struct error *stream_places_take(const struct mcp_message *m)
 {
     struct place *place = ARENA_NEW(m->req->arena, struct place);
     const struct error *error;
 
     if (!place)
         return &error_no_memory;
-    *place = (struct place){.all = gateway_of(m->req)->stream_places, .user_id = m->caller->user_id};
+    *place =
+        (struct place){.all = gateway_of(m->req)->stream_places, .user_id = m->caller->user_id};
     error = enter(place->all, place, config_of(m->req)->limits.streams_per_user);
     if (error)
         return refuse(m->req, error);

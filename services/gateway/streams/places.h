@@ -4,8 +4,8 @@
 #include "common/service/service.h"
 #include "services/gateway/mcp/message.h"
 
-const struct error *places_start(struct service *service, struct arena *arena,
-                                 struct gateway *gateway);
+const struct error *stream_places_start(struct service *service, struct arena *arena,
+                                        struct gateway *gateway);
 
 /* Holds a place until the request's arena is freed, or refuses in a way that invites a retry. */
-const struct error *places_take(const struct mcp_message *m) MUST_CHECK;
+const struct error *stream_places_take(const struct mcp_message *m) MUST_CHECK;

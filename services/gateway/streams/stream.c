@@ -66,7 +66,7 @@ static const struct error *prepare(const struct mcp_message *m, unsigned lists, 
     struct call call = bare_call_for(m);
 
     TRY(controls_check_caller(&call));
-    TRY(places_take(m));
+    TRY(stream_places_take(m));
     *out = ARENA_NEW(m->req->arena, struct stream);
     if (!*out)
         return &error_no_memory;
