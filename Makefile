@@ -93,11 +93,9 @@ test: ## install what is missing and run every test under ASan and UBSan
 
 test-unit: ## run the unit tests; CK_RUN_SUITE=name picks one suite
 	@$(MAKE) FLAVOR=asan all build/asan/bin/unit
+	@$(MAKE) build/bin/unit-stack
 	@tests/unit/run
-	@# ASan enlarges threads' stacks, so the tests of stack use also run as released.
-	@$(MAKE) build/bin/unit
-	@CK_RUN_SUITE=http/stack tests/unit/run build/bin/unit
-	@CK_RUN_SUITE=json/schema_bounds tests/unit/run build/bin/unit
+	@env -u CK_RUN_SUITE tests/unit/run build/bin/unit-stack
 
 E2E ?= *
 test-e2e: ## run the end-to-end tests; E2E=name picks tests/e2e/name.test.js
@@ -165,6 +163,12 @@ $(PROGRAMS:%=$(OUT)/bin/%): $(OUT)/bin/%: $$(call objects,$$(call folder,$$*)) \
 
 $(OUT)/bin/unit: $(call objects,tests/unit) $(OUT)/obj/assets/unit.o $(OUT)/obj/parts.a \
                  $(OUT)/obj/common.a
+	$(call link,$(shell pkg-config --libs check))
+
+# ASan enlarges threads' stacks, so the tests of stack use also run as released.
+$(OUT)/bin/unit-stack: $(call objects,tests/unit/support) $(OUT)/obj/tests/unit/http/stack.o \
+                       $(OUT)/obj/tests/unit/json/schema_bounds.o $(OUT)/obj/assets/unit.o \
+                       $(OUT)/obj/common.a
 	$(call link,$(shell pkg-config --libs check))
 
 $(OUT)/obj/common.a: $(call objects,common)

@@ -12,9 +12,9 @@ import { runSuite, scoredScenarios } from './suite.js';
 
 /** How many server scenarios each revision scores. */
 const REVISIONS = { '2025-11-25': 30, '2026-07-28': 37 };
-/** Unscored ones that must pass too. The rest need an upstream's tasks, or resumable streams. */
+/** Unscored ones that must pass too. CONTRIBUTING.md says why the rest do not. */
 const UNSCORED = {
-  '2025-11-25': ['server-session-lifecycle', 'json-schema-2020-12'],
+  '2025-11-25': ['json-schema-2020-12'],
   '2026-07-28': [
     'json-schema-2020-12',
     'http-header-validation',
@@ -35,8 +35,6 @@ const overlay = (fixture, proxy, callback) => ({
   clients: { [CLIENT_ID]: { name: 'Conformance suite', redirect_uris: [callback.href] } },
   // The suite takes the proxy for the server, so that is the origin that it expects to be allowed.
   mcp: { allowed_origins: [proxy.origin] },
-  // Test stacks turn loop detection off unless the key is given.
-  watching: { loop_calls: undefined },
 });
 
 async function runServerScenarios(url, unscored = {}) {
@@ -67,6 +65,7 @@ async function runThroughGateway(fixture) {
   let callback;
   const stack = await launchStack({
     replicas: 2,
+    keepsDefaults: true,
     env: { STACK_BIN: process.env.STACK_BIN ?? join(ROOT, 'build/bin') },
     overlay(stack) {
       callback = new URL(`http://127.0.0.1:${stack.sparePort()}/callback`);

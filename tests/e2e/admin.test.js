@@ -84,6 +84,14 @@ const [alice, carol] = await Promise.all([connect('alice'), connect('carol')]);
 const namesake = await connect('team-red', 'personal');
 const finder = await connect('alice', 'finder');
 
+test('changes with a wrong key are audited, within a bound', async () => {
+  for (let i = 0; i < 40; i++) await send('DELETE', '/users/email:alice@example.com', { bearer: 'wrong' });
+  const { events } = await get('/audit?action=admin.refused');
+  assert.equal(events.length, 30);
+  assert.deepEqual([events[0].outcome, events[0].actor], ['unauthorized', undefined]);
+  assert.deepEqual(events[0].detail, { method: 'DELETE', route: '/admin/users/{user}' });
+});
+
 test('the route tables and the OpenAPI file list the same operations, and each needs the key', async () => {
   const folder = join(ROOT, 'services/gateway');
   const routes = readdirSync(folder, { recursive: true })
@@ -101,14 +109,6 @@ test('the route tables and the OpenAPI file list the same operations, and each n
     assert.equal((await request(stack.address('gateway', 'public') + path, { method, bearer: KEY })).status, 404);
   }
   assert.equal((await send('GET', '/openapi.yaml')).text, readFileSync(join(folder, 'admin.openapi.yaml'), 'utf8'));
-});
-
-test('changes with a wrong key are audited, within a bound', async () => {
-  for (let i = 0; i < 10; i++) await send('DELETE', '/users/email:alice@example.com', { bearer: 'wrong' });
-  const { events } = await get('/audit?action=admin.refused');
-  assert.equal(events.length, 30);
-  assert.deepEqual([events[0].outcome, events[0].actor], ['unauthorized', undefined]);
-  assert.deepEqual(events[0].detail, { method: 'DELETE', route: '/admin/users/{user}' });
 });
 
 test('each kind of switch stops its target on both replicas, until it is lifted', async () => {

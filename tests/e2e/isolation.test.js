@@ -71,7 +71,7 @@ const backends = {
   }),
 };
 for (const [name, backend] of Object.entries(backends)) backend.prefix = `${name}_`;
-const stack = await startStack({ overlay: exposing(backends, { rate_limits: [], watching: { loop_calls: 0 } }) });
+const stack = await startStack({ overlay: exposing(backends, { rate_limits: [], watching: { loop_calls: 0 } }), keepsDefaults: true });
 const [alice, bob, carol] = await Promise.all(
   Object.entries(TEAMS).map(([login, organization]) => signIn(stack, login, { organization })),
 );

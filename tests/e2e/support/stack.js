@@ -24,6 +24,19 @@ const run = (program, args, options) =>
 
 const lines = (text) => text.split('\n').filter(Boolean);
 
+/**
+ * Waiting for a condition repeats a call quickly, which would count as a loop, or open a circuit.
+ * So those two guards are off unless the overlay sets them.
+ */
+function allowingRepeats(overlay) {
+  const backends = Object.entries({ reports: {}, ...overlay.backends }).map(([name, backend]) => [
+    name,
+    backend && { ...backend, limits: { breaker_failures: 0, ...backend.limits } },
+  ]);
+  const watching = { loop_calls: 0, ...overlay.watching };
+  return { ...overlay, backends: Object.fromEntries(backends), watching };
+}
+
 /** Stacks outlive their launcher, so a test file that dies must still take its own down. */
 const running = new Set();
 process.on('exit', () => running.forEach((stack) => stack.abandon()));
@@ -33,11 +46,13 @@ class Stack {
   /** The variables of the stack's `env` file. */
   env = {};
   #environment;
+  #keepsDefaults;
   #ports;
   #sparePorts = 0;
   #killed = new Set();
 
-  constructor(ports, { replicas = 1, env = {} }) {
+  constructor(ports, { replicas = 1, env = {}, keepsDefaults = false }) {
+    this.#keepsDefaults = keepsDefaults;
     this.#ports = ports;
     this.port = ports.port;
     this.replicas = replicas;
@@ -96,9 +111,8 @@ class Stack {
   /** Replaces the overlay, and restarts the services if that changes their config. */
   async configure(overlay) {
     const value = typeof overlay === 'function' ? await overlay(this) : overlay;
-    // Waiting for a condition repeats a call quickly, which would count as a loop.
-    const watching = { loop_calls: 0, ...value.watching };
-    fs.writeFileSync(this.#environment.STACK_OVERLAY, stringify({ ...value, watching }));
+    const settings = this.#keepsDefaults ? value : allowingRepeats(value);
+    fs.writeFileSync(this.#environment.STACK_OVERLAY, stringify(settings));
     await this.up();
   }
 
@@ -228,7 +242,7 @@ export async function launchStack({ overlay = {}, ...options } = {}) {
 /**
  * Starts a stack, and closes it when the test file ends. Await it above the file's first test.
  * Inside a test, pass its context as `t` to close it with that test.
- * Options: overlay (an object, or a function of the stack), replicas, env, t.
+ * Options: overlay (an object, or a function of the stack), replicas, env, keepsDefaults, t.
  */
 export async function startStack({ t, ...options } = {}) {
   const stack = await launchStack(options);
