@@ -11,7 +11,7 @@ struct candidate {
     const struct operation *operation; /* an API's */
     const cJSON *offered;              /* an MCP server's definition, unless the lock's is kept */
     const char *own_name;              /* that server's name, URI or template for it */
-    const char *original_name;  /* what the keys of the backend's `tools` call it */
+    const char *original_name;         /* what the keys of the backend's `tools` call it */
     const char *full_name;      /* the same before it was shortened, which patterns match too */
     struct tool_traits traits;  /* with the name that clients, endpoints and jobs use */
     const cJSON *settings;      /* all that applies to it of the backend's `tools` */
@@ -41,7 +41,8 @@ struct locker {
     struct arena *arena;
     const struct config *config;
     struct lock_options options;
-    const cJSON *old; /* the lock that is there; may be NULL */
+    const cJSON *old;                /* the lock that is there; may be NULL */
+    const char *old_problem;         /* why it cannot be read, if there is one */
     struct locked_backend *backends; /* in the order of the config's */
     cJSON *skipped;                  /* these three as in struct lock */
     cJSON *findings;
@@ -52,7 +53,8 @@ struct locker {
 #define LOCK_FAIL(l, at, ...) config_document_error(&(l)->config->document, at, __VA_ARGS__)
 
 /* An API is locked in two steps: the first finds its candidates, and the second makes entries. */
-const struct error *lock_api_list(const struct locker *l, struct locked_backend *backend) MUST_CHECK;
+const struct error *lock_api_list(const struct locker *l,
+                                  struct locked_backend *backend) MUST_CHECK;
 const struct error *lock_api_finish(const struct locker *l,
                                     struct locked_backend *backend) MUST_CHECK;
 

@@ -44,12 +44,19 @@ static const struct error *add_endpoints(const struct locker *l, cJSON *endpoint
     return NULL;
 }
 
-static const cJSON *old_lock(const struct config *config)
+/* Leaves the state LOCK_STALE if there is a lock that can be read. */
+static const struct error *read_old(const struct config *config, struct lock_comparison *out)
 {
-    const char *path;
-    const cJSON *old;
+    const struct error *error;
 
-    return lock_path(config, &path) || lock_read(config->document.arena, path, &old) ? NULL : old;
+    *out = (struct lock_comparison){.state = LOCK_MISSING};
+    TRY(lock_path(config, &out->path));
+    if (access(out->path, F_OK) != 0 && errno == ENOENT)
+        return NULL;
+    error = lock_read(config->document.arena, out->path, &out->old_root);
+    out->state = error ? LOCK_UNREADABLE : LOCK_STALE;
+    out->problem = error ? error->message : NULL;
+    return NULL;
 }
 
 /* Better said here than by a gateway that will not start. */
@@ -67,14 +74,14 @@ static const struct error *check_readable(struct arena *arena, struct str text)
                  : NULL;
 }
 
-const struct error *lock_build(const struct config *config, struct lock_options options, struct lock *out)
+const struct error *lock_build(const struct config *config, struct lock_options options,
+                               struct lock *out)
 {
     struct arena *arena = config->document.arena;
     struct locker l = {
         .arena = arena,
         .config = config,
         .options = options,
-        .old = old_lock(config),
         .backends = ARENA_ARRAY(arena, struct locked_backend,
                                 json_count(json_get(config->document.root, "backends"))),
         .skipped = json_new_array(arena),
@@ -83,11 +90,15 @@ const struct error *lock_build(const struct config *config, struct lock_options 
     };
     cJSON *backends = json_new_object(arena);
     cJSON *endpoints = json_new_object(arena);
+    struct lock_comparison old;
     const char *config_hash;
 
     *out = (struct lock){.findings = l.findings};
     if (!l.backends)
         return &error_no_memory;
+    TRY(read_old(config, &old));
+    l.old = old.old_root;
+    l.old_problem = old.problem;
     TRY(lock_config_hash(config, &config_hash));
     TRY(add_backends(&l, backends));
     TRY(add_endpoints(&l, endpoints));
@@ -115,24 +126,12 @@ const struct error *lock_compare(const struct config *config, const struct lock 
                                  struct lock_comparison *out)
 {
     struct arena *arena = config->document.arena;
-    const struct error *error;
-    const cJSON *old;
+    cJSON *content;
 
-    *out = (struct lock_comparison){.state = LOCK_MISSING};
-    TRY(lock_path(config, &out->path));
-    if (access(out->path, F_OK) != 0 && errno == ENOENT)
-        return NULL;
-    error = lock_read(arena, out->path, &old);
-    if (error) {
-        out->state = LOCK_UNREADABLE;
-        out->problem = error->message;
-    } else {
-        cJSON *content = json_with_members_of(arena, old);
-
-        json_set(arena, content, J_VALUE("signature", NULL));
-        out->old_root = old;
-        out->state =
-            text_equal(json_print_pretty(arena, content), lock->text) ? LOCK_CURRENT : LOCK_STALE;
-    }
+    TRY(read_old(config, out));
+    content = json_with_members_of(arena, out->old_root);
+    json_set(arena, content, J_VALUE("signature", NULL));
+    if (out->old_root && text_equal(json_print_pretty(arena, content), lock->text))
+        out->state = LOCK_CURRENT;
     return error_if_arena_failed(arena);
 }

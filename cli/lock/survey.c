@@ -2,6 +2,7 @@
 
 #include "cli/client/contact.h"
 #include "cli/lock/oauth.h"
+#include "cli/lock/upstream.h"
 #include "common/base/clock.h"
 
 #define SURVEY_SECONDS 120
@@ -44,7 +45,8 @@ static const struct error *use_secret(struct surveyor *s, const cJSON *auth)
                          "%s. Listing %s needs this secret; --offline does not", error->message,
                          s->backend->config->name);
     if (!text_is_printable(secret))
-        return LOCK_FAIL(l, reference, "this secret goes in a header, so it must be one line of ASCII");
+        return LOCK_FAIL(l, reference,
+                         "this secret goes in a header, so it must be one line of ASCII");
     headers[0] = text_format(l->arena, "%s: %s", header ? header : "Authorization", secret);
     s->contact.server.base.headers = headers;
     return NULL;
@@ -52,10 +54,17 @@ static const struct error *use_secret(struct surveyor *s, const cJSON *auth)
 
 static const struct error *pin_provider(struct surveyor *s)
 {
+    const struct locker *l = s->locker;
     struct challenge challenge;
 
+    /* Or a merge conflict in the lock would let the server name any provider. */
+    if (l->old_problem && !l->options.repins_oauth)
+        return error_say(
+            l->arena, &error_setup,
+            "its sign-in cannot be compared with the one that is pinned. Restore the lock, or run again with --repin-oauth. The lock cannot be read: %s",
+            l->old_problem);
     TRY(contact_challenge(&s->contact, SURVEY_SECONDS, &challenge));
-    return lock_oauth(s->locker, s->backend, &s->remote, challenge, &s->provider);
+    return lock_oauth(l, s->backend, &s->remote, challenge, &s->provider);
 }
 
 /* A saved sign-in with fewer scopes than users will have may be offered fewer tools. */
@@ -82,15 +91,17 @@ static const struct error *use_account(struct surveyor *s)
     s->account.login = (struct login){0};
     /* Even if anyone may list the server, since it may offer more to those who have signed in. */
     if (!s->provider.registration_endpoint)
-        return error_say(s->locker->arena, &error_not_signed_in,
-                         "%s does not register clients; add lock_auth, or first run: tenantgate login %s --client-id ID",
-                         s->provider.issuer, s->remote.url);
+        return error_say(
+            s->locker->arena, &error_not_signed_in,
+            "%s does not register clients; add lock_auth, or first run: tenantgate login %s --client-id ID",
+            s->provider.issuer, s->remote.url);
     return account_answer(&s->account, (struct challenge){0});
 }
 
 static const struct error *explain_refusal(const struct surveyor *s, const cJSON *auth)
 {
-    const char *advice = "add `lock_auth: {secret: {env: NAME}}`, with a credential that may list it";
+    const char *advice =
+        "add `lock_auth: {secret: {env: NAME}}`, with a credential that may list it";
 
     if (json_get(auth, "secret"))
         advice = "check the secret, which is the header's whole value, such as \"Bearer ...\"";
@@ -100,15 +111,29 @@ static const struct error *explain_refusal(const struct surveyor *s, const cJSON
                      s->contact.refused_with, advice);
 }
 
+/* A list that no endpoint wants may be huge, or closed to this credential. */
+static unsigned wanted_kinds(const struct config *config, const struct backend *backend)
+{
+    unsigned kinds = MCP_KIND_BIT(MCP_TOOL); /* which its settings are checked against */
+
+    for (const struct endpoint *endpoint = config->endpoints; endpoint->name; endpoint++)
+        for (enum mcp_kind kind = MCP_PROMPT; kind < MCP_KIND_COUNT; kind++)
+            for (const struct tool_selector *selector = lock_selectors_of(endpoint, kind);
+                 selector && selector->backend; selector++)
+                kinds |= selector->backend == backend ? MCP_KIND_BIT(kind) : 0;
+    return kinds;
+}
+
 static const struct error *ask(struct surveyor *s, const cJSON *auth)
 {
     struct arena *arena = s->locker->arena;
     struct mcp_server server =
         mcp_for_survey(s->contact.server, arena, s->backend->config->upstream->allows_sampling);
+    unsigned kinds = wanted_kinds(s->locker->config, s->backend->config);
     const struct error *error;
 
     do
-        error = mcp_survey(&server, arena, clock_ms() + (int64_t)SURVEY_SECONDS * 1000,
+        error = mcp_survey(server, arena, kinds, clock_ms() + (int64_t)SURVEY_SECONDS * 1000,
                            &s->backend->survey);
     while (contact_recovers(&s->contact, &error));
     if (error && s->contact.refused_with && !s->contact.account)

@@ -127,12 +127,18 @@ static const struct error *keep_section(const struct locker *l, struct locked_ba
     const char *name = backend->config->name;
     const cJSON *old = json_get(json_get(l->old, "backends"), name);
 
+    if (l->old_problem)
+        return LOCK_FAIL(l, backend->written,
+                         "--offline takes %s from the lock, which cannot be read: %s", name,
+                         l->old_problem);
     if (!text_equal(json_get_text(old, "config_hash"), config_hash))
-        return LOCK_FAIL(l, backend->written, "%s, so its server must be asked. Run: tenantgate lock",
-                         old ? text_format(l->arena, "the settings or selectors of %s have changed", name)
-                             : text_format(l->arena, "the lock has no %s", name));
+        return LOCK_FAIL(
+            l, backend->written, "%s, so its server must be asked. Run: tenantgate lock",
+            old ? text_format(l->arena, "the settings or selectors of %s have changed", name)
+                : text_format(l->arena, "the lock has no %s", name));
     if (!is_intact(l->arena, old))
-        return LOCK_FAIL(l, backend->written, "the lock's section for %s was edited. Run: tenantgate lock", name);
+        return LOCK_FAIL(l, backend->written,
+                         "the lock's section for %s was edited. Run: tenantgate lock", name);
     backend->is_kept = true;
     backend->section = json_with_members_of(l->arena, old);
     return NULL;
@@ -190,8 +196,9 @@ static bool is_blocked(const struct locker *l, const struct backend *backend, en
 
     if (kind == MCP_TOOL)
         subject = (struct tool_name){backend->name, item->traits.name, item->own_name};
-    return lock_scan_blocks(l, backend, lock_about(l->arena, kind, backend->name, item->traits.name),
-                            subject, item->offered);
+    return lock_scan_blocks(l, backend,
+                            lock_about(l->arena, kind, backend->name, item->traits.name), subject,
+                            item->offered);
 }
 
 static const struct error *admit(const struct locker *l, const struct locked_backend *backend,
@@ -201,8 +208,8 @@ static const struct error *admit(const struct locker *l, const struct locked_bac
     cJSON *entry;
 
     if (has_twin(backend->items[kind], item))
-        error = error_say(l->arena, &error_unsupported, "the server lists more than one with this %s",
-                          mcp_kinds[kind].key);
+        error = error_say(l->arena, &error_unsupported,
+                          "the server lists more than one with this %s", mcp_kinds[kind].key);
     else
         error = lock_entry_of(l, backend->config, kind, item, &entry);
     if (error && error_is(error, &error_unsupported)) {
@@ -248,8 +255,9 @@ static void add_instructions(const struct locker *l, const struct locked_backend
     if (!offered || !config->upstream->shares_instructions || !is_exposed(l->config, config))
         return;
     entry = lock_entry_of_instructions(l, config, offered);
-    if (entry && !lock_scan_blocks(l, config, text_format(l->arena, "instructions %s", config->name),
-                                   (struct tool_name){.backend = config->name}, offered))
+    if (entry &&
+        !lock_scan_blocks(l, config, text_format(l->arena, "instructions %s", config->name),
+                          (struct tool_name){.backend = config->name}, offered))
         json_add(l->arena, backend->section, J_VALUE("instructions", entry));
 }
 

@@ -43,31 +43,37 @@ static const struct error *bad_list(struct arena *arena, enum mcp_kind kind, con
     return error_because(arena, &error_mcp_garbage, "%s %s", mcp_kinds[kind].list_method, fault);
 }
 
-const struct error *mcp_list(const struct mcp_server *server, struct arena *arena,
-                             enum mcp_kind kind, int64_t deadline_ms, struct mcp_answer *last,
-                             const cJSON **out)
+/* Leaves the server only as many bytes as this answer has not used. */
+static const struct error *charge(struct mcp_server *server, struct arena *arena,
+                                  const struct mcp_answer *answer)
+{
+    if (answer->bytes > server->base.max_reply_bytes)
+        return error_because(arena, &error_http_too_large, "too many bytes in all");
+    server->base.max_reply_bytes -= answer->bytes;
+    return NULL;
+}
+
+static const struct error *read_pages(struct mcp_server *server, struct arena *arena,
+                                      enum mcp_kind kind, int64_t deadline_ms,
+                                      struct mcp_answer *last, cJSON *all)
 {
     struct mcp_request request = {.method = mcp_kinds[kind].list_method, .is_repeatable = true};
     cJSON *cursors = json_new_object(arena);
-    cJSON *all = json_new_array(arena);
-    size_t bytes = 0;
 
-    *out = all;
     for (int pages = 0; pages < MCP_MAX_PAGES; pages++) {
         const char *cursor;
         const cJSON *items;
         const cJSON *item;
 
         TRY(mcp_ask(server, arena, request, deadline_ms, last));
+        TRY(charge(server, arena, last));
         items = json_get(last->result, mcp_kinds[kind].list_member);
         if (json_kind(items) != JSON_ARRAY)
             return bad_list(arena, kind, "gives no list");
+        if (json_count(all) + json_count(items) > MCP_MAX_DEFINITIONS)
+            return bad_list(arena, kind, "gives over " TEXT_OF(MCP_MAX_DEFINITIONS) " items");
         cJSON_ArrayForEach(item, items)
             json_add(arena, all, J_VALUE(NULL, item));
-        bytes += last->bytes;
-        if (bytes > MCP_MAX_LIST_BYTES || json_count(all) > MCP_MAX_DEFINITIONS)
-            return bad_list(arena, kind,
-                            "gives over " TEXT_OF(MCP_MAX_DEFINITIONS) " items, or over 16 MiB");
         cursor = json_get_text(last->result, "nextCursor");
         if (!cursor || !*cursor)
             return error_if_arena_failed(arena);
@@ -79,46 +85,58 @@ const struct error *mcp_list(const struct mcp_server *server, struct arena *aren
     return bad_list(arena, kind, "has more than " TEXT_OF(MCP_MAX_PAGES) " pages");
 }
 
-static const struct error *survey_list(const struct mcp_server *server, struct arena *arena,
+const struct error *mcp_list(const struct mcp_server *server, struct arena *arena,
+                             enum mcp_kind kind, int64_t deadline_ms, struct mcp_answer *last,
+                             const cJSON **out)
+{
+    struct mcp_server charged = *server;
+    cJSON *all = json_new_array(arena);
+
+    *out = all;
+    return read_pages(&charged, arena, kind, deadline_ms, last, all);
+}
+
+static const struct error *survey_list(struct mcp_server *server, struct arena *arena,
                                        enum mcp_kind kind, int64_t deadline_ms,
                                        struct mcp_survey *out)
 {
+    cJSON *items = json_new_array(arena);
     cJSON *list = json_new_array(arena);
     const struct error *error;
-    const cJSON *items;
     const cJSON *item;
+    int64_t code;
 
-    out->lists[kind] = list;
     if (json_kind(json_get(out->capabilities, mcp_kinds[kind].capability)) != JSON_OBJECT)
         return NULL;
-    error = mcp_list(server, arena, kind, deadline_ms, &out->last, &items);
-    /* Many servers that have resources do not know the method for templates. */
-    if (error &&
-        json_get_int_or(out->last.error, "code", 0) != mcp_error_code(&mcp_method_not_found))
-        return error;
+    error = read_pages(server, arena, kind, deadline_ms, &out->last, items);
     cJSON_ArrayForEach(item, items)
         json_add(arena, list, J_VALUE(NULL, json_pick(arena, item, mcp_kinds[kind].pinned)));
-    return NULL;
+    out->lists[kind] = list;
+    /* Many servers that have resources do not know the method for templates. */
+    code = json_get_int_or(out->last.error, "code", 0);
+    return code == mcp_error_code(&mcp_method_not_found) ? NULL : error;
 }
 
-const struct error *mcp_survey(struct mcp_server *server, struct arena *arena, int64_t deadline_ms,
-                               struct mcp_survey *out)
+const struct error *mcp_survey(struct mcp_server server, struct arena *arena, unsigned kinds,
+                               int64_t deadline_ms, struct mcp_survey *out)
 {
     size_t values_left = MCP_MAX_VALUES;
     struct mcp_answer greeting;
     const struct error *error;
     const cJSON *text;
 
-    server->values_left = &values_left;
-    error = mcp_greet(server, arena, deadline_ms, &greeting);
+    server.values_left = &values_left;
+    error = mcp_greet(&server, arena, deadline_ms, &greeting);
+    if (!error)
+        error = charge(&server, arena, &greeting);
     text = json_get(greeting.result, "instructions");
     *out = (struct mcp_survey){.capabilities = json_get(greeting.result, "capabilities"),
                                .last = greeting};
     if (json_kind(text) == JSON_STRING && !text_equal(json_text(text), ""))
         out->instructions = JSON(arena, J_VALUE("text", text));
     for (int kind = 0; !error && kind < MCP_KIND_COUNT; kind++)
-        error = survey_list(server, arena, (enum mcp_kind)kind, deadline_ms, out);
-    server->values_left = NULL;
-    mcp_part(server, arena);
+        if (kinds & MCP_KIND_BIT(kind))
+            error = survey_list(&server, arena, (enum mcp_kind)kind, deadline_ms, out);
+    mcp_part(&server, arena);
     return error ? error : error_if_arena_failed(arena);
 }

@@ -6,7 +6,7 @@
 
 #define MCP_MAX_PAGES 1000
 #define MCP_MAX_DEFINITIONS 10000     /* of one kind */
-#define MCP_MAX_LIST_BYTES (16 * MIB) /* of one kind, over all pages */
+#define MCP_MAX_LIST_BYTES (16 * MIB) /* of a whole survey */
 /* Of a whole survey. A parsed value takes some 50 times the bytes that it may have as text. */
 #define MCP_MAX_VALUES 1000000
 #define MCP_LIST_JSON_LIMITS ((struct json_limits){.depth = 100, .values = MCP_MAX_VALUES})
@@ -18,6 +18,9 @@ enum mcp_kind {
     MCP_TEMPLATE,
     MCP_KIND_COUNT,
 };
+
+/* A set of kinds has this bit of each. */
+#define MCP_KIND_BIT(kind) (1U << (kind))
 
 extern const struct mcp_kind_terms {
     const char *noun;
@@ -32,7 +35,7 @@ extern const struct mcp_kind_terms {
 struct mcp_survey {
     const cJSON *capabilities;          /* the server's */
     const cJSON *instructions;          /* {"text"}, or NULL */
-    const cJSON *lists[MCP_KIND_COUNT]; /* arrays, with only the pinned members of each item */
+    const cJSON *lists[MCP_KIND_COUNT]; /* NULL, or each item with only its pinned members */
     struct mcp_answer last;             /* to the last request, also on failure */
 };
 
@@ -40,9 +43,11 @@ struct mcp_survey {
  * the gateway could relay. Returns the server as a survey must speak to it. */
 struct mcp_server mcp_for_survey(struct mcp_server server, struct arena *arena, bool with_sampling);
 
-/* Greets the server, reads every page of every list that it has, and parts. */
-const struct error *mcp_survey(struct mcp_server *server, struct arena *arena, int64_t deadline_ms,
-                               struct mcp_survey *out) MUST_CHECK;
+/* Greets the server, reads every page of its lists of those kinds, and parts. The server's
+ * max_reply_bytes is for all replies together. After a failure, *out has what was read until then.
+ */
+const struct error *mcp_survey(struct mcp_server server, struct arena *arena, unsigned kinds,
+                               int64_t deadline_ms, struct mcp_survey *out) MUST_CHECK;
 
 /* The items of every page of one list, whole, from a server that has been greeted. *last is the
  * answer for the last page that was asked for. */

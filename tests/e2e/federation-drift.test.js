@@ -45,7 +45,7 @@ const perUser = { bind: { header: { 'X-User': 'subject' } } };
 const overlay = exposing({
   news: backend('news', news),
   deep: backend('deep', deep, { auth: { secret: { env: 'DEEP_KEY' }, header: 'X-Key' } }),
-  timed: backend('timed', timed, { recheck_seconds: 1, limits: { seconds: 300, breaker_failures: 0 } }),
+  timed: backend('timed', timed, { recheck_seconds: 1, limits: { seconds: 45, breaker_failures: 0 } }),
   mine: backend('mine', mine, { ...perUser, limits: { breaker_failures: 0 } }),
   brief: backend('brief', mine, { ...perUser, recheck_seconds: 1 }),
 });
@@ -284,6 +284,17 @@ test('a release restores what was reverted, and what still differs is quarantine
   assert.equal(await outcome(alice.at(2), 'deep_hints'), 'QUARANTINED');
 });
 
+test('a change is found even though a later list fails', async () => {
+  assert.equal(await outcome(alice.at(1), 'deep_plain'), 'OK');
+  deep.intercept = (_, response, body) => body?.method === 'prompts/list' && response.writeHead(500).end();
+  deep.tools[3].description = NEW_TEXT;
+  await deep.notify(CHANGED);
+  await gaugeIs('quarantined', 'deep', 7);
+  assert.equal(await outcome(alice.at(1), 'deep_plain'), 'QUARANTINED');
+  await gaugeIs('missing', 'deep', 0);
+  deep.intercept = undefined;
+});
+
 /** What `mine` answers to one user's tools/list in place of the usual. */
 const views = new Map();
 const surveysOf = (user) => mine.received('tools/list').filter(({ headers }) => headers['x-user'] === user).length;
@@ -316,6 +327,30 @@ test("a user's call is not sent while their check fails", async () => {
   assert.equal(await checks('mine', 'failed', 2), 1);
   views.delete('bob');
   assert.equal(await outcome(bob.at(2), 'mine_common'), 'OK');
+});
+
+test('a check reads only the kinds that are locked, and large lists too', async () => {
+  assert.deepEqual(mine.received('resources/list'), []);
+  const surveys = surveysOf('bob');
+  views.set('bob', view(read('common', { _meta: { padding: 'a'.repeat(2 << 20) } })));
+  assert.equal(await outcome(bob.at(2), 'brief_common'), 'OK');
+  assert.equal(surveysOf('bob') - surveys, 2);
+  views.delete('bob');
+});
+
+test('users whose lists hang keep nobody else waiting', async () => {
+  const stuck = ['s1', 's2', 's3', 's4'];
+  const people = await Promise.all(['carol', ...stuck].map((login) => connect(login)));
+  const usual = mine.intercept;
+  let open;
+  const gate = new Promise((resolve) => (open = resolve));
+  mine.intercept = ({ headers }, _, body) => body?.method === 'tools/list' && stuck.includes(headers['x-user']) && gate;
+  const waiting = people.slice(1).map(({ at }) => outcome(at(1), 'mine_common'));
+  await eventually(() => stuck.every(surveysOf));
+  assert.equal(await outcome(people[0].at(1), 'mine_common'), 'OK');
+  open(false);
+  assert.deepEqual(await Promise.all(waiting), ['OK', 'OK', 'OK', 'OK']);
+  mine.intercept = usual;
 });
 
 test('a change that one user is told of and shown is quarantined for all, before their call', async () => {

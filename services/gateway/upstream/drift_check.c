@@ -33,24 +33,32 @@ const struct error *check_init(struct quarantines *quarantines, struct arena *ar
     return metrics_add_collector(arena, collect, out);
 }
 
-const struct error *check_run(const struct checked *upstream, struct mcp_server server,
-                              struct arena *arena, int64_t deadline_ms, struct check *out)
+static void impose(const struct checked *upstream, const struct comparison *comparison)
 {
-    out->releases = quarantine_releases(upstream->quarantine);
-    server = mcp_for_survey(server, arena, upstream->backend->upstream->allows_sampling);
-    TRY(mcp_survey(&server, arena, deadline_ms, &out->survey));
-    TRY(pins_compare(&upstream->pins, arena, &out->survey, &out->comparison));
-    /* The survey may be from before the revert that led to a release. */
-    if (!check_still_counts(upstream, out->releases))
-        return NULL;
     for (size_t i = 0; i < upstream->pins.count; i++) {
         const struct pinned *item = &upstream->pins.items[i];
-        const char *found = out->comparison.found[i];
+        const char *found = comparison->found[i];
 
         if (found && !text_equal(found, item->pin))
             quarantine_impose(upstream->quarantine, item, found);
     }
-    return NULL;
+}
+
+const struct error *check_run(const struct checked *upstream, struct mcp_server server,
+                              struct arena *arena, size_t max_bytes, int64_t deadline_ms,
+                              struct check *out)
+{
+    const struct error *error;
+
+    out->releases = quarantine_releases(upstream->quarantine);
+    server = mcp_for_survey(server, arena, upstream->backend->upstream->allows_sampling);
+    server.base.max_reply_bytes = max_bytes;
+    error = mcp_survey(server, arena, upstream->pins.kinds, deadline_ms, &out->survey);
+    TRY(pins_compare(&upstream->pins, arena, &out->survey, &out->comparison));
+    /* The survey may be from before the revert that led to a release. */
+    if (check_still_counts(upstream, out->releases))
+        impose(upstream, &out->comparison);
+    return error;
 }
 
 bool check_still_counts(const struct checked *upstream, uint64_t releases)

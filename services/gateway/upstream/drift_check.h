@@ -3,7 +3,7 @@
 
 #include "services/gateway/upstream/quarantine.h"
 
-/* The limit of a check's arena: each list may be 16 MiB, and buffers grow by doubling. */
+/* The limit of a check's arena: the lists may be 16 MiB, and buffers grow by doubling. */
 #define CHECK_MEMORY (256 * MIB)
 /* How long it is believed that something is missing. */
 #define CHECK_MISSING_MS 30000
@@ -25,10 +25,10 @@ const struct error *check_init(struct quarantines *quarantines, struct arena *ar
                                const struct gateway *gateway, const struct backend *backend,
                                struct checked *out) MUST_CHECK;
 
-/* Quarantines what has changed. A failure changes nothing, and leaves only `releases` and the
- * survey's status. */
+/* Quarantines what has changed, even if the survey then fails. After a failure only `releases` and
+ * the survey's status hold. It is error_http_too_large if the lists take over `max_bytes`. */
 const struct error *check_run(const struct checked *upstream, struct mcp_server server,
-                              struct arena *arena, int64_t deadline_ms,
+                              struct arena *arena, size_t max_bytes, int64_t deadline_ms,
                               struct check *out) MUST_CHECK;
 
 /* Whether nothing has been released since a check began. If something has, another check is due. */

@@ -34,6 +34,7 @@ static const char *bound_text(const cJSON *entry, const char *key)
 static void add(struct pins *pins, int kind, const char *name, const cJSON *entry)
 {
     pins->items[pins->count++] = (struct pinned){kind, name, bound_text(entry, "pin"), entry};
+    pins->kinds |= MCP_KIND_BIT(kind);
 }
 
 const struct error *pins_load(struct arena *arena, const cJSON *locked, struct pins *out)

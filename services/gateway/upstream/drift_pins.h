@@ -17,6 +17,7 @@ struct pinned {
 struct pins {
     struct pinned *items;
     size_t count;
+    unsigned kinds; /* the set of those that it has, as for mcp_survey() */
 };
 
 /* `locked` is the backend's part of the lock. */

@@ -73,7 +73,7 @@ static const struct error *check_if_due(void *context, struct arena *arena)
         return NULL;
     /* Before the survey, so that a notice which comes during it leads to another. */
     checks->has_notice = false;
-    error = check_run(checks->upstream, checks->server, arena,
+    error = check_run(checks->upstream, checks->server, arena, MCP_MAX_LIST_BYTES,
                       clock_ms() + (int64_t)backend->limits.seconds * 1000, &check);
     if (service_is_draining())
         return NULL;

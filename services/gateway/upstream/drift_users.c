@@ -5,7 +5,8 @@
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/upstream/link.h"
 
-#define MAX_AT_ONCE 4 /* of an upstream's checks, since each may take CHECK_MEMORY */
+#define SMALL_CHECK_BYTES MIB /* which takes no more memory than a call's reply */
+#define MAX_LARGE_AT_ONCE 2   /* of an upstream's other checks, since each may take CHECK_MEMORY */
 #define FLIGHT_MEMORY MIB
 #define KEY_MEMORY (64 * KIB)
 
@@ -47,7 +48,7 @@ struct user_checks *user_checks_new(struct arena *arena, const struct checked *u
         *checks = (struct user_checks){
             .upstream = upstream,
             .results = results,
-            .turns = pool_new(arena, MAX_AT_ONCE, 0, NULL),
+            .turns = pool_new(arena, MAX_LARGE_AT_ONCE, 0, NULL),
             .lock = PTHREAD_MUTEX_INITIALIZER,
             .ended = PTHREAD_COND_INITIALIZER,
         };
@@ -102,38 +103,55 @@ static const struct error *explain(const struct user_checks *checks, const struc
                : error_wrap(arena, &failure_backend_unavailable, error);
 }
 
-static const struct error *survey(const struct user_checks *checks, struct link *link,
-                                  struct arena *scratch, int64_t deadline_ms, const char **result)
+static const struct error *spell_result(const struct checked *upstream, const struct call *call,
+                                        const struct check *check, const char **result)
 {
-    const struct checked *upstream = checks->upstream;
-    struct buf text = buf_new(link->call->arena);
-    struct check check;
-    const struct error *error = check_run(upstream, link->server, scratch, deadline_ms, &check);
+    struct buf text = buf_new(call->arena);
 
-    if (error)
-        return explain(checks, link, error, check.survey.last.status);
     check_count(upstream, true);
-    buf_format(&text, "%lld %llu %s ", (long long)clock_ms(), (unsigned long long)check.releases,
-               link->call->caller->connection_id);
+    buf_format(&text, "%lld %llu %s ", (long long)clock_ms(), (unsigned long long)check->releases,
+               call->caller->connection_id);
     for (size_t i = 0; i < upstream->pins.count; i++)
-        buf_add_str(&text, str_of(check.comparison.found[i] ? "1" : "0"));
+        buf_add_str(&text, str_of(check->comparison.found[i] ? "1" : "0"));
     *result = buf_text(&text);
-    return error_if_arena_failed(link->call->arena);
+    return error_if_arena_failed(call->arena);
 }
 
-static const struct error *survey_in_turn(const struct user_checks *checks, struct link *link,
-                                          int64_t deadline_ms, const char **result)
+/* Leaves *result NULL, with no error, if the lists take over `max_bytes` and may take more. */
+static const struct error *survey_within(const struct user_checks *checks, struct link *link,
+                                         size_t max_bytes, int64_t deadline_ms, const char **result)
 {
+    struct arena *scratch = arena_new(CHECK_MEMORY);
     const struct error *error;
-    struct arena *scratch;
+    struct check check;
+
+    *result = NULL;
+    if (!scratch)
+        return &error_no_memory;
+    error = check_run(checks->upstream, link->server, scratch, max_bytes, deadline_ms, &check);
+    if (!error)
+        error = spell_result(checks->upstream, link->call, &check, result);
+    else if (error_is(error, &error_http_too_large) && max_bytes < MCP_MAX_LIST_BYTES)
+        error = NULL;
+    else
+        error = explain(checks, link, error, check.survey.last.status);
+    arena_free(scratch);
+    return error;
+}
+
+/* Only large lists take turns, so that users whose lists are slow keep nobody else waiting. */
+static const struct error *survey(const struct user_checks *checks, struct link *link,
+                                  int64_t deadline_ms, const char **result)
+{
+    const struct error *error = survey_within(checks, link, SMALL_CHECK_BYTES, deadline_ms, result);
     void *nothing;
 
+    if (error || *result)
+        return error;
     if (!pool_take(checks->turns, deadline_ms, &nothing))
         return error_because(link->call->arena, &failure_backend_timeout,
                              "other users' checks of the upstream took all the time");
-    scratch = arena_new(CHECK_MEMORY);
-    error = scratch ? survey(checks, link, scratch, deadline_ms, result) : &error_no_memory;
-    arena_free(scratch);
+    error = survey_within(checks, link, MCP_MAX_LIST_BYTES, deadline_ms, result);
     pool_give(checks->turns, NULL);
     return error;
 }
@@ -187,7 +205,7 @@ static const struct error *lead(struct user_checks *checks, struct call *call, c
     *find_flight(checks, key) = flight;
     pthread_mutex_unlock(&checks->lock);
     link_init(call, &link);
-    error = survey_in_turn(checks, &link, deadline_ms, result);
+    error = survey(checks, &link, deadline_ms, result);
     pthread_mutex_lock(&checks->lock);
 
     if (!error)
