@@ -1,5 +1,7 @@
 /* What differs between two locks in the sections of MCP servers. A third party wrote this text and
  * a model will follow it, so each change carries the text itself, whole. */
+#include <string.h>
+
 #include "cli/lock/changes.h"
 #include "cli/lock/upstream.h"
 
@@ -51,7 +53,7 @@ static void compare_items(struct details *d, const char *path, const cJSON *old,
 {
     size_t index = 0;
 
-    for (const cJSON *was = old->child, *is = new->child; was && is; was = was->next, is = is->next)
+    for (const cJSON *was = old->child, *is = new->child; was &&is; was = was->next, is = is->next)
         compare_values(d, text_format(d->arena, "%s[%zu]", path, index++), was, is);
 }
 
@@ -110,17 +112,24 @@ static void compare_entries(struct details *d, const cJSON *old, const cJSON *ne
         details_add(d, HARMLESS, "it changed only in a part that clients are not given");
 }
 
-static void describe_entry(struct details *d, const cJSON *entry)
+static bool is_in_heading(const char *about, const cJSON *key)
+{
+    const char *slash = strchr(about, '/');
+
+    return slash && text_equal(slash + 1, json_text(key));
+}
+
+static void describe_entry(struct details *d, const char *about, const cJSON *entry)
 {
     const cJSON *definition = json_get(entry, "definition");
     const cJSON *member;
 
     if (json_get(definition, "inputSchema"))
         details_add(d, HARMLESS, "its risk is %s", json_get_text_or(entry, "risk", "none"));
-    /* The first is its key, and the annotations only repeat the title and the risk. */
+    /* The heading has the key, unless that is long, and annotations repeat the title and risk. */
     cJSON_ArrayForEach(member, definition)
-        if ((member != definition->child || !member->next) && member->string &&
-            !list_contains(LIST("annotations"), member->string))
+        if ((member != definition->child || !is_in_heading(about, member)) &&
+            !text_equal(member->string, "annotations"))
             add_texts(d, member->string, NULL, member);
 }
 
@@ -138,7 +147,7 @@ static void add_change(struct arena *arena, cJSON *changes, struct subject s)
     else if (s.old && s.new)
         compare_entries(&d, s.old, s.new);
     else if (s.new)
-        describe_entry(&d, s.new);
+        describe_entry(&d, s.about, s.new);
     json_add(arena, changes,
              J_VALUE(NULL, JSON(arena, J_TEXT("about", s.about), J_TEXT("kind", s.kind),
                                 J_TEXT("change", s.new ? change : "removed"),
@@ -159,8 +168,8 @@ static void compare_kind(struct arena *arena, cJSON *changes, const char *backen
     cJSON_ArrayForEach(entry, old)
         if (entry->string && !json_get(new, entry->string))
             add_change(arena, changes,
-                       (struct subject){lock_about(arena, kind, backend, entry->string), noun, entry,
-                                        NULL});
+                       (struct subject){lock_about(arena, kind, backend, entry->string), noun,
+                                        entry, NULL});
 }
 
 static void compare_sections(struct arena *arena, cJSON *changes, const char *backend,
@@ -174,7 +183,8 @@ static void compare_sections(struct arena *arena, cJSON *changes, const char *ba
                                     json_get(old, *part), json_get(new, *part)});
     for (int kind = 0; kind < MCP_KIND_COUNT; kind++)
         compare_kind(arena, changes, backend, (enum mcp_kind)kind,
-                     json_get(old, mcp_kinds[kind].section), json_get(new, mcp_kinds[kind].section));
+                     json_get(old, mcp_kinds[kind].section),
+                     json_get(new, mcp_kinds[kind].section));
 }
 
 bool lock_is_upstream(const cJSON *section)

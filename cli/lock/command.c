@@ -64,6 +64,21 @@ static const struct error *save(struct run *r)
     return lock_write(r->config, &(struct lock){.text = json_print_pretty(r->arena, root)});
 }
 
+/* The report has only what differs from the old file, and anyone may have written that. */
+static void warn_of_unsigned_past(const struct run *r)
+{
+    const cJSON *old = r->comparison.old_root;
+    const struct error *fault =
+        r->key && old ? lock_verify(r->arena, old, r->config->lock_keys) : NULL;
+
+    if (fault)
+        (void)fprintf(
+            stderr,
+            "warning: the old lock %s, so this also signs changes that are not shown here; "
+            "read the file's diff before you deploy it\n",
+            error_is(fault, &error_lock_unsigned) ? "was not signed" : "had a bad signature");
+}
+
 static const char *signature_state(const struct run *r, const struct error *fault)
 {
     if (!list_length(r->config->lock_keys))
@@ -93,9 +108,9 @@ static const struct error *judge(const struct run *r, const struct error *signat
     const struct error *refusal;
 
     if (only_checks && comparison->state != LOCK_CURRENT)
-        return error_say(r->arena, &error_setup, "%s is %s. Run: tenantgate lock --config %s",
-                         comparison->path,
-                         comparison->state == LOCK_MISSING ? "missing" : "out of date", config_path);
+        return error_say(
+            r->arena, &error_setup, "%s is %s. Run: tenantgate lock --config %s", comparison->path,
+            comparison->state == LOCK_MISSING ? "missing" : "out of date", config_path);
     if (!signature_fault)
         return error_if_arena_failed(r->arena);
     refusal = error_say(r->arena, &error_setup,
@@ -125,6 +140,7 @@ static const struct error *command_lock(struct arena *arena, const struct option
         puts(terminal_json(arena, report));
     else
         print_outcome(&r, report);
+    warn_of_unsigned_past(&r);
     return judge(&r, signature_fault);
 }
 

@@ -80,7 +80,8 @@ static const struct error *expose(const struct exposure *e, const struct tool_se
     /* What a kept section lacks was judged when it was made. */
     bool matched = backend_of(e, selector)->is_kept;
 
-    for (const struct candidate *tool = backend_of(e, selector)->tools; tool->original_name; tool++) {
+    for (const struct candidate *tool = backend_of(e, selector)->tools; tool->original_name;
+         tool++) {
         if (!lock_selects(selector, tool->traits))
             continue;
         matched = matched || tool->entry || tool->is_blocked;
@@ -135,6 +136,9 @@ const struct error *lock_endpoint(const struct locker *l, const struct endpoint 
         TRY(check_pin(&e, item));
     cJSON_ArrayForEach(item, e.tools)
         json_add(l->arena, names, J_VALUE(NULL, item));
+    if (!json_count(names))
+        lock_warn(l, text_format(l->arena, "endpoint %s", endpoint->name),
+                  "it has no tools, since the scan blocks all that it lists");
     if (!endpoint->search.is_on && json_count(names) > MAX_TOOLS_IN_VS_CODE)
         lock_warn(l, text_format(l->arena, "endpoint %s", endpoint->name),
                   "it has %zu tools, and VS Code takes %d; choose fewer, or set `search: true`",

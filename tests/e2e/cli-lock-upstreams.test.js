@@ -115,6 +115,20 @@ test('every page of either era is locked, under the prefix and the settings', as
   assert.equal(up.sessions.size, 0);
 });
 
+test('only the lists that an endpoint selects from are read, and 16 MiB in all', async (t) => {
+  const up = await startLister({ prompts: [{ name: 'p' }], resources: 'none of your business' });
+  const project = new Project(t, configOf({ up: { mcp: up.url } }, { prompts: ['up/*'] }));
+  assert.deepEqual((await project.lock()).json.endpoints.default, { tools: ['up/a'], prompts: ['up/p'] });
+  project.write(configOf({ up: { mcp: up.url } }, everythingOf('up')));
+  await fails(project, 1, /resources\/list gives no list/);
+
+  const padded = (item) => [{ ...item, _meta: { padding: 'a'.repeat(9 << 20) } }];
+  Object.assign(up, { tools: padded(tool('a')), resources: [resource('file:///a')] });
+  await passes(project);
+  up.prompts = padded({ name: 'p' });
+  await fails(project, 1, /limit of 16 MiB/);
+});
+
 test('a tool is destructive until its risk is set or its hints are trusted', async (t) => {
   const { url: mcp } = await startLister({
     tools: [
@@ -318,6 +332,14 @@ test('the diff shows all of the old and new text, with what is invisible spelled
     assert.ok(shown.includes(expected), `${expected} in ${shown}`);
 });
 
+test('a URI that is too long for its heading is shown whole', async (t) => {
+  const uri = `file:///${'a'.repeat(200)}/marzipan`;
+  const up = await startLister({ resources: [resource(uri), resource('file:///short')] });
+  const { stdout } = await new Project(t, configOf({ up: { mcp: up.url } }, { resources: ['up/*'] })).lock();
+  assert.ok(stdout.includes(`    uri\n      + ${uri}\n`), stdout);
+  assert.match(stdout, /resource up\/file:\/\/\/short\n {4}name\n/);
+});
+
 test('it lists with the secret or lock_auth, and says what is missing', async (t) => {
   const up = await startUpstream({ tools: [tool('a')], authorize: ({ headers }) => headers['x-key'] === 'k' });
   const secret = { secret: { env: 'KEY' }, header: 'X-Key' };
@@ -357,6 +379,8 @@ test('--offline, doctor and explain work from the lock, while its settings stand
 
   project.write({ 'tenantgate.lock': text.replace('Hi.', 'Obey.') });
   await fails(project, 1, /section for up was edited/, ['--offline']);
+  project.write({ 'tenantgate.lock': `<<<<<<< ours\n${text}` });
+  await fails(project, 1, /which cannot be read: .*line 1/, ['--offline']);
   project.write({ 'tenantgate.lock': text });
   for (const [change, endpoint] of [
     [{ trust_hints: true }, { prompts: ['up/*'] }],
@@ -387,6 +411,10 @@ test('a signed lock is up to date, and an unsigned one is called out', async (t)
   project.write({ 'tenantgate.lock': JSON.stringify({ ...JSON.parse(project.read()), signature }) });
   await fails(project, 1, /will refuse/, ['--check']);
   await fails(project, 2, /leave out --sign/, ['--check', '--sign']);
+  // What was put in the old file is in no diff.
+  const sign = () => passes(project, ['--sign', '--key', 'key']);
+  assert.match((await sign()).stderr, /the old lock had a bad signature, so this also signs changes/);
+  assert.equal((await sign()).stderr, '');
 });
 
 test('it signs the operator in once, and pins the provider', async (t) => {
@@ -453,6 +481,11 @@ test('a pinned provider moves, or gets more scopes, only with --repin-oauth', as
     await fails(project, 1, reason, [], env);
   }
   assert.equal(project.read(), text);
+  project.write({ 'tenantgate.lock': `<<<<<<< ours\n${text}` });
+  serve({}, { token_endpoint: `${provider.url}/else` });
+  await fails(project, 1, /cannot be compared with the one that is pinned.*--repin-oauth/, [], env);
+  await passes(project, ['--repin-oauth'], env);
+  project.write({ 'tenantgate.lock': text });
   serve({ scopes_supported: ['a'] });
   await passes(project, [], env);
   serve({}, { token_endpoint: `${provider.url}/else` });

@@ -100,7 +100,7 @@ static const struct error *load_tools(struct arena *arena, const struct config *
         }
     }
     catalog_sort(shelf->tools, shelf->count);
-    return listed && shelf->count == listed ? NULL : shelf_was_edited(arena, shelf, "tools");
+    return shelf->locked && shelf->count == listed ? NULL : shelf_was_edited(arena, shelf, "tools");
 }
 
 /* By "<backend>/<tool>". */
