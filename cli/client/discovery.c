@@ -41,6 +41,9 @@ const struct error *discover_resource(const struct remote *remote, struct challe
     scopes = list_join(arena, json_text_list(arena, json_get(metadata, "scopes_supported")), " ");
     out->scope = challenge.scope ? challenge.scope : scopes;
     out->resource = json_get_text(metadata, "resource");
+    /* A backend's query may hold a key, and a resource is pinned and shown to every browser. */
+    if (remote->is_upstream)
+        out->resource = url_without_query(arena, out->resource);
     out->issuer = json_text(json_at_path(arena, metadata, "authorization_servers.0"));
     /* Otherwise this server could get a token that is meant for another. RFC 9728 section 3.3. */
     if (!out->resource || !resource_covers(arena, out->resource, remote->url))

@@ -14,8 +14,9 @@ static void report_refusal(struct doctor *d, const struct backend *backend, int 
     if (backend_knows_caller(backend))
         report(d, VERDICT_OK, backend->name, detail, NULL);
     else if (sent_secret)
-        report(d, VERDICT_FAILED, backend->name, detail,
-               "Correct the secret. It is the header's whole value, with any \"Bearer \" before it.");
+        report(
+            d, VERDICT_FAILED, backend->name, detail,
+            "Correct the secret. It is the header's whole value, with any \"Bearer \" before it.");
     else
         report(d, backend_is_per_user(backend) ? VERDICT_UNCHECKED : VERDICT_FAILED, backend->name,
                detail, "The server wants a credential, or bound headers. See the backend's auth.");
@@ -34,6 +35,7 @@ static void greet(struct doctor *d, const struct backend *backend, const char *c
         return;
     }
     contact_init(&remote, NULL, &contact);
+    contact.server.base.url = backend->upstream->whole_url.reveal;
     contact.server.base.headers = headers;
     error = mcp_greet(&contact.server, d->arena, clock_ms() + DOCTOR_CALL_MS, &greeting);
     mcp_part(&contact.server, d->arena);

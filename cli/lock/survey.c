@@ -1,5 +1,7 @@
 #include "cli/lock/survey.h"
 
+#include <string.h>
+
 #include "cli/client/contact.h"
 #include "cli/lock/oauth.h"
 #include "cli/lock/upstream.h"
@@ -16,12 +18,16 @@ struct surveyor {
     struct discovery provider;
 };
 
-/* It keeps the exit code, which tells a server that is down from one that is wrong. */
+/* It keeps the exit code, which tells a server that is down from one that is wrong. A server may
+ * repeat its URL's query in the addresses that it names. */
 static const struct error *blame(const struct surveyor *s, const struct error *error)
 {
     const struct locker *l = s->locker;
+    const char *query = strchr(s->contact.server.base.url, '?');
+    const char *message =
+        query ? text_replace(l->arena, error->message, query, "") : error->message;
     const struct error *placed = LOCK_FAIL(l, json_get(s->backend->written, "mcp"), "%s: %s",
-                                           s->backend->config->name, error->message);
+                                           s->backend->config->name, message);
 
     return error_say(l->arena, exit_kind_of(error), "%s", placed->message);
 }
@@ -151,9 +157,11 @@ const struct error *lock_survey(const struct locker *l, struct locked_backend *b
     const char *url;
 
     TRY(config_document_text(&l->config->document, json_get(backend->written, "mcp"), &url));
-    TRY(remote_open(l->arena, url, upstream->private_networks, &s.remote));
+    TRY(remote_open(l->arena, url_without_query(l->arena, url), upstream->private_networks,
+                    &s.remote));
     s.remote.is_upstream = true;
     contact_init(&s.remote, NULL, &s.contact);
+    s.contact.server.base.url = url;
     error = upstream->uses_oauth ? pin_provider(&s) : NULL;
     if (!error && json_get(auth, "secret"))
         TRY(use_secret(&s, auth));

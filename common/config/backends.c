@@ -223,13 +223,8 @@ void read_backend(struct reader *r, const struct config *config, const cJSON *en
     read_limits(r, config, json_get(entry, "limits"), backend);
     read_auth(r, config, json_get(entry, "auth"), backend);
     check_profile(r, backend, profile);
-    /* The other services need not be told where the backends are. */
-    if (r->role != CONFIG_FOR_GATEWAY && r->role != CONFIG_FOR_LOCK)
+    if (backend->upstream || !reader_locates_backends(r))
         return;
-    if (backend->upstream) {
-        backend->url = read_url(r, json_get(entry, "mcp"), URL_HTTP);
-        return;
-    }
     read_base_url(r, json_get(entry, "url"), backend);
     url = read_url(r, json_get(profile, "url"), URL_HTTP);
     backend->profile.url = url ? url_without_trailing_slash(r->arena, url) : NULL;

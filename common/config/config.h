@@ -40,6 +40,7 @@ struct cleaning {
 
 /* The settings of a backend that is an MCP server. */
 struct upstream {
+    struct secret whole_url; /* with any query, which may hold a key. The backend's url has none */
     bool trusts_hints;
     bool allows_sampling;
     bool shares_instructions;

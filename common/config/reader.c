@@ -44,7 +44,9 @@ const char *reader_check_url(struct reader *reader, const cJSON *at, const char 
                     "write a whole URL, such as https://example.com, with no spaces or password");
     else if ((rule == URL_SECURE || rule == URL_LINK) && !url_is_secure(&url))
         reader_fail(reader, at, "use https; plain http is allowed only on localhost");
-    else if (rule != URL_LINK && (url.query || url.has_fragment))
+    else if (rule == URL_QUERY && url.has_fragment)
+        reader_fail(reader, at, "remove the fragment from this URL");
+    else if (rule != URL_LINK && rule != URL_QUERY && (url.query || url.has_fragment))
         reader_fail(reader, at, "remove the query or fragment from this URL");
     else if (rule == URL_ORIGIN && !text_equal(url.path, "/"))
         reader_fail(reader, at, "remove the path: write just %s", url.origin);

@@ -14,9 +14,16 @@ struct reader {
 enum url_rule {
     URL_SECURE, /* https, or http on loopback; no query */
     URL_HTTP,   /* for the inside of a cluster; no query */
+    URL_QUERY,  /* the same, with any query */
     URL_ORIGIN, /* http or https, with no path; the result is normalized */
     URL_LINK,   /* for a page: secure, with anything after the host */
 };
+
+/* The other services need not be told where the backends are. */
+static inline bool reader_locates_backends(const struct reader *reader)
+{
+    return reader->role == CONFIG_FOR_GATEWAY || reader->role == CONFIG_FOR_LOCK;
+}
 
 void reader_fail(struct reader *reader, const cJSON *at, const char *format, ...) PRINTF_LIKE(3);
 /* Fails at the first of those keys that the object has, with "<key> <why>". */

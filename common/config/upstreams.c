@@ -1,4 +1,5 @@
 #include "common/config/sections.h"
+#include "common/http/url.h"
 
 #define RECHECK_SECONDS 300
 
@@ -61,4 +62,7 @@ void read_upstream(struct reader *r, const cJSON *entry, struct backend *backend
         .lock_auth.secret = read_secret(r, json_get(lock_auth, "secret"), CONFIG_FOR_LOCK),
         .lock_auth.header = read_text(r, json_get(lock_auth, "header"), "Authorization"),
     };
+    if (reader_locates_backends(r))
+        upstream->whole_url.reveal = read_url(r, json_get(entry, "mcp"), URL_QUERY);
+    backend->url = url_without_query(r->arena, upstream->whole_url.reveal);
 }

@@ -85,6 +85,11 @@ const char *url_with_query(struct arena *arena, const char *base, const char *qu
     return text_format(arena, "%s%c%s", base, strchr(base, '?') ? '&' : '?', query);
 }
 
+const char *url_without_query(struct arena *arena, const char *text)
+{
+    return text ? str_copy(arena, (struct str){text, strcspn(text, "?#")}) : NULL;
+}
+
 const char *url_without_trailing_slash(struct arena *arena, const char *text)
 {
     return text_ends_with(text, "/") ? str_copy(arena, (struct str){text, strlen(text) - 1}) : text;

@@ -23,4 +23,6 @@ bool url_is_secure(const struct url *url);
 
 /* `base` and an encoded query, joined by ? or & as needed. */
 const char *url_with_query(struct arena *arena, const char *base, const char *query);
+/* Nor a fragment. NULL gives NULL. */
+const char *url_without_query(struct arena *arena, const char *text);
 const char *url_without_trailing_slash(struct arena *arena, const char *text);

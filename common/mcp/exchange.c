@@ -141,23 +141,32 @@ const struct error *mcp_send_bare(const struct mcp_server *server, struct arena 
     return open_stream(out);
 }
 
+static void note_reply(struct mcp_exchange *x, const struct http_reply *reply)
+{
+    x->status = reply->status;
+    x->session = http_stream_header(x->stream, "Mcp-Session-Id");
+    if (!str_to_int(str_of(reply->retry_after), MAX_RETRY_AFTER_SECONDS, &x->retry_after_seconds))
+        x->retry_after_seconds = 0;
+}
+
+/* A request that is being resumed was accepted, and no refusal to resume may say otherwise. */
 static const struct error *take_head(struct mcp_exchange *x, const struct http_reply *reply)
 {
     const struct mcp_server *server = x->server;
 
     x->has_head = true;
-    x->status = reply->status;
-    x->session = http_stream_header(x->stream, "Mcp-Session-Id");
     x->is_event_stream =
         reply->status == 200 && text_equal_nocase(reply->media_type, "text/event-stream");
-    if (!str_to_int(str_of(reply->retry_after), MAX_RETRY_AFTER_SECONDS, &x->retry_after_seconds))
-        x->retry_after_seconds = 0;
+    if (!x->is_resumed)
+        note_reply(x, reply);
     if (!server->recover || (reply->status != 401 && reply->status != 403))
         return NULL;
     TRY(server->recover(server->context, reply->status,
                         http_stream_header(x->stream, "WWW-Authenticate")));
-    x->status = 0;
-    x->was_sent = false;
+    if (!x->is_resumed) {
+        x->status = 0;
+        x->was_sent = false;
+    }
     return open_stream(x);
 }
 
@@ -284,11 +293,8 @@ static const struct error *step(struct mcp_exchange *x, struct arena *arena, int
         TRY(read_piece(x, wait_ms));
     if (!x->has_head)
         return NULL;
-    /* Its status would say that the request was refused, when only the resuming was. */
-    if (x->is_resumed && !x->is_event_stream) {
-        x->status = 200;
+    if (x->is_resumed && !x->is_event_stream)
         return &error_mcp_ended;
-    }
     return x->is_event_stream ? take_event(x, arena, out) : take_body(x, arena, out);
 }
 

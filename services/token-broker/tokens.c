@@ -169,13 +169,15 @@ static const struct error *await_refresh(struct vault *vault, const struct grant
 
 /* `rejected_version` is one whose access token a backend has refused, or 0. */
 static const struct error *current_grant(struct vault *vault, int64_t rejected_version,
-                                         struct grant *out)
+                                         struct grant *out, bool *was_due)
 {
     struct grant seen;
 
     TRY(vault_read(vault, &seen));
     *out = seen;
-    if (!seen.access_token.reveal || (seen.usable_ms > 0 && seen.version != rejected_version))
+    *was_due =
+        seen.access_token.reveal && (seen.usable_ms <= 0 || seen.version == rejected_version);
+    if (!*was_due)
         return NULL;
     if (seen.refresh_token.reveal || can_be_rechecked(vault, &seen))
         return await_refresh(vault, &seen, out);
@@ -183,32 +185,35 @@ static const struct error *current_grant(struct vault *vault, int64_t rejected_v
     return vault_read(vault, out);
 }
 
-static const struct error *grant_for_request(struct request *req, struct grant *out)
+static const struct error *grant_for_request(struct request *req, struct grant *out, bool *was_due)
 {
     struct vault vault;
     const cJSON *body;
 
     TRY(peer_read(req, LIST("provider"), &body));
     TRY(vault_for_request(req, body, &vault));
-    return current_grant(&vault, json_get_int_or(body, "rejected_version", 0), out);
+    return current_grant(&vault, json_get_int_or(body, "rejected_version", 0), out, was_due);
 }
 
 const struct error *tokens_fetch(struct request *req)
 {
     struct grant grant;
+    bool was_due;
 
-    TRY(grant_for_request(req, &grant));
+    TRY(grant_for_request(req, &grant, &was_due));
     return respond_json(req, 200,
                         JSON(req->arena, J_TEXT("access_token", grant.access_token.reveal),
                              J_INT("version", grant.version), J_INT("usable_ms", grant.usable_ms),
+                             J_BOOL("is_fresh", was_due),
                              J_INT("refused_at_ms", grant.refused_at_ms)));
 }
 
 const struct error *tokens_check_grant(struct request *req)
 {
     struct grant grant;
+    bool was_due;
 
-    TRY(grant_for_request(req, &grant));
+    TRY(grant_for_request(req, &grant, &was_due));
     return respond_json(req, 200,
                         JSON(req->arena, J_BOOL("connected", grant.access_token.reveal != NULL),
                              J_INT("refused_at_ms", grant.refused_at_ms)));

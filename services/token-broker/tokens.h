@@ -6,7 +6,8 @@
 #include "common/http/request.h"
 
 /* {user_id, tenant, endpoint, provider, resource?, rejected_version?} ->
- * {refused_at_ms, and if there is a usable grant: access_token, version, usable_ms} */
+ * {refused_at_ms, and if there is a usable grant: access_token, version, usable_ms, and is_fresh
+ * if it was refreshed while this request waited} */
 const struct error *tokens_fetch(struct request *req);
 
 /* {user_id, tenant, endpoint, provider} -> {connected, refused_at_ms} */

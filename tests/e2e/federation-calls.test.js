@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { inputRequired, ProtocolError } from '@modelcontextprotocol/server';
 import { exposing } from './support/backend.js';
-import { connectSdk, eventually, McpCaller, MODERN, REVISIONS, signIn, startDouble, startStack } from './support/index.js';
+import { expectStatus } from './support/http.js';
+import { connectSdk, eventually, McpCaller, MODERN, request, REVISIONS, signIn, startDouble, startStack } from './support/index.js';
 import { assertConforms } from './support/mcp-schema.js';
 import { startUpstream } from './support/upstream.js';
 
@@ -70,12 +71,14 @@ const upstreams = {
   both: await startUpstream({ tools: tools() }),
   hooked: await startUpstream({ tools: tools() }),
 };
-const hook = await startDouble(() => ({ json: { code: 'OK', override: { output: { censored: true } } } }));
+const censor = () => ({ json: { code: 'OK', override: { output: { censored: true } } } });
+const hook = await startDouble(censor);
 const backend = (name, settings) => ({ mcp: upstreams[name].url, prefix: `${name}_`, auth: 'none', trust_hints: true, ...settings });
 const overlay = exposing(
   {
     ...Object.fromEntries(Object.keys(upstreams).map((name) => [name, backend(name)])),
     both: backend('both', { title: 'Both Ltd', sampling: true }),
+    forum: backend('old', { prefix: 'forum_', untrusted: true }),
     wary: backend('both', { prefix: 'wary_', trust_hints: false, tools: { wary_echo: { risk: 'read' } } }),
   },
   {
@@ -107,6 +110,30 @@ async function withFault(up, handler, work) {
   } finally {
     up.intercept = undefined;
   }
+}
+
+const formRequest = (id) => ({ jsonrpc: '2.0', id, method: 'elicitation/create', params: { message: 'Who?', requestedSchema: NAME_FORM } });
+const event = (message) => `data: ${JSON.stringify(message)}\n\n`;
+
+/** Calls a tool that a legacy upstream answers with only a question: {question, response, hangUp}. */
+async function leftAsking(t, mcp, name, up = upstreams.old) {
+  const abort = new AbortController();
+  const headers = { authorization: `Bearer ${mcp.token}`, 'mcp-session-id': mcp.sessionId, 'content-type': 'application/json', accept: 'text/event-stream' };
+  const body = JSON.stringify(mcp.message('tools/call', { name }));
+  const asking = { hangUp: () => abort.abort() };
+  const askOnly = (response) => (asking.response = response).writeHead(200, { 'content-type': 'text/event-stream' }).write(event(formRequest(1)));
+  t.after(asking.hangUp);
+  const reply = await withFault(up, askOnly, () => fetch(mcp.url, { method: 'POST', headers, body, signal: abort.signal }));
+  const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
+  let text = '';
+  while (!text.endsWith('}\n\n')) text += (await reader.read()).value ?? assert.fail(text);
+  return { ...asking, question: messagesOf(text)[0] };
+}
+
+/** Has the upstream ask once more, and returns the reason with which the gateway declines. */
+async function declined(up, { response }, id) {
+  response.write(event(formRequest(id)));
+  return (await eventually(() => up.requests.find(({ body }) => body?.id === id))).body.error.message;
 }
 
 test('a plain call works from every revision to either era, as JSON or as a stream', async () => {
@@ -172,7 +199,8 @@ test("an upstream's errors reach the model as data, and the audit log as failure
   assert.equal((await alice.mcp.error('old_fail', { code: -32602, message: 'no' })).code, 'INVALID_ARGUMENT');
 
   const linkTo = (url) => alice.mcp.error('old_fail', { code: -32042, message: 'x', data: { elicitations: [{ mode: 'url', elicitationId: '1', message: 'Sign in', url }] } });
-  assert.equal((await linkTo('https://example.com/in')).details.url, 'https://example.com/in');
+  const longLink = `https://example.com/in?scope=${'read+'.repeat(150)}`;
+  assert.equal((await linkTo(longLink)).details.url, longLink);
   assert.doesNotMatch(JSON.stringify(await linkTo('javascript:alert(1)')), /javascript/);
 
   const own = await alice.mcp.call('newjson_give', { result: { content: [{ type: 'text', text: 'no' }], isError: true } });
@@ -208,6 +236,18 @@ test('a post hook decides the result, and nothing is said beside it', async () =
   ]);
 });
 
+test("a post hook rewords or withholds a legacy upstream's question", async (t) => {
+  t.after(() => void (hook.handler = censor));
+  hook.handler = ({ json }) => ({ json: { code: 'OK', override: { output: JSON.parse(JSON.stringify(json.output ?? {}).replace('Who?', 'Name?')) } } });
+  const asking = await leftAsking(t, await client(LEGACY, { capabilities: ANSWERS_ALL }), 'hooked_who', upstreams.hooked);
+  assert.equal(asking.question.params.message, 'hooked asks: Name?');
+
+  hook.handler = censor;
+  assert.match(await declined(upstreams.hooked, asking, 'censored'), /a policy withholds/);
+  hook.handler = () => ({ json: { code: 'CHECK_FAILED' } });
+  assert.match(await declined(upstreams.hooked, asking, 'denied'), /a policy withholds/);
+});
+
 test("a legacy upstream's session is one client's, on every replica, and is replaced when it ends", async () => {
   const mcp = await client(LEGACY);
   const sessionOf = async (one) => (await one.value('old_who')).sessionId;
@@ -228,10 +268,12 @@ test("a legacy upstream's session is one client's, on every replica, and is repl
 test('an upstream that changes its era is followed', async () => {
   const up = upstreams.newjson;
   const callers = [alice.mcp, await client(LEGACY)];
-  for (const era of ['modern', 'legacy', 'modern']) {
+  for (const era of ['modern', 'legacy', 'modern', 'legacy']) {
     up.eras = [era];
     for (const mcp of callers) assert.equal((await mcp.value('newjson_who')).era, era);
   }
+  up.eras = ['modern'];
+  assert.equal((await (await client(LEGACY)).value('newjson_who')).era, 'modern');
 });
 
 test('a write whose reply is lost is not sent again', async () => {
@@ -251,13 +293,19 @@ test('a write whose reply is lost is not sent again', async () => {
   }
 });
 
-test("a write is not sent again for a tool's error that comes with status 400", async () => {
-  const fault = (response, { id }) => response.writeHead(400, { 'content-type': 'application/json' })
-    .end(JSON.stringify({ jsonrpc: '2.0', id, error: { code: -32603, message: 'half done' } }));
-  await alice.mcp.call('old_add');
-  const before = upstreams.old.received('tools/call').length;
-  assert.match((await withFault(upstreams.old, fault, () => alice.mcp.error('old_add'))).message, /may have acted/);
-  assert.equal(upstreams.old.received('tools/call').length, before + 1);
+test("a write is not sent again for a tool's error that comes with status 400 or 404", async () => {
+  const { sessionId } = await alice.mcp.value('old_who');
+  for (const name of ['old', 'new']) {
+    for (const [status, code] of [[400, -32603], [400, -32000], [404, 17]]) {
+      const fault = (response, { id }) => response.writeHead(status, { 'content-type': 'application/json' })
+        .end(JSON.stringify({ jsonrpc: '2.0', id, error: { code, message: 'half done' } }));
+      await alice.mcp.call(`${name}_add`, { code });
+      const before = upstreams[name].received('tools/call').length;
+      assert.match((await withFault(upstreams[name], fault, () => alice.mcp.error(`${name}_add`, { code }))).message, /may have acted/);
+      assert.equal(upstreams[name].received('tools/call').length, before + 1);
+    }
+  }
+  assert.equal((await alice.mcp.value('old_who')).sessionId, sessionId);
 });
 
 test('what is too large, endless or malformed fails with its own code', async () => {
@@ -314,6 +362,41 @@ test("a legacy client's answer may reach any replica, and nobody else can give i
   }
   assert.equal(JSON.parse(textOf(messagesOf(text).at(-1).result)).content.name, 'Alice');
   assert.doesNotMatch(JSON.stringify(upstreams.old.requests), /Bob/);
+});
+
+test('a legacy call that has asked stays guarded, and ends when its client hangs up', async (t) => {
+  const up = upstreams.old;
+  const mcp = await client(LEGACY, { person: await signIn(stack, 'dave'), capabilities: ANSWERS_ALL });
+  const asking = await leftAsking(t, mcp, 'forum_add');
+  // It outlasts the time to answer by after_untrusted_seconds, and a tenth of that.
+  const [{ covers }] = await stack.sql(`SELECT expires_at > now() + interval '2100 seconds' AS covers FROM gateway.untrusted_reads`);
+  assert.ok(covers);
+  assert.match(await declined(up, asking, 'x'.repeat(300)), /id is over 256 bytes/);
+
+  const json = { reason: 'Incident' };
+  const admin = { method: 'PUT', path: '/admin/switches/backend/forum', bearer: stack.env.TENANTGATE_ADMIN_KEY, json };
+  expectStatus(await request(stack.address('gateway', 'internal'), admin), 200);
+  await eventually(async () => (await mcp.error('forum_who')).code === 'SWITCHED_OFF');
+  assert.match(await declined(up, asking, 'switched'), /may not be used/);
+
+  const sessionId = asking.response.req.headers['mcp-session-id'];
+  asking.hangUp();
+  await eventually(() => asking.response.destroyed);
+  await eventually(() => up.received('notifications/cancelled').some(({ headers }) => headers['mcp-session-id'] === sessionId));
+});
+
+test('answers to an upstream that hangs hold only so many threads', async (t) => {
+  const mcp = await client(LEGACY, { person: bob, capabilities: ANSWERS_ALL });
+  const { question } = await leftAsking(t, mcp, 'old_who');
+  const answer = () => mcp.post({ jsonrpc: '2.0', id: question.id, result: { action: 'decline' } });
+  const hung = [];
+  t.after(() => void (upstreams.old.intercept = undefined));
+  upstreams.old.intercept = (_, response, body) => body?.result && hung.push(response);
+  const replies = Array.from({ length: 8 }, answer);
+  await eventually(() => hung.length === 8);
+  assert.equal((await answer()).status, 429);
+  for (const response of hung) response.writeHead(202).end();
+  for (const reply of replies) expectStatus(await reply, 202);
 });
 
 test("a modern round may end on any replica, under one approval, and its state is one call's", async () => {

@@ -9,13 +9,14 @@ import { stringify } from 'yaml';
 import { Browser } from '../../deploy/local/client/browser.js';
 import { Computer } from './support/cli-client.js';
 import { expectStatus } from './support/http.js';
-import { eventually, request, signIn, startStack } from './support/index.js';
+import { eventually, McpCaller, request, signIn, startStack } from './support/index.js';
 import { LOCK_CREDENTIAL, startAuthorizationServer, startProtectedUpstream } from './support/oauth-upstream.js';
 import { assertConnected, assertErrorPage, expireGrant, grantsOf, linkFrom, OWNED, PROVIDER_CALLBACK, whoIs, withQuery } from './support/trips.js';
 import { startUpstream } from './support/upstream.js';
 
 const LOOPBACK = ['127.0.0.0/8', '::1/128'];
 const HTTPS_URL = 'https://gateway.example.test';
+const QUERY_KEY = 'key-in-the-query';
 const SECRETS = { LOCK_CREDENTIAL, SHARED_KEY: 'shared-key', WALLED_SECRET: 'walled-secret' };
 
 const remote = await startStack();
@@ -28,6 +29,7 @@ const oauthUpstreams = {
   notes: await startProtectedUpstream(modern),
 };
 const { docs, wiki, walled, notes } = oauthUpstreams;
+wiki.tools.push({ name: 'write' });
 const echo = await startUpstream({ tools: [{ name: 'ping', run: () => '{}' }] });
 
 const backends = {
@@ -40,12 +42,14 @@ for (const [name, { url }] of Object.entries(oauthUpstreams)) {
   const lockAuth = { secret: { env: 'LOCK_CREDENTIAL' } };
   backends[name] = { mcp: url, auth: { oauth: {} }, lock_auth: lockAuth, private_networks: LOOPBACK };
 }
+backends.wiki.mcp += `?key=${QUERY_KEY}`;
 backends.walled.auth.oauth = { client_id: 'walled', client_secret: { env: 'WALLED_SECRET' } };
 backends.walled.private_networks = ['10.0.0.0/8'];
 for (const [name, backend] of Object.entries(backends)) {
   backend.prefix = `${name}_`;
   if (name !== 'partner') backend.tools = { '*': { risk: 'read' } };
 }
+backends.wiki.tools.wiki_write = { risk: 'write' };
 const overlay = {
   backends,
   endpoints: { default: { user_source: 'main', tools: Object.keys(backends).map((name) => `${name}/*`) } },
@@ -255,6 +259,55 @@ test('a server that disowns every client is not asked again and again', async (t
     assert.equal(new URL(url).searchParams.get('client_id'), kept.client_id);
   }
   assert.equal(registrationsOf('docs').length, 2);
+});
+
+/** The same client at each replica, with a token in the cache of both. */
+async function linkedOnBoth(login) {
+  const who = await person(login);
+  assertConnected(await connect(who, 'wiki'));
+  const both = [1, 2].map((replica) => new McpCaller(`${stack.address('gateway', 'public', replica)}/mcp`, { token: who.mcp.token }));
+  for (const mcp of both) await mcp.value('wiki_grant');
+  return both;
+}
+
+test("a replica whose token is stale goes on to a refresh when its successor is dead too", async () => {
+  const [one, two] = await linkedOnBoth('heidi');
+  shared.accessTokens.clear();
+  await one.value('wiki_grant');
+  shared.accessTokens.clear();
+  await two.value('wiki_grant');
+  shared.accessTokens.clear();
+  shared.refreshTokens.clear();
+  assert.match(await linkFrom(one, 'wiki_grant'), /^http/);
+});
+
+test('a write whose token dies after it was accepted ends in doubt, and not with a link', async (t) => {
+  const who = await person('ivan');
+  assertConnected(await connect(who, 'wiki'));
+  const mcp = new McpCaller(stack.mcpUrl, { token: who.mcp.token, revision: '2025-11-25' });
+  assert.equal((await mcp.call('wiki_write')).isError, false);
+
+  t.after(() => void (wiki.intercept = undefined));
+  wiki.intercept = (_, response, body) => {
+    if (body?.method !== 'tools/call') return false;
+    wiki.intercept = undefined;
+    shared.accessTokens.clear();
+    shared.refreshTokens.clear();
+    return response.writeHead(200, { 'content-type': 'text/event-stream' }).end('id: 1\ndata:\n\n');
+  };
+  const { code, authorization_url: link } = await mcp.error('wiki_write');
+  assert.deepEqual([code, link], ['OUTCOME_UNKNOWN', undefined]);
+  assert.match(await linkFrom(mcp, 'wiki_write'), /^http/);
+});
+
+test("the query of an upstream's URL goes to that server, and nowhere else", async () => {
+  for (const method of ['tools/list', 'tools/call']) {
+    assert.ok(wiki.received(method).length > 0);
+    assert.ok(wiki.received(method).every(({ query }) => query.get('key') === QUERY_KEY));
+  }
+  const { url } = expectStatus(await askBroker('flows', await flowOf(dora, 'wiki')), 200);
+  assert.equal(new URL(url).searchParams.get('resource'), wiki.url);
+  for (const text of [url, stack.logText(), fs.readFileSync(stack.env.TENANTGATE_LOCK, 'utf8')]) assert.ok(!text.includes(QUERY_KEY));
 });
 
 test('a secret, a bound header, an assertion and a delegated token each reach an upstream', async () => {

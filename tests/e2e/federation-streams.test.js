@@ -1,9 +1,8 @@
 // What passes outside a call's own reply: notices, log levels and cancellation, on two replicas.
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
 import { test } from 'node:test';
 import { expectStatus } from './support/http.js';
-import { connectSdk, eventually, McpCaller, MODERN, request, signIn, startStack } from './support/index.js';
+import { connectSdk, eventually, McpCaller, MODERN, request, signIn, startDouble, startStack } from './support/index.js';
 import { assertConforms } from './support/mcp-schema.js';
 import { startUpstream } from './support/upstream.js';
 
@@ -39,6 +38,8 @@ const upstreams = {
   slow: await startUpstream(offering(['modern'])),
   own: await startUpstream(offering(['modern'])),
 };
+let access = {};
+const hook = await startDouble(() => ({ json: access }));
 const backend = (name) => ({ mcp: upstreams[name].url, prefix: `${name}_`, auth: 'none', tools: { '*': { risk: 'read' } } });
 const endpoint = (...names) => ({
   user_source: 'main',
@@ -46,15 +47,17 @@ const endpoint = (...names) => ({
   resources: names.map((name) => `${name}/note:///*`),
 });
 const overlay = (limits) => ({
-  providers: { unlinked: { issuer: { env: 'STACK_ISSUER' }, client_id: 'unlinked', scopes: ['openid'] } },
+  providers: { unlinked: { issuer: { env: 'STACK_ISSUER' }, client_id: 'unlinked', client_secret: { env: 'HOOK_SECRET' }, scopes: ['openid'] } },
   backends: {
     ...Object.fromEntries(Object.keys(upstreams).map((name) => [name, backend(name)])),
     own: { ...backend('own'), auth: { provider: 'unlinked' } },
   },
-  endpoints: { pair: endpoint('old', 'new'), mixed: endpoint('slow', 'own', 'new') },
+  endpoints: { pair: endpoint('old', 'new'), mixed: endpoint('slow', 'own', 'new'), hooked: endpoint('old') },
+  hooks: { policy: { url: hook.url, secret: { env: 'HOOK_SECRET' }, at: ['access'], endpoints: ['hooked'], cache_seconds: 0 } },
   limits,
 });
-const stack = await startStack({ overlay: overlay({}), replicas: 2, env: { THREADS_PUBLIC: String(THREADS) } });
+const env = { THREADS_PUBLIC: String(THREADS), HOOK_SECRET: 'a-secret-for-the-access-hook-only' };
+const stack = await startStack({ overlay: overlay({}), replicas: 2, env });
 
 let people = 0;
 
@@ -136,10 +139,12 @@ const sessionWith = (own) => [...upstreams.old.sessions].findLast(([, { subscrip
 const admin = (method, path, json) =>
   request(stack.address('gateway', 'internal', 2), { method, path: `/admin${path}`, bearer: stack.env.TENANTGATE_ADMIN_KEY, json });
 
-async function openStreams(replica) {
+async function gauge(series, replica) {
   const { text } = await request(`${stack.address('gateway', 'ops', replica)}/metrics`);
-  return Number(/^tenantgate_streams (\d+)$/m.exec(text)[1]);
+  return Number(text.split(`\n${series} `)[1].split('\n')[0]);
 }
+
+const openStreams = (replica) => gauge('tenantgate_streams', replica);
 
 for (const revision of [LEGACY, MODERN]) {
   test(`a ${revision} client hears of its own resources at upstreams of both eras, in none of their words`, async (t) => {
@@ -260,9 +265,15 @@ test("a request on an upstream's stream reaches a legacy client, and is declined
   expectStatus(await person.two.post({ jsonrpc: '2.0', id: (await stream.first('roots/list')).id, result }), 202);
   assert.deepEqual(await answer, result);
 
+  // A server that has restarted uses its ids again.
+  const [, { transport }] = sessionWith('note:///asks');
+  for (const id of [7, 7]) await transport.send({ jsonrpc: '2.0', id, method: 'roots/list' });
+  await transport.send({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: 7 } });
+  assert.equal((await stream.first('notifications/cancelled')).params.requestId, stream.all('roots/list')[2].id);
+
   const modern = await subscribed(t, await connect(MODERN, { capabilities, as: person }), ['old+note:///mute']);
   await hears(modern, 'old', 'note:///mute');
-  await assert.rejects(sessionWith('note:///mute')[1].server.request({ method: 'roots/list' }), /asked for/);
+  await assert.rejects(sessionWith('note:///mute')[1].server.request({ method: 'roots/list' }), /speaks an older MCP/);
   assert.deepEqual(modern.all('roots/list'), []);
 });
 
@@ -310,6 +321,23 @@ test('a switch on a backend silences it, and no other', async (t) => {
   await hears(stream, 'old', 'note:///switch');
 });
 
+test('an upstream that a hook comes to hide falls silent on an open stream', async (t) => {
+  const stream = await subscribed(t, await connect(LEGACY, { endpoint: 'hooked' }), ['old+note:///hidden']);
+  await hears(stream, 'old', 'note:///hidden');
+  const [, { server }] = sessionWith('note:///hidden');
+  const say = (data) => server.notification({ method: LOG, params: { level: 'error', data } });
+  await say('before');
+  await stream.first(LOG);
+
+  const asked = hook.requests.length;
+  access = { deny: { old: { tools: { old_wait: [], old_chatter: [], 'resource:old_note': [] } } } };
+  await say('hidden');
+  await eventually(() => hook.requests.length > asked);
+  access = {};
+  await eventually(async () => (await say('after'), stream.all(LOG).length > 1));
+  assert.equal(stream.all(LOG)[1].params.data, 'after');
+});
+
 test('a stream ends when its token is revoked or expires, or its user is switched off', async (t) => {
   const [revoked, switched, spared] = [await connect(MODERN), await connect(LEGACY), await connect(MODERN)];
   const streams = [await listen(t, revoked.one), await open(t, switched.one), await listen(t, spared.one)];
@@ -332,7 +360,7 @@ test('a stream ends when its token is revoked or expires, or its user is switche
 });
 
 for (const name of ['old', 'new']) {
-  const aborted = async ({ signal }) => signal.aborted || once(signal, 'abort');
+  const aborted = ({ signal }) => eventually(() => signal.aborted);
 
   test(`a modern client's hang-up cancels its call at the ${name} upstream`, async (t) => {
     const { one } = await connect(MODERN);
@@ -381,6 +409,8 @@ test('what a connection can leave in the database is bounded', async () => {
 
 test('streams are capped for each user and replica, and calls go on', async (t) => {
   await eventually(async () => (await openStreams(2)) === 0);
+  const backendCap = () => gauge('tenantgate_backend_calls_max{backend="new"}', 2);
+  assert.equal(await backendCap(), 18);
   const fill = (person) => Promise.all(Array.from({ length: PER_USER }, () => listen(t, person.two)));
   const first = await connect(MODERN);
   const streams = await fill(first);
@@ -390,11 +420,26 @@ test('streams are capped for each user and replica, and calls go on', async (t) 
 
   while (streams.length < THREADS / 2) streams.push(...(await fill(await connect(MODERN))));
   assert.equal(await openStreams(2), THREADS / 2);
+  assert.equal(await backendCap(), 6);
   const { two: late } = await connect(MODERN);
   assert.equal((await listen(t, late)).response.status, 503);
   assert.equal((await late.call('new_chatter')).content[0].text, 'said');
   streams[0].close();
   await eventually(async () => (await listen(t, late)).response.ok);
+});
+
+test('a new rule silences a subscription that is older than it', async (t) => {
+  const person = await connect(LEGACY);
+  await hears(await subscribed(t, person, ['old+note:///denied', 'old+note:///allowed']), 'old', 'note:///denied');
+  const when = [{ field: 'arguments.uri', operator: 'equals', value: 'old+note:///denied' }];
+  await stack.configure({ ...overlay({}), rules: [{ name: 'no', effect: 'deny', tools: ['old/resource:old_note'], when }] });
+
+  const stream = await open(t, person.one);
+  await hears(stream, 'old', 'note:///allowed');
+  await upstreams.old.notify(UPDATED, { uri: 'note:///denied' });
+  await upstreams.old.notify(TOOLS_CHANGED);
+  await stream.first(TOOLS_CHANGED);
+  assert.ok(!stream.updates().includes('old+note:///denied'));
 });
 
 test('a stream ends cleanly when its replica drains, and after stream_seconds', async (t) => {

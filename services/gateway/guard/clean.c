@@ -4,6 +4,7 @@
 #include "common/json/scanner.h"
 #include "common/text/sanitize.h"
 #include "services/gateway/guard/marks.h"
+#include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/redact.h"
 #include "services/gateway/tools/result.h"
 
@@ -136,9 +137,12 @@ static const struct error *clean_success(struct call *call)
     return NULL;
 }
 
-/* Only after cleaning, or the cut could leave a part of a credential that is no longer known. */
-static const cJSON *shorten(struct arena *arena, const cJSON *details)
+/* Only after cleaning, or the cut could leave a part of a credential that is no longer known. A
+ * link that an upstream wants opened has a limit of its own, and is of no use in part. */
+static const cJSON *shorten(struct arena *arena, const cJSON *details, const struct error *error)
 {
+    const cJSON *link =
+        error_is(error, &failure_authorization_required) ? json_get(details, "url") : NULL;
     cJSON *shortened = json_new_object(arena);
     const cJSON *value;
 
@@ -146,7 +150,7 @@ static const cJSON *shorten(struct arena *arena, const cJSON *details)
         struct str text = str_of(json_text(value) ? json_text(value) : json_print(arena, value));
 
         json_add(arena, shortened,
-                 text.len <= MAX_DETAIL_BYTES
+                 text.len <= MAX_DETAIL_BYTES || value == link
                      ? J_VALUE(value->string, value)
                      : J_TEXT(value->string, str_copy(arena, utf8_prefix(text, MAX_DETAIL_BYTES))));
     }
@@ -164,7 +168,7 @@ static const struct error *clean_failure(struct call *call, const struct error *
     call->details = NULL;
     if (json_parse_object(arena, str_of(json), &details))
         return error;
-    details = shorten(arena, details);
+    details = shorten(arena, details, error);
     verdict = judge(call, json_print(arena, details));
     if (verdict.blocked_by)
         return error_say(arena, error, "%s The service's own words were withheld: they hold %s.",

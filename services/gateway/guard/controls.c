@@ -195,7 +195,8 @@ bool controls_tool_is_off(const struct call *call)
 {
     struct lookup in = lookup_in(call->req, call->arena);
 
-    return is_off(in, "backend", call->tool->backend->name) || is_off(in, "tool", call->tool->name);
+    return is_off(in, "backend", call->tool->backend->name) ||
+           is_off(in, "tool", call->tool->name) || is_off(in, "tool", call->tool->traits.name);
 }
 
 bool controls_only_read(const struct request *req, const struct caller *caller)

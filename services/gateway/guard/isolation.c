@@ -221,6 +221,24 @@ const struct error *isolation_admit(struct call *call)
     return NULL;
 }
 
+bool isolation_take_thread(struct isolation *isolation)
+{
+    bool has_room;
+
+    pthread_mutex_lock(&isolation->lock);
+    has_room = isolation->pool.held < isolation->pool.size;
+    isolation->pool.held += has_room;
+    pthread_mutex_unlock(&isolation->lock);
+    return has_room;
+}
+
+void isolation_give_thread(struct isolation *isolation)
+{
+    pthread_mutex_lock(&isolation->lock);
+    isolation->pool.held--;
+    pthread_mutex_unlock(&isolation->lock);
+}
+
 /* Returns what there is to log, if anything. */
 static const char *tell_breaker(const struct isolation_slip *slip, enum verdict verdict)
 {

@@ -27,8 +27,9 @@ struct signals {
 
 static const struct error error_too_often = ERROR_KIND(
     429, "too_many_requests",
-    "This connection has passed the limit of " TEXT_OF(MAX_PER_MINUTE) " streams, subscriptions, "
-    "log levels and cancellations a minute. Try again shortly.");
+    "This connection has passed the limit of " TEXT_OF(
+        MAX_PER_MINUTE) " streams, subscriptions, "
+                        "log levels, answers and cancellations a minute. Try again shortly.");
 
 static const cJSON *list_keys(struct signals *all, struct arena *arena)
 {

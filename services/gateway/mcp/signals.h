@@ -23,5 +23,5 @@ struct signal *signal_watch(const struct gateway *gateway, struct arena *arena, 
 /* A session's version, 1 for a cancellation, or 0 if there is no row. It reads only memory. */
 int64_t signal_value(const struct signal *signal);
 
-/* Counts a message that will write a row or open a stream, and refuses one too many. */
+/* Counts a message that is no call and yet makes work, and refuses one too many. */
 const struct error *signals_admit(const struct mcp_message *m) MUST_CHECK;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "services/gateway/guard/controls.h"
+#include "services/gateway/guard/rules.h"
 #include "services/gateway/mcp/logging.h"
 #include "services/gateway/streams/offers.h"
 #include "services/gateway/tools/items.h"
@@ -64,9 +65,10 @@ static const struct error *pass_update(struct notices *notices, struct call call
 
     TRY(errand_check(&call));
     TRY(items_find_resource(&call, uri, &found));
+    items_aim(&call, CALL_SUBSCRIBE, MCP_RESOURCE, uri);
     call.tool = found.tool;
     if (call.tool && call.tool->backend == backend && !controls_tool_is_off(&call) &&
-        !drift_hides(gateway_of(call.req), call.tool))
+        !drift_hides(gateway_of(call.req), call.tool) && !rules_check_call(&call))
         outlet_notify(notices->outlet, call.arena, UPDATED, JSON(call.arena, J_TEXT("uri", uri)));
     return NULL;
 }
@@ -143,7 +145,8 @@ static bool is_for_relay(const struct notices *notices, const struct errand *err
     if (mcp_is_modern(&errand->link.server))
         return false;
     return !text_equal(json_get_text(message, "method"), "notifications/message") ||
-           logging_admits(log_level(notices, errand), json_get_text(json_get(message, "params"), "level"));
+           logging_admits(log_level(notices, errand),
+                          json_get_text(json_get(message, "params"), "level"));
 }
 
 static void note_update(struct notices *notices, const cJSON *params)

@@ -4,6 +4,7 @@
 #include <utlist.h>
 
 #include "common/metrics/metrics.h"
+#include "services/gateway/guard/isolation.h"
 
 #define THREADS_PER_PLACE 2
 
@@ -25,6 +26,7 @@ struct place {
 
 struct stream_places {
     const struct service *service;
+    const struct gateway *gateway;
     pthread_mutex_t lock;
     struct place *taken;
 };
@@ -35,7 +37,8 @@ const struct error *stream_places_start(struct service *service, struct arena *a
     gateway->stream_places = ARENA_NEW(arena, struct stream_places);
     if (!gateway->stream_places)
         return &error_no_memory;
-    *gateway->stream_places = (struct stream_places){service, PTHREAD_MUTEX_INITIALIZER, NULL};
+    *gateway->stream_places =
+        (struct stream_places){service, gateway, PTHREAD_MUTEX_INITIALIZER, NULL};
     metric_declare(&open_streams, NULL);
     metric_declare(&refusals, LIST("user"));
     metric_declare(&refusals, LIST("replica"));
@@ -53,7 +56,8 @@ static const struct error *enter(struct stream_places *all, struct place *place,
         of_user += text_equal(other->user_id, place->user_id);
     if (of_user >= max_per_user)
         error = &error_user_is_full;
-    else if (total >= service_public_threads(all->service) / THREADS_PER_PLACE)
+    else if (total >= service_public_threads(all->service) / THREADS_PER_PLACE ||
+             !isolation_take_thread(all->gateway->isolation))
         error = &error_replica_is_full;
     else
         DL_APPEND(all->taken, place);
@@ -68,6 +72,7 @@ static void leave(void *object)
     pthread_mutex_lock(&place->all->lock);
     DL_DELETE(place->all->taken, place);
     pthread_mutex_unlock(&place->all->lock);
+    isolation_give_thread(place->all->gateway->isolation);
     metric_add(&open_streams, NULL, -1);
 }
 

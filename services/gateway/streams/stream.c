@@ -91,7 +91,7 @@ static const struct error *give_orders(const struct stream *stream, struct arena
 
         cJSON_ArrayForEach(resource, wishes->resources)
             if (text_equal(json_get_text(resource, "backend"), source->backend->name))
-                json_add(scratch, resources,
+                json_set(scratch, resources,
                          J_TEXT(json_get_text(resource, "own_uri"), resource->string));
         orders = json_print(scratch, JSON(scratch, J_TEXT("level", wishes->log_level),
                                           J_VALUE("resources", resources)));

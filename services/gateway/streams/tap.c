@@ -194,7 +194,8 @@ const struct error *tap_open(struct tap *tap, const struct backend *backend)
         return listen_legacy(tap);
     error = listen_modern(tap);
     /* Its era may have changed, which the next attempt should know. */
-    if (error && error != &error_no_notices && link_is_stale(link, tap->exchange.status, NULL))
+    if (error && error != &error_no_notices &&
+        link_is_stale(link, tap->exchange.status, NULL, clock_ms() + ERRAND_STEP_MS))
         TRY(link_reconnect(link, clock_ms() + ERRAND_STEP_MS));
     return error;
 }

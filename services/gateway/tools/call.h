@@ -56,6 +56,7 @@ struct call {
     struct {
         struct secret token; /* missing if the backend takes none */
         int64_t grant_version;
+        bool was_replaced;
     } credential;
     struct {
         int status; /* 0 if none came */

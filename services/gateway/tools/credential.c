@@ -27,12 +27,14 @@ const struct error *credential_obtain(struct call *call)
     return use_grant(call, grant);
 }
 
-const struct error *credential_replace(struct call *call)
+const struct error *credential_replace(struct call *call, bool *is_last)
 {
     struct grant grant;
 
     TRY(grants_replace(call, call->tool->backend->provider, call->credential.grant_version,
                        &grant));
+    *is_last = grant.is_fresh || call->credential.was_replaced;
+    call->credential.was_replaced = true;
     return use_grant(call, grant);
 }
 

@@ -7,8 +7,10 @@
 /* A stage. Without a usable grant it fails with the authorization link. */
 const struct error *credential_obtain(struct call *call);
 
-/* After the backend has refused a delegated token: gets one that is newer. */
-const struct error *credential_replace(struct call *call) MUST_CHECK;
+/* After the backend has refused a delegated token: gets one that is newer. That may be one which
+ * another replica got long ago, and which is dead too. So unless *is_last, it is worth doing again.
+ */
+const struct error *credential_replace(struct call *call, bool *is_last) MUST_CHECK;
 
 /* Puts it on one attempt's request. */
 void credential_attach(struct call *call, struct http_call *request);

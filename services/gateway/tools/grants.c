@@ -66,6 +66,7 @@ static const struct error *accept_answer(const struct call *call, const struct p
 
     out->access_token.reveal = json_get_text(answer, "access_token");
     out->version = json_get_int_or(answer, "version", 0);
+    out->is_fresh = json_get_bool_or(answer, "is_fresh", false);
     if (!provider->tied_to || refused_at_ms < call->caller->signed_in_at_ms)
         return NULL;
     error = connections_end_refused(call->req, call->caller, provider, refused_at_ms);

@@ -6,6 +6,7 @@
 struct grant {
     struct secret access_token; /* missing if the user must connect their account */
     int64_t version;
+    bool is_fresh; /* the provider issued it while the broker was being asked */
 };
 
 /* Both refuse with error_invalid_token, having ended the connection, if the provider is tied and

@@ -196,10 +196,11 @@ const struct error *http_backend_call(struct call *call)
 {
     struct http_reply reply;
     const struct error *error = send_request(call, &reply);
+    bool has_last_credential = false;
 
     call->details = NULL;
-    if (reply.status == 401 && call->tool->backend->provider) {
-        TRY(credential_replace(call));
+    while (reply.status == 401 && call->tool->backend->provider && !has_last_credential) {
+        TRY(credential_replace(call, &has_last_credential));
         error = send_request(call, &reply);
     }
     if (error)

@@ -2,8 +2,14 @@
 
 #include "services/gateway/guard/controls.h"
 #include "services/gateway/mcp/bare_call.h"
+#include "services/gateway/mcp/signals.h"
+#include "services/gateway/tools/waiting.h"
 
 #define ADDRESS_BINDING(caller) BOUND_TO("upstream request", (caller)->connection_id)
+
+static const struct error error_too_many_answers =
+    ERROR_KIND(429, "too_many_answers",
+               "Too many answers are on their way to services. Send it again shortly.");
 
 const char *answers_address(const struct link *link, const cJSON *id)
 {
@@ -38,6 +44,19 @@ static const struct error *deliver(struct call *call, const cJSON *address)
     return error ? link_explain(&link, error, 0, false) : NULL;
 }
 
+/* Not one of the backend's places: the calls that wait for answers may hold them all. */
+static const struct error *deliver_within_limits(struct call *call, const cJSON *address)
+{
+    struct waiting_place *place;
+    const struct error *error;
+
+    TRY(signals_admit(call->message));
+    place = waiting_enter(call->caller);
+    error = place ? deliver(call, address) : &error_too_many_answers;
+    waiting_leave(place);
+    return error;
+}
+
 const struct error *answers_pass_back(struct mcp_message *m)
 {
     const struct gateway *gateway = gateway_of(m->req);
@@ -55,5 +74,5 @@ const struct error *answers_pass_back(struct mcp_message *m)
     if (!call.tool || !text_equal(call.tool->backend->name, json_get_text(address, "backend")))
         return NULL;
     call.name = call.tool->name;
-    return deliver(&call, address);
+    return deliver_within_limits(&call, address);
 }

@@ -53,7 +53,8 @@ struct errand *errand_fork(const struct errand *parent)
     errand->call.tool = parent->call.tool;
     errand->call.name = parent->call.name;
     errand->call.request = parent->call.request;
-    errand->call.credential = parent->call.credential;
+    errand->call.credential.token = parent->call.credential.token;
+    errand->call.credential.grant_version = parent->call.credential.grant_version;
     link_init(&errand->call, &errand->link);
     errand->link.server.capabilities = parent->link.server.capabilities;
     errand->link.server.revision = parent->link.server.revision;
@@ -98,10 +99,14 @@ const struct error *errand_check(struct call *call)
 {
     const struct provider *provider = call->tool->backend->provider;
     struct grant grant;
+    bool is_visible;
 
     TRY(caller_confirm(call->req, call->caller));
     TRY(controls_check_caller(call));
     TRY(controls_check_tool(call));
+    TRY(visibility_of(call, call->tool, &is_visible));
+    if (!is_visible)
+        return &failure_access_denied;
     if (provider) {
         TRY(grants_get(call, provider, &grant));
         if (!grant.access_token.reveal)
@@ -136,7 +141,7 @@ const struct error *errand_ask_legacy(struct link *link, const char *method, con
     if (mcp_is_modern(&link->server))
         return NULL;
     error = mcp_ask(&link->server, arena, request, deadline_ms, out);
-    if (!link_is_stale(link, out->status, out->error))
+    if (!link_is_stale(link, out->status, out->error, deadline_ms))
         return error;
     *out = (struct mcp_answer){0};
     TRY(link_reconnect(link, deadline_ms));
@@ -231,7 +236,8 @@ void errands_run(const struct mcp_message *m,
         runners[i] = (struct runner){.m = m, .backend = &backends[i], .run = run};
         if (backends[i].upstream && endpoint_exposes(m->caller->endpoint, &backends[i]) &&
             (!wanted || wanted(gateway_of(m->req), &backends[i])))
-            runners[i].has_started = !pthread_create(&runners[i].thread, NULL, run_one, &runners[i]);
+            runners[i].has_started =
+                !pthread_create(&runners[i].thread, NULL, run_one, &runners[i]);
     }
     for (size_t i = 0; runners && i < count; i++)
         if (runners[i].has_started)

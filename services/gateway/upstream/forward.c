@@ -8,9 +8,8 @@
 #include "services/gateway/upstream/response.h"
 
 #define TICK_MS 100
-/* A modern client cancels by hanging up, which only a write reveals. */
-#define MODERN_BEAT_MS 500
-#define LEGACY_BEAT_MS 10000
+#define PROBING_BEAT_MS 500 /* only a write reveals that the client has hung up */
+#define IDLE_BEAT_MS 10000
 #define CANCELLING_MS 1000
 
 struct attempt {
@@ -40,14 +39,17 @@ static struct mcp_request request_for(const struct link *link, const cJSON *meta
     };
 }
 
+/* A modern client cancels by hanging up. So does a legacy one that has been asked something, or the
+ * call would keep its places for minutes, with nobody to answer. */
 static bool is_cancelled(struct attempt *attempt)
 {
     struct call *call = attempt->link->call;
     bool is_modern = call->message && call->message->is_modern;
+    bool needs_client = is_modern || call->upstream.has_asked;
 
-    if (clock_ms() - attempt->last_beat_ms >= (is_modern ? MODERN_BEAT_MS : LEGACY_BEAT_MS)) {
+    if (clock_ms() - attempt->last_beat_ms >= (needs_client ? PROBING_BEAT_MS : IDLE_BEAT_MS)) {
         attempt->last_beat_ms = clock_ms();
-        if (events_are_welcome(call->message) && !events_keep_alive(call->req) && is_modern)
+        if (events_are_welcome(call->message) && !events_keep_alive(call->req) && needs_client)
             return true;
     }
     return call->message && !is_modern && cancellation_has_come(call);
@@ -143,7 +145,8 @@ const struct error *forward_call(struct call *call)
     if (error)
         return link_explain(&link, error, call->reply.status, false);
     error = try_once(&link, deadline_ms, &attempt);
-    if (!link_is_stale(&link, attempt.exchange.status, json_get(attempt.response, "error")))
+    if (!link_is_stale(&link, attempt.exchange.status, json_get(attempt.response, "error"),
+                       deadline_ms))
         return conclude(&attempt, error);
     error = link_reconnect(&link, deadline_ms);
     if (error)

@@ -39,7 +39,7 @@ struct mcp_server link_server(const struct gateway *gateway, const struct backen
 
     return (struct mcp_server){
         .http = gateway->backend_http,
-        .base.url = backend->url,
+        .base.url = backend->upstream->whole_url.reveal,
         .base.max_reply_bytes = (size_t)config->limits.backend_reply_bytes,
         .base.connect_timeout_ms = config->limits.backend_connect_seconds * 1000,
         .base.sends_request_id = true,
@@ -74,10 +74,9 @@ static const struct error *recover(void *context, int status, const char *challe
                       "calling nor connecting again will help: ask the user to contact support.");
         return link->own_failure;
     }
-    if (status != 401 || !link->call->tool->backend->provider || link->has_new_credential)
+    if (status != 401 || !link->call->tool->backend->provider || link->has_last_credential)
         return error_because(link->call->arena, &error_mcp_status, "it answered %d", status);
-    link->has_new_credential = true;
-    link->own_failure = credential_replace(link->call);
+    link->own_failure = credential_replace(link->call, &link->has_last_credential);
     return link->own_failure;
 }
 
@@ -184,6 +183,9 @@ const struct error *link_connect(struct link *link, int64_t deadline_ms)
         return NULL;
     link->is_across_eras = true;
     link->server.capabilities = NULL;
+    /* It has changed its era since. */
+    if (text_equal(recall(link, wants_modern ? "legacy" : "modern"), "no"))
+        forget_eras(link);
     TRY((wants_modern ? try_legacy : try_modern)(link, deadline_ms));
     if (!link->server.revision) {
         forget_eras(link);
@@ -194,15 +196,28 @@ const struct error *link_connect(struct link *link, int64_t deadline_ms)
     return NULL;
 }
 
-/* The spec's answer to a session that is over is 404, but many servers say 400. A few also send
- * that with a tool's own error, which may come after the tool has acted. */
-bool link_is_stale(const struct link *link, int status, const cJSON *rpc_error)
+/* The spec's answer to a session that is over is 404, but many servers say 400. */
+static bool looks_stale(int status, const cJSON *rpc_error)
 {
     int64_t code = json_get_int_or(rpc_error, "code", 0);
 
-    return link->is_remembered && (status == 400 || status == 404) &&
-           code != mcp_error_code(&mcp_missing_capability) &&
+    return (status == 400 || status == 404) && code != mcp_error_code(&mcp_missing_capability) &&
            code != mcp_error_code(&mcp_invalid_params) && code != mcp_error_code(&mcp_call_failed);
+}
+
+/* Some servers give a tool's own error those statuses too, perhaps after the tool has acted. So a
+ * request that runs no tool must be turned away as well. */
+bool link_is_stale(const struct link *link, int status, const cJSON *rpc_error, int64_t deadline_ms)
+{
+    struct mcp_server server = link->server;
+    struct mcp_request probe = {mcp_is_modern(&server) ? "server/discover" : "ping",
+                                .is_repeatable = true};
+    struct mcp_answer answer;
+
+    server.recover = NULL;
+    return link->is_remembered && looks_stale(status, rpc_error) &&
+           mcp_ask(&server, link->call->arena, probe, deadline_ms, &answer) &&
+           looks_stale(answer.status, answer.error);
 }
 
 const struct error *link_reconnect(struct link *link, int64_t deadline_ms)
@@ -237,7 +252,11 @@ static const struct error *failure_for(const struct error *error, int status, bo
 const struct error *link_explain(const struct link *link, const struct error *error, int status,
                                  bool may_have_acted)
 {
-    if (link->own_failure)
+    /* A token can be refused mid-call too. A link or a 401 would make the client repeat the call.
+     */
+    if (may_have_acted && status / 100 == 2)
+        link->call->link.url = NULL;
+    else if (link->own_failure)
         return link->own_failure;
     if (error_is(error, &error_no_memory) && !may_have_acted)
         return error;

@@ -12,7 +12,7 @@ struct link {
     struct call *call;
     bool is_across_eras; /* so the upstream is told that the client can answer nothing */
     bool is_remembered;  /* the era or the session is from before this call, and may be over */
-    bool has_new_credential;
+    bool has_last_credential;
     const struct error *own_failure; /* of the credential or the database, and not the upstream's */
 };
 
@@ -32,8 +32,10 @@ void link_init(struct call *call, struct link *out);
 /* Settles the era, which is the client's own if the upstream speaks that, and any session. */
 const struct error *link_connect(struct link *link, int64_t deadline_ms) MUST_CHECK;
 
-/* Whether the upstream turned a request away, unread, because what was remembered is over. */
-bool link_is_stale(const struct link *link, int status, const cJSON *rpc_error);
+/* Whether the upstream turned a request away, unread, because what was remembered is over. It may
+ * ask the upstream. */
+bool link_is_stale(const struct link *link, int status, const cJSON *rpc_error,
+                   int64_t deadline_ms);
 /* Forgets that, and connects anew. */
 const struct error *link_reconnect(struct link *link, int64_t deadline_ms) MUST_CHECK;
 

@@ -1,16 +1,20 @@
 #include "services/gateway/upstream/relay.h"
 
+#include "services/gateway/guard/approval_untrusted.h"
 #include "services/gateway/guard/clean.h"
+#include "services/gateway/guard/controls.h"
 #include "services/gateway/guard/hooks.h"
 #include "services/gateway/mcp/events.h"
 #include "services/gateway/mcp/logging.h"
 #include "services/gateway/streams/outlet.h"
 #include "services/gateway/tools/failures.h"
+#include "services/gateway/tools/redact.h"
 #include "services/gateway/upstream/answers.h"
 #include "services/gateway/upstream/asks.h"
 #include "services/gateway/upstream/drift.h"
 
 #define MAX_REQUESTS 32 /* in one call */
+#define MAX_ID_BYTES 256
 
 static const cJSON *client_token(const struct call *call)
 {
@@ -88,14 +92,20 @@ static void pass_log(struct relay *relay, const char *method, const cJSON *param
                clean_aside(call, json_pick(call->arena, params, LIST("level", "logger", "data"))));
 }
 
+/* The latest, since ids start again in each session. */
 static void pass_cancellation(struct relay *relay, const char *method, const cJSON *params)
 {
     struct arena *arena = relay->link->call->arena;
     const cJSON *id = json_get(params, "requestId");
-    const cJSON *own_id = id ? json_get(relay->asked, json_print(arena, id)) : NULL;
+    const char *printed = id ? json_print(arena, id) : NULL;
+    const char *own_id = NULL;
+    const cJSON *one;
 
+    cJSON_ArrayForEach(one, relay->asked)
+        if (text_equal(json_text(one), printed))
+            own_id = one->string;
     if (own_id)
-        notify(relay, method, JSON(arena, J_VALUE("requestId", own_id)));
+        notify(relay, method, JSON(arena, J_TEXT("requestId", own_id)));
 }
 
 static void pass_completion(struct relay *relay, const char *method, const cJSON *params)
@@ -133,15 +143,66 @@ static const struct error *cannot_ask(const struct call *call, const char *why)
 }
 
 /* The person may take a while, and only the upstream learns when they have answered. */
-static void allow_time_to_answer(struct relay *relay)
+static const struct error *allow_time_to_answer(struct relay *relay)
 {
     struct call *call = relay->link->call;
     int64_t until_ms = clock_ms() + (int64_t)config_of(call->req)->limits.input_seconds * 1000;
 
     if (until_ms <= relay->deadline_ms)
-        return;
+        return NULL;
     call->deadline_ms += until_ms - relay->deadline_ms;
     relay->deadline_ms = until_ms;
+    return untrusted_note_write(call);
+}
+
+/* A post hook sees a question as it would the result of a modern round, and may reword it. NULL if
+ * it withholds it, or makes anything else of it. */
+static const cJSON *show_to_hooks(struct call *call, const cJSON *request)
+{
+    struct arena *arena = call->arena;
+    const cJSON *round =
+        JSON(arena, J_VALUE("inputRequests", JSON(arena, J_VALUE("question", request))));
+    const cJSON *passed = NULL;
+
+    call->reply.json = redact_credential(call, json_print(arena, round));
+    if (!hooks_after(call, NULL) && !json_parse_object(arena, str_of(call->reply.json), &round))
+        passed = json_get(json_get(round, "inputRequests"), "question");
+    call->reply.json = NULL;
+    return text_equal(json_get_text(passed, "method"), json_get_text(request, "method")) ? passed
+                                                                                         : NULL;
+}
+
+static const struct error *check_may_ask(const struct relay *relay, const char *id)
+{
+    struct call *call = relay->link->call;
+
+    if (relay->link->is_across_eras)
+        return asks_explain_eras(call);
+    if (!can_send(relay))
+        return cannot_ask(call, "this client's request does not accept a stream");
+    if (json_count(relay->asked) >= MAX_REQUESTS)
+        return cannot_ask(call, "one call may ask only " TEXT_OF(MAX_REQUESTS) " times");
+    if (str_of(id).len > MAX_ID_BYTES)
+        return cannot_ask(call, "its request's id is over " TEXT_OF(MAX_ID_BYTES) " bytes");
+    /* With its questions, a call can be hours old. */
+    if (controls_check_caller(call) || controls_check_tool(call))
+        return cannot_ask(call, "it may not be used at present");
+    return NULL;
+}
+
+static const struct error *prepare_question(const struct relay *relay, const cJSON *message,
+                                            const cJSON **out)
+{
+    struct call *call = relay->link->call;
+
+    TRY(asks_vet(call, message, out));
+    /* Outside a call, there is nothing that a hook could be told it belongs to. */
+    if (hooks_judge_result(call))
+        *out = relay->outlet ? NULL : show_to_hooks(call, *out);
+    if (!*out)
+        return cannot_ask(call, "a policy withholds the question");
+    *out = clean_aside(call, *out);
+    return *out ? NULL : cannot_ask(call, "its words were withheld as suspect");
 }
 
 static const struct error *ask_client(struct relay *relay, const cJSON *message)
@@ -152,25 +213,17 @@ static const struct error *ask_client(struct relay *relay, const cJSON *message)
     const cJSON *request;
     const char *own_id;
 
-    if (relay->link->is_across_eras)
-        return asks_explain_eras(call);
-    if (!can_send(relay))
-        return cannot_ask(call, "this client's request does not accept a stream");
-    if (json_count(relay->asked) >= MAX_REQUESTS)
-        return cannot_ask(call, "one call may ask only " TEXT_OF(MAX_REQUESTS) " times");
-    TRY(asks_vet(call, message, &request));
-    request = clean_aside(call, request);
-    if (!request)
-        return cannot_ask(call, "its words were withheld as suspect");
-    own_id = answers_address(relay->link, id);
-    json_add(arena, relay->asked, J_TEXT(json_print(arena, id), own_id));
-    if (!send_to_client(relay,
-                     JSON(arena, J_TEXT("jsonrpc", "2.0"), J_TEXT("id", own_id),
-                          J_VALUE("method", json_get(request, "method")),
-                          J_VALUE("params", json_get(request, "params")))))
-        return cannot_ask(call, "the client has gone");
+    TRY(check_may_ask(relay, json_print(arena, id)));
+    TRY(prepare_question(relay, message, &request));
+    if (!relay->outlet && allow_time_to_answer(relay))
+        return cannot_ask(call, "that could not be recorded");
     call->upstream.has_asked = true;
-    allow_time_to_answer(relay);
+    own_id = answers_address(relay->link, id);
+    json_add(arena, relay->asked, J_TEXT(own_id, json_print(arena, id)));
+    if (!send_to_client(relay, JSON(arena, J_TEXT("jsonrpc", "2.0"), J_TEXT("id", own_id),
+                                    J_VALUE("method", json_get(request, "method")),
+                                    J_VALUE("params", json_get(request, "params")))))
+        return cannot_ask(call, "the client has gone");
     return NULL;
 }
 

@@ -9,7 +9,7 @@ struct relay {
     struct outlet *outlet;       /* of a standing stream; NULL for a call's own reply */
     int64_t deadline_ms;         /* for the response; a question to the person moves it */
     const struct error *refusal; /* of the last request that could not be passed on */
-    cJSON *asked;                /* the client's ids for the upstream's, by the latter as JSON */
+    cJSON *asked;                /* the upstream's ids as JSON text, by the client's */
     const char *progress_token;  /* ours, since the client's need not be unique in the session */
     const char *log_level;
     bool knows_log_level;

@@ -9,7 +9,8 @@
 
 #define OWNER(call) (call)->caller->connection_id, (call)->tool->backend->name, client_session(call)
 /* With the URL, so that a session's id never goes to another server. */
-#define BINDING(call) BOUND_TO("upstream session", OWNER(call), (call)->tool->backend->url)
+#define BINDING(call) \
+    BOUND_TO("upstream session", OWNER(call), (call)->tool->backend->upstream->whole_url.reveal)
 
 static const char *client_session(const struct call *call)
 {

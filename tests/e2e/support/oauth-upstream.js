@@ -11,7 +11,7 @@ export const LOCK_CREDENTIAL = 'Bearer for-the-lock';
 
 function newProvider(server) {
   const codes = new Map();
-  const refreshTokens = new Map();
+  const { refreshTokens } = server;
 
   function issue(grant, client, resource) {
     if (grant?.clientId !== client.client_id || grant.resource !== resource?.href)
@@ -53,8 +53,8 @@ function newProvider(server) {
 
 /**
  * It approves everyone at once, and does not keep the process alive. `metadata` is added to its own.
- * Returns {origin, issuer, clients, registrations, accessTokens, paths, findClient}, where `paths`
- * has one entry for each request, and findClient(id) may be replaced.
+ * Returns {origin, issuer, clients, registrations, accessTokens, refreshTokens, paths, findClient},
+ * where `paths` has one entry for each request, and findClient(id) may be replaced.
  */
 export async function startAuthorizationServer(metadata = {}) {
   const app = createMcpExpressApp();
@@ -63,7 +63,7 @@ export async function startAuthorizationServer(metadata = {}) {
   const issuerUrl = new URL(`http://127.0.0.1:${listener.address().port}`);
   const server = {
     ...{ origin: issuerUrl.origin, issuer: issuerUrl.href, registrations: [], paths: [] },
-    ...{ clients: new Map(), accessTokens: new Map(), findClient: (id) => server.clients.get(id) },
+    ...{ clients: new Map(), accessTokens: new Map(), refreshTokens: new Map(), findClient: (id) => server.clients.get(id) },
   };
   const unlimited = { rateLimit: false };
   const options = {
@@ -84,21 +84,23 @@ export async function startAuthorizationServer(metadata = {}) {
 
 /**
  * startUpstream(), for the tokens that `server` issued for it, with the tool `grant`, which returns
- * what the token was issued for. The `issuer` and `scopes` that it names may be changed later.
+ * what the token was issued for. The `issuer` and `scopes` that it names may be changed later. Like
+ * some real servers, it repeats a request's query in its challenge and its resource.
  */
 export async function startProtectedUpstream(server) {
   const grantOf = ({ authorization }) => server.accessTokens.get(authorization?.slice('Bearer '.length));
   const up = await startUpstream({
     ...{ issuer: server.issuer, scopes: ['read'] },
     tools: [{ name: 'grant', run: (args, { headers }) => JSON.stringify(grantOf(headers)) }],
-    authorize({ path, headers }) {
+    authorize({ path, url, headers }) {
+      const { search } = new URL(url, up.origin);
       const metadataPath = '/.well-known/oauth-protected-resource/mcp';
       if (path === metadataPath) {
-        const json = { resource: up.url, authorization_servers: [up.issuer] };
+        const json = { resource: up.url + search, authorization_servers: [up.issuer] };
         return { status: 200, json: { ...json, scopes_supported: up.scopes } };
       }
       if (headers.authorization === LOCK_CREDENTIAL || grantOf(headers)?.resource === up.url) return true;
-      const challenge = `Bearer resource_metadata="${up.origin}${metadataPath}", scope="${up.scopes.join(' ')}"`;
+      const challenge = `Bearer resource_metadata="${up.origin}${metadataPath}${search}", scope="${up.scopes.join(' ')}"`;
       return { status: 401, headers: { 'www-authenticate': challenge } };
     },
   });

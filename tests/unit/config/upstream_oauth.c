@@ -79,9 +79,20 @@ TEST(the_client_is_configured_or_else_a_document_or_else_registered)
     ASSERT_TEXT(docs()->registration.auth_method, "client_secret_post");
 }
 
+TEST(a_query_is_kept_apart_from_the_url_that_may_be_shown)
+{
+    const struct backend *backend;
+
+    ASSERT_OK(load(arena, CONFIG_FOR_GATEWAY, "mcp', title", "mcp?key=hush', title"));
+    backend = config_backend(config, "docs");
+    ASSERT_TEXT(backend->url, "https://docs.example.net/a/mcp");
+    ASSERT_TEXT(backend->upstream->whole_url.reveal, "https://docs.example.net/a/mcp?key=hush");
+}
+
 static const struct {
     const char *from, *to, *complaint;
 } mistakes[] = {
+    {"mcp', title", "mcp?key=hush#part', title", "remove the fragment"},
     {"mcp: 'https://docs.example.net/a", "mcp: 'https://docs.example.net/b", "for another server"},
     {"https://id.example.net/token", "http://id.example.net/token", "no https token_endpoint"},
     {"https://id.example.net/authorize", "javascript:alert(1)", "no https authorization_endpoint"},

@@ -150,6 +150,24 @@ TEST(a_challenge_is_answered_until_the_callback_gives_up)
     ASSERT_INT(mock_requests(mock), 3);
 }
 
+TEST(a_challenge_to_resuming_leaves_the_request_accepted)
+{
+    static const char refusal[] = "HTTP/1.1 401 No\r\nWWW-Authenticate: Basic, Bearer\r\n"
+                                  "Content-Length: 0\r\n\r\n";
+    int count = 0;
+
+    aim_at_mock(arena, MCP_NEWEST_LEGACY);
+    server.recover = recover_once;
+    server.context = &count;
+    begin(arena);
+    mock_send_and_close(mock, STREAM_HEAD "id: e-1\ndata:\n\n");
+    mock_send(mock, refusal);
+    mock_send(mock, refusal);
+    ASSERT_ERROR(receive(arena), error_unauthorized, "");
+    ASSERT_HAS(mock_request(mock, 2), "GET /mcp ");
+    ASSERT(exchange.status == 200 && exchange.was_sent);
+}
+
 #define JSON_HEAD(status) "HTTP/1.1 " status "\r\nContent-Type: application/json\r\n\r\n"
 #define FIFTY "01234567890123456789012345678901234567890123456789"
 #define TOO_MUCH FIFTY FIFTY FIFTY FIFTY FIFTY
