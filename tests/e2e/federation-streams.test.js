@@ -9,6 +9,7 @@ import { startUpstream } from './support/upstream.js';
 const LEGACY = '2025-11-25';
 const UPDATED = 'notifications/resources/updated';
 const TOOLS_CHANGED = 'notifications/tools/list_changed';
+const RESOURCES_CHANGED = 'notifications/resources/list_changed';
 const LOG = 'notifications/message';
 const SUBSCRIPTION = 'io.modelcontextprotocol/subscriptionId';
 const THREADS = 48;
@@ -30,7 +31,10 @@ const offering = (eras) => ({
     { name: 'chatter', run: chatter },
   ],
   resources: [{ name: 'secret', uri: 'vault:///secret' }],
-  templates: [{ name: 'note', uriTemplate: 'note:///{id}' }],
+  templates: [
+    { name: 'note', uriTemplate: 'note:///{id}' },
+    { name: 'note', uriTemplate: 'note:///{id}/history' },
+  ],
 });
 const upstreams = {
   old: await startUpstream(offering(['legacy'])),
@@ -52,7 +56,7 @@ const overlay = (limits) => ({
     ...Object.fromEntries(Object.keys(upstreams).map((name) => [name, backend(name)])),
     own: { ...backend('own'), auth: { provider: 'unlinked' } },
   },
-  endpoints: { pair: endpoint('old', 'new'), mixed: endpoint('slow', 'own', 'new'), hooked: endpoint('old') },
+  endpoints: { pair: endpoint('old', 'new'), mixed: endpoint('slow', 'own', 'new'), hooked: { ...endpoint('old'), resources: ['old/note:///{id}'] } },
   hooks: { policy: { url: hook.url, secret: { env: 'HOOK_SECRET' }, at: ['access'], endpoints: ['hooked'], cache_seconds: 0 } },
   limits,
 });
@@ -294,6 +298,12 @@ test('a flood is thinned out, and a notice behind it still arrives', async (t) =
   await Promise.all([...flood, 'note:///after'].map((uri) => server.notification({ method: UPDATED, params: { uri } })));
   await eventually(() => stream.updates().includes('old+note:///after'));
   assert.ok(stream.updates().length < flood.length);
+
+  await server.notification({ method: TOOLS_CHANGED });
+  await stream.first(TOOLS_CHANGED);
+  for (const method of [TOOLS_CHANGED, RESOURCES_CHANGED]) await server.notification({ method });
+  await stream.first(RESOURCES_CHANGED);
+  assert.equal(stream.all(TOOLS_CHANGED).length, 1);
 });
 
 test('an upstream that hangs, and one without a grant, hold up no other', async (t) => {
@@ -319,6 +329,26 @@ test('a switch on a backend silences it, and no other', async (t) => {
   await hears(stream, 'new', 'note:///switch');
   expectStatus(await admin('DELETE', '/switches/backend/old'), 204);
   await hears(stream, 'old', 'note:///switch');
+});
+
+// The name is the whole of one on the endpoint `hooked`, so a switch can be set on it.
+test('a switch on a name that two resources share silences a subscription', async (t) => {
+  const person = await connect(LEGACY);
+  const stream = await subscribed(t, person, ['old+note:///shared']);
+  await hears(stream, 'old', 'note:///shared');
+  await upstreams.old.notify(RESOURCES_CHANGED);
+  await stream.first(RESOURCES_CHANGED);
+  const heard = stream.updates().length;
+  const isOff = async () => /SWITCHED_OFF/.test((await person.one.send('resources/read', { uri: 'old+note:///shared' })).text);
+
+  expectStatus(await admin('PUT', '/switches/tool/resource:old_note', { reason: 'Incident' }), 200);
+  await eventually(isOff);
+  await upstreams.old.notify(UPDATED, { uri: 'note:///shared' });
+  await upstreams.old.notify(TOOLS_CHANGED);
+  await stream.first(TOOLS_CHANGED);
+  assert.equal(stream.updates().length, heard);
+  expectStatus(await admin('DELETE', '/switches/tool/resource:old_note'), 204);
+  await eventually(async () => !(await isOff()));
 });
 
 test('an upstream that a hook comes to hide falls silent on an open stream', async (t) => {

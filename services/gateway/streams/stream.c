@@ -29,6 +29,7 @@ struct stream {
     struct source *sources;
     int64_t ends_ms;
     int64_t beat_ms;
+    int64_t quiet_until_ms[LIST_COUNT]; /* for upstreams' own word that a list has changed */
 
     /* For a legacy client's wishes. */
     struct signal *signal;
@@ -130,21 +131,29 @@ static const struct error *follow_wishes(struct stream *stream, const struct mcp
     return NULL;
 }
 
+/* Only a quarantine changes what is listed. An upstream's mere word makes the client fetch the same
+ * list again, so it passes no more often than a list expires. */
 static void report_changes(struct stream *stream, struct arena *scratch)
 {
     unsigned changed = 0;
+    unsigned claimed = 0;
 
     for (struct source *source = stream->sources; source; source = source->next) {
         uint64_t generation = drift_generation(gateway_of(stream->m->req), source->backend);
 
-        changed |= feed_take_changes(source->feed) & source->lists;
+        claimed |= feed_take_changes(source->feed) & source->lists;
         if (generation != source->generation)
             changed |= source->lists;
         source->generation = generation;
     }
-    for (size_t i = 0; i < LIST_COUNT; i++)
+    for (size_t i = 0; i < LIST_COUNT; i++) {
+        if ((claimed & 1U << i) && clock_ms() >= stream->quiet_until_ms[i]) {
+            stream->quiet_until_ms[i] = clock_ms() + MCP_CACHE_TTL_MS;
+            changed |= 1U << i;
+        }
         if (changed & 1U << i)
             outlet_notify(&stream->outlet, scratch, changing_lists[i].notice, NULL);
+    }
 }
 
 /* The token is found in the cache, whose entry goes when the token expires or is revoked. */
