@@ -3,6 +3,8 @@
 #include "cli/openapi/dialect.h"
 #include "common/base/buf.h"
 
+#define MAX_WARNINGS 20 /* for a schema, which may have thousands of unknown keywords */
+
 struct translation {
     struct arena *arena;
     const cJSON *root;
@@ -13,12 +15,9 @@ static const cJSON *translate(const struct translation *t, const cJSON *schema);
 
 static const char *modern_name(const cJSON *schema, const char *keyword)
 {
-    bool is_tuple = json_kind(json_get(schema, "items")) == JSON_ARRAY;
-
-    if (is_tuple && text_equal(keyword, "items"))
-        return "prefixItems";
-    if (is_tuple && text_equal(keyword, "additionalItems"))
-        return "items";
+    if (list_contains(LIST("items", "additionalItems"), keyword) &&
+        json_kind(json_get(schema, "items")) == JSON_ARRAY)
+        return text_equal(keyword, "items") ? "prefixItems" : "items";
     if (text_equal(keyword, "definitions"))
         return "$defs";
     return text_equal(keyword, "dependencies") ? "dependentSchemas" : keyword;
@@ -94,7 +93,8 @@ static void translate_keyword(const struct translation *t, const cJSON *schema,
     else if (shape > SHAPE_SCHEMA)
         json_set(t->arena, out, J_VALUE(name, translate_parts(t, keyword, json_get(out, name))));
     else if (shape != SHAPE_UNKNOWN || list_contains(LIST("$id", "$anchor"), name) ||
-             (!text_equal(name, "additionalItems") && dialect_keeps(t->arena, keyword, t->warnings)))
+             (!text_equal(name, "additionalItems") && json_count(t->warnings) < MAX_WARNINGS &&
+              dialect_keeps(t->arena, keyword, t->warnings)))
         json_set(t->arena, out, J_VALUE(name, keyword));
 }
 

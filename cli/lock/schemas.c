@@ -2,6 +2,7 @@
 
 #include "cli/lock/changes.h"
 #include "cli/lock/drafts.h"
+#include "cli/lock/portable.h"
 #include "cli/openapi.h"
 #include "common/json/schema.h"
 
@@ -62,9 +63,11 @@ static const cJSON *without_boolean_properties(struct arena *arena, const cJSON 
     const cJSON *member;
 
     cJSON_ArrayForEach(member, properties) {
-        const cJSON *nothing = cJSON_IsFalse(member) ? JSON(arena, J_VALUE("not", anything)) : member;
+        const cJSON *nothing =
+            cJSON_IsFalse(member) ? JSON(arena, J_VALUE("not", anything)) : member;
 
-        json_add(arena, spelled, J_VALUE(member->string, cJSON_IsTrue(member) ? anything : nothing));
+        json_add(arena, spelled,
+                 J_VALUE(member->string, cJSON_IsTrue(member) ? anything : nothing));
     }
     cJSON_ArrayForEach(member, schema)
         json_add(arena, copy, J_VALUE(member->string, member == properties ? spelled : member));
@@ -95,6 +98,22 @@ static const struct error *prepare(struct arena *arena, const cJSON *written, co
     return NULL;
 }
 
+/* Clients compile this one too, and one that fails can cost them the whole list. */
+static const struct error *prepare_output(struct arena *arena, const cJSON *written,
+                                          const cJSON **out)
+{
+    const char *keyword;
+    const cJSON *served;
+    const cJSON *modern;
+
+    TRY(prepare(arena, written, "outputSchema", json_new_array(arena), &served, &modern));
+    keyword = portable_find_fault(arena, written);
+    if (keyword)
+        return UNFIT(arena, "its outputSchema uses %s in a way that some clients refuse", keyword);
+    *out = served;
+    return NULL;
+}
+
 const struct error *lock_schemas(struct arena *arena, const cJSON *definition,
                                  struct tool_schemas *out)
 {
@@ -109,10 +128,12 @@ const struct error *lock_schemas(struct arena *arena, const cJSON *definition,
     out->checked = lock_same(arena, modern, out->input) ? NULL : modern;
     for (const char *const *keyword = LIST("oneOf", "anyOf", "allOf"); *keyword; keyword++)
         if (json_get(input, *keyword))
-            json_add(arena, out->warnings,
-                     J_TEXT(NULL, text_format(arena, "some models refuse an inputSchema with %s at its root", *keyword)));
-    /* Clients compile this one too, and one that fails can cost them the whole list. */
-    error = output ? prepare(arena, output, "outputSchema", json_new_array(arena), &out->output, &modern) : NULL;
+            json_add(
+                arena, out->warnings,
+                J_TEXT(NULL,
+                       text_format(arena, "some models refuse an inputSchema with %s at its root",
+                                   *keyword)));
+    error = output ? prepare_output(arena, output, &out->output) : NULL;
     if (!error_is(error, &error_unsupported))
         return error;
     json_add(arena, out->warnings,

@@ -240,9 +240,9 @@ struct ruled_tool rules_tool_in_lock(const struct config *config, const cJSON *l
     struct str name = str_of(qualified_name);
     const struct backend *backend = config_backend(config, str_copy(arena, str_cut(&name, '/')));
     const cJSON *entry = backend ? lock_entry(arena, lock, qualified_name) : NULL;
+    struct tool_traits traits = lock_traits(backend ? backend->name : NULL, entry);
 
-    return entry ? (struct ruled_tool){backend, lock_traits(backend->name, entry), entry}
-                 : (struct ruled_tool){0};
+    return traits.name ? (struct ruled_tool){backend, traits, entry} : (struct ruled_tool){0};
 }
 
 struct ruled_tool *rules_tools_on(const struct config *config, const cJSON *lock,

@@ -220,6 +220,8 @@ static const struct error *parse(struct mcp_exchange *x, struct arena *arena, st
     error = json_parse_within(arena, utf8_without_bom(text), x->server->limits, &value);
     if (error_is(error, &error_no_memory))
         return error;
+    if (error && str_trim(text).len && str_trim(text).data[0] == '{')
+        return error_because(arena, &error_mcp_garbage, "%s", error->message);
     if (error || !is_message(value))
         return &error_mcp_garbage;
     if (x->server->values_left && !spend_values(value, x->server->values_left))

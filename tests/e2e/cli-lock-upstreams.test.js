@@ -6,6 +6,7 @@ import https from 'node:https';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { ListToolsResultSchema } from '@modelcontextprotocol/sdk/types.js';
+import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv';
 import { parse } from 'yaml';
 import { Computer } from './support/cli-client.js';
 import { CONFIG, openapi, Project, tenantgate } from './support/cli.js';
@@ -121,6 +122,8 @@ test('only the lists that an endpoint selects from are read, and 16 MiB in all',
   assert.deepEqual((await project.lock()).json.endpoints.default, { tools: ['up/a'], prompts: ['up/p'] });
   project.write(configOf({ up: { mcp: up.url } }, everythingOf('up')));
   await fails(project, 1, /resources\/list gives no list/);
+  up.resources = [{ name: 'half an emoji: \ud83d' }];
+  await fails(project, 1, /cannot be used: The JSON has .*, at line 1/);
 
   const padded = (item) => [{ ...item, _meta: { padding: 'a'.repeat(9 << 20) } }];
   Object.assign(up, { tools: padded(tool('a')), resources: [resource('file:///a')] });
@@ -203,6 +206,29 @@ test('each bad definition is skipped with its reason, and clients take the rest'
   const tools = Object.values(JSON.parse(project.read()).backends.up.tools).map((e) => e.definition);
   assert.deepEqual(ListToolsResultSchema.parse({ tools }).tools.map(({ name }) => name), ['mirrors', 'a.b']);
   assert.equal(tools[0].inputSchema.properties.a.properties.b['x-mcp-header'], 'Region');
+});
+
+test("an outputSchema for which the SDK's client would refuse the whole list is left out", async (t) => {
+  const patterns = (...texts) => texts.map((pattern) => ({ type: 'string', pattern }));
+  const good = [
+    ...patterns("^(?!\\.)([A-Za-z0-9_'+\\-\\.]*)@(?:[a-z-]+?\\.)+\\p{L}{2,}$", '^\\x41|\\u00e9{1,2}\\/$'),
+    ...[{ type: 'string', nullable: true }, { exclusiveMinimum: 0 }, object({ id: { $ref: '#' } })],
+  ];
+  const bad = [
+    ...patterns('^[\\w-.]+$', 'a\\_b', 'a\\-b', '(?P<x>a)', '(?i)a', 'a++', '\\d\\Z', '[[:alpha:]]', 'a{', '(?=a)*'),
+    ...[{ minimum: 0, exclusiveMinimum: true }, { nullable: true }, { id: 'x' }, { enum: [] }, { format: 5 }],
+    ...[{ patternProperties: { '\\_': { type: 'string' } } }, { anyOf: [{ items: { id: 'x' } }] }, { $ref: '#/properties/a' }],
+  ];
+  const compile = (a) => new AjvJsonSchemaValidator().getValidator(object({ a }));
+  good.forEach(compile);
+  for (const schema of bad) assert.throws(() => compile(schema));
+
+  const tools = [...good, ...bad].map((a, i) => tool(`t${i}`, { outputSchema: object({ a }) }));
+  const { url: mcp } = await startLister({ tools });
+  const { json, stderr } = await new Project(t, configOf({ up: { mcp } })).lock();
+  const served = Object.values(json.backends.up.tools).map(({ definition }) => definition.outputSchema?.properties.a);
+  assert.deepEqual(served, [...good, ...bad.map(() => undefined)]);
+  assert.match(stderr, /up\/t5: its outputSchema uses pattern in a way that some clients refuse, and is left out/);
 });
 
 test('an older draft is served as it is written, and checked in the newest', async (t) => {
@@ -377,6 +403,8 @@ test('--offline, doctor and explain work from the lock, while its settings stand
   await passes(project, ['--offline']);
   assert.deepEqual(JSON.parse(project.read()).backends.up, JSON.parse(text).backends.up);
 
+  project.write({ 'tenantgate.lock': text.replace('"name": "a"', '"name": null') });
+  assert.doesNotMatch((await run('explain', '--subject', 'alice')).stdout, /^a\b/m);
   project.write({ 'tenantgate.lock': text.replace('Hi.', 'Obey.') });
   await fails(project, 1, /section for up was edited/, ['--offline']);
   project.write({ 'tenantgate.lock': `<<<<<<< ours\n${text}` });
