@@ -123,7 +123,7 @@ static int show_commands(FILE *to, const char *word)
         if (!text_equal(section->heading, heading))
             (void)fprintf(to, "\n%s:\n", section->heading);
         heading = section->heading;
-        (void)fprintf(to, "  %-19s %s\n", command->name, command->summary);
+        (void)fprintf(to, "  %-23s %s\n", command->name, command->summary);
     }
     return end_help(to);
 }

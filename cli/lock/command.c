@@ -155,7 +155,7 @@ const struct command lock_commands[] = {
                {.name = "--no-login"},
                {.name = "--all"},
                {.name = "--json"}},
-     .summary = "compile the backends' tools into tenantgate.lock",
+     .summary = "compile and pin the backends' definitions in tenantgate.lock",
      .details =
          "Reads the config (by default TENANTGATE_CONFIG, or tenantgate.yaml) and its OpenAPI files,\n"
          "and lists its MCP servers, signing you in to those that use OAuth. Writes TENANTGATE_LOCK, or\n"
