@@ -160,7 +160,7 @@ void check_lock(struct doctor *d)
 {
     const char *relock = text_format(
         d->arena, "Run `tenantgate lock %s--config %s`, read what changed, and deploy the lock.",
-        list_length(d->config->lock_keys) ? "--sign " : "",        d->config_path);
+        list_length(d->config->lock_keys) ? "--sign " : "", d->config_path);
     const char *path = "the lock";
     const struct error *error = lock_path(d->config, &path);
 

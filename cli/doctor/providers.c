@@ -20,7 +20,7 @@ static void visit_entries(struct doctor *d, void (*check)(struct doctor *, const
     for (const struct provider *p = d->config->providers; p->name && !p->backend; p++)
         if (!p->backend) /* whose server the lock pins, and has no keys or ID tokens to check */
             check(d, &(struct entry){"providers", p->name,
-                                 text_format(d->arena, "provider %s", p->name), &p->client});
+                                     text_format(d->arena, "provider %s", p->name), &p->client});
 }
 
 /* An internal_url that is unknown here is reported, and the public address stands in for it. */

@@ -247,10 +247,12 @@ static void add_tool_changes(const struct comparison *c)
     }
 }
 
-static bool holds(struct arena *arena, const cJSON *lock, enum mcp_kind kind, const cJSON *qualified)
+static bool holds(struct arena *arena, const cJSON *lock, enum mcp_kind kind,
+                  const cJSON *qualified)
 {
     struct str key = str_of(json_text(qualified));
-    const cJSON *backend = json_get(json_get(lock, "backends"), str_copy(arena, str_cut(&key, '/')));
+    const cJSON *backend =
+        json_get(json_get(lock, "backends"), str_copy(arena, str_cut(&key, '/')));
 
     return json_get(json_get(backend, mcp_kinds[kind].section), key.data) != NULL;
 }

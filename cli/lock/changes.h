@@ -35,4 +35,5 @@ void lock_compare_risk(struct details *details, const cJSON *old_entry, const cJ
 
 /* Whether a backend's section of a lock is that of an MCP server. */
 bool lock_is_upstream(const cJSON *section);
-void lock_compare_upstreams(struct arena *arena, const cJSON *old, const cJSON *new, cJSON *changes);
+void lock_compare_upstreams(struct arena *arena, const cJSON *old, const cJSON *new,
+                            cJSON *changes);

@@ -58,9 +58,10 @@ static void warn_of_tool(const struct locker *l, const char *about, const struct
     const cJSON *note;
 
     if (strlen(tool->traits.name) > MAX_NAME_IN_CURSOR - USUAL_SERVER_NAME)
-        lock_warn(l, about,
-                  "some clients cut or drop a name that, with their own prefix, is over %d characters; give it a shorter `name`",
-                  MAX_NAME_IN_CURSOR);
+        lock_warn(
+            l, about,
+            "some clients cut or drop a name that, with their own prefix, is over %d characters; give it a shorter `name`",
+            MAX_NAME_IN_CURSOR);
     if (strchr(tool->traits.name, '.'))
         lock_warn(l, about, "some clients turn the dots of a name into underscores");
     if (json_get_bool_or(hints, "destructiveHint", false) &&
@@ -91,9 +92,9 @@ static const struct error *define_tool(const struct locker *l, const struct back
                 J_TEXT("description", json_get_text_or(tool->settings, "description",
                                                        json_get_text(offered, "description"))),
                 J_VALUE("inputSchema", schemas.input), J_VALUE("outputSchema", schemas.output),
-                J_VALUE("annotations", lock_offered_hints(arena, backend->upstream, offered,
-                                                          title ? title : tool->traits.name,
-                                                          tool->traits.risk)));
+                J_VALUE("annotations",
+                        lock_offered_hints(arena, backend->upstream, offered,
+                                           title ? title : tool->traits.name, tool->traits.risk)));
     return NULL;
 }
 

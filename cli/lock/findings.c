@@ -34,9 +34,9 @@ static void record(const struct locker *l, const char *backend, const char *abou
 
     for (; found->kind; found++)
         json_add(arena, signs,
-                 J_VALUE(NULL, JSON(arena, J_TEXT("kind", found->kind), J_TEXT("path", found->path),
-                                    J_TEXT("reason", found->reason),
-                                    J_TEXT("excerpt", found->excerpt))));
+                 J_VALUE(NULL,
+                         JSON(arena, J_TEXT("kind", found->kind), J_TEXT("path", found->path),
+                              J_TEXT("reason", found->reason), J_TEXT("excerpt", found->excerpt))));
     json_add(arena, l->findings,
              J_VALUE(NULL, JSON(arena, J_TEXT("backend", backend), J_TEXT("about", about),
                                 J_TEXT("verdict", verdict), J_TEXT("pin", pin),

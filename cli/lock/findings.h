@@ -1,4 +1,5 @@
-/* Runs the scan of common/text/definitions.h over what is to be locked, and records its findings. */
+/* Runs the scan of common/text/definitions.h over what is to be locked, and records its findings.
+ */
 #pragma once
 
 #include "cli/lock/backend.h"
@@ -6,8 +7,8 @@
 /* Once every backend is listed: the tools that some endpoint selects. */
 const struct tool_names *lock_tool_names(const struct locker *l);
 
-/* Whether an MCP server's definition must be left out: it has findings, and its pin is not accepted.
- * For all but a tool, `subject` has only its backend. */
+/* Whether an MCP server's definition must be left out: it has findings, and its pin is not
+ * accepted. For all but a tool, `subject` has only its backend. */
 bool lock_scan_blocks(const struct locker *l, const struct backend *backend, const char *about,
                       struct tool_name subject, const cJSON *offered) MUST_CHECK;
 

@@ -28,7 +28,7 @@ static size_t count_breaking(const cJSON *changes)
 }
 
 cJSON *lock_report(const struct config *config, const struct lock *lock,
-                         const struct lock_comparison *comparison)
+                   const struct lock_comparison *comparison)
 {
     static const char *const states[] = {
         [LOCK_CURRENT] = "current",
@@ -80,7 +80,8 @@ static void print_notes(const struct printer *p, const cJSON *notes, const char 
         size_t count = (size_t)json_get_int_or(counts, note->string, 0);
 
         if (!is_shown(p, count, SHOWN_ALIKE))
-            lock_say(p->arena, stderr, "and %zu more (see --all): %s", count - SHOWN_ALIKE, note->string);
+            lock_say(p->arena, stderr, "and %zu more (see --all): %s", count - SHOWN_ALIKE,
+                     note->string);
     }
 }
 
@@ -111,8 +112,8 @@ static const cJSON *those(struct arena *arena, const cJSON *items, bool breaking
     const cJSON *item;
 
     cJSON_ArrayForEach(item, items)
-        if (json_get_bool_or(item, "breaking", false) == breaking &&
-            !is_of_sign_in(item) && (!change || text_equal(json_get_text(item, "change"), change)))
+        if (json_get_bool_or(item, "breaking", false) == breaking && !is_of_sign_in(item) &&
+            (!change || text_equal(json_get_text(item, "change"), change)))
             json_add(arena, chosen, J_VALUE(NULL, item));
     return chosen;
 }
@@ -144,7 +145,7 @@ static void print_change(const struct printer *p, const cJSON *change)
     print_details(p, breaking, "");
     if (json_count(breaking) && !is_shown(p, json_count(harmless), SHOWN_BESIDE_BREAKING))
         lock_say(p->arena, stdout, "    also: %zu changes that break nothing (see --all)",
-            json_count(harmless));
+                 json_count(harmless));
     else
         print_details(p, harmless, json_count(breaking) ? "also: " : "");
 }
@@ -229,12 +230,13 @@ static void print_endpoint(const struct printer *p, const cJSON *endpoint)
     if (json_get_bool_or(endpoint, "search", false))
         mode = text_format(p->arena, " in search mode, which lists %lld",
                            (long long)json_get_int_or(endpoint, "listed", 0));
-    lock_say(p->arena, stdout, "endpoint %s: %s%s, about %lld tokens", json_get_text(endpoint, "name"),
-        counted(p, json_count(json_get(endpoint, "tools")), "tool"), mode, rounded(tokens));
+    lock_say(p->arena, stdout, "endpoint %s: %s%s, about %lld tokens",
+             json_get_text(endpoint, "name"),
+             counted(p, json_count(json_get(endpoint, "tools")), "tool"), mode, rounded(tokens));
     cJSON_ArrayForEach(cost, largest)
         if (p->shows_all || tokens >= TOKENS_WORTH_TRIMMING)
             lock_say(p->arena, stdout, "  %s takes about %lld", json_get_text(cost, "tool"),
-                rounded(json_get_int_or(cost, "tokens", 0)));
+                     rounded(json_get_int_or(cost, "tokens", 0)));
 }
 
 void lock_report_print(struct arena *arena, const cJSON *report, bool shows_all)
@@ -248,7 +250,7 @@ void lock_report_print(struct arena *arena, const cJSON *report, bool shows_all)
     print_notes(&p, json_get(report, "warnings"), "message", warning_heading);
     if (json_get(report, "problem"))
         lock_say(arena, stderr, "warning: the old lock cannot be compared with: %s",
-            json_get_text(report, "problem"));
+                 json_get_text(report, "problem"));
     print_changes(&p, "added", those(arena, changes, false, "added"));
     print_changes(&p, "changed", those(arena, changes, false, "changed"));
     print_changes(&p, "changed, which would break callers", those(arena, changes, true, "changed"));

@@ -4,7 +4,7 @@
 #include "cli/lock.h"
 
 cJSON *lock_report(const struct config *config, const struct lock *lock,
-                         const struct lock_comparison *comparison);
+                   const struct lock_comparison *comparison);
 
 /* Skips and warnings go to standard error. Unless `shows_all`, long lists are cut and say so. */
 void lock_report_print(struct arena *arena, const cJSON *report, bool shows_all);

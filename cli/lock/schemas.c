@@ -134,7 +134,7 @@ const struct error *lock_schemas(struct arena *arena, const cJSON *definition,
                        text_format(arena, "some models refuse an inputSchema with %s at its root",
                                    *keyword)));
     error = output ? prepare_output(arena, output, &out->output) : NULL;
-    if (!error_is(error, &error_unsupported))
+    if (!error || !error_is(error, &error_unsupported))
         return error;
     json_add(arena, out->warnings,
              J_TEXT(NULL, text_format(arena, "%s, and is left out", error->message)));

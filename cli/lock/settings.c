@@ -98,10 +98,9 @@ static const struct error *check_new_name(const struct locker *l,
 {
     for (const struct candidate *other = backend->tools; other->original_name; other++)
         if (other != renamed && text_equal(other->traits.name, renamed->traits.name))
-            return LOCK_FAIL(l, at, "%s is already the name of %s; choose another",
-                             renamed->traits.name,
-                             other->operation
-                                 ? text_format(l->arena, "%s %s", other->operation->method,
+            return LOCK_FAIL(
+                l, at, "%s is already the name of %s; choose another", renamed->traits.name,
+                other->operation ? text_format(l->arena, "%s %s", other->operation->method,
                                                other->operation->path)
                                  : other->original_name);
     return NULL;

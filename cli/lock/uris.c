@@ -74,9 +74,10 @@ static const struct error *check_against(const struct locker *l, const struct cl
 
     for (const struct claim *claim = claims; claim->item; claim++) {
         if (*prefix && text_starts_with(claim->folded, prefix))
-            return LOCK_FAIL(l, claim->selector->written,
-                             "the %s starts with %s, as the URIs of %s do; give each backend a prefix of its own",
-                             about(l, claim), prefix, other->name);
+            return LOCK_FAIL(
+                l, claim->selector->written,
+                "the %s starts with %s, as the URIs of %s do; give each backend a prefix of its own",
+                about(l, claim), prefix, other->name);
         for (const struct claim *rival = others; rival->item; rival++)
             if (falls_under(claim, rival))
                 return LOCK_FAIL(l, claim->selector->written,

@@ -56,7 +56,8 @@ static const struct error *vet_arguments(struct arena *arena, const cJSON *argum
 }
 
 /* A prefix extends the scheme, so there must be one, and no variable may stand for it. */
-static const struct error *vet_uri(struct arena *arena, enum mcp_kind kind, const char *own, const char *served)
+static const struct error *vet_uri(struct arena *arena, enum mcp_kind kind, const char *own,
+                                   const char *served)
 {
     if (!own || !isalpha((unsigned char)*own) || own[strspn(own, STR_ALPHANUMERIC "+-.")] != ':')
         return UNFIT(arena, "its URI does not start with a scheme");
