@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { exposing } from './support/backend.js';
 import { configWith, openapi, Project } from './support/cli.js';
 import { ROOT } from './support/folders.js';
-import { eventually, signIn, startDouble, startStack } from './support/index.js';
+import { eventually, McpCaller, signIn, startDouble, startStack } from './support/index.js';
 import { metricOf } from './support/trips.js';
 import { startUpstream } from './support/upstream.js';
 
@@ -52,10 +52,12 @@ for (const [kind, start] of Object.entries(KINDS)) {
   }
 }
 const [healthy, shared] = [await startDouble(agree), await startDouble(agree)];
+const quiet = await startUpstream({ tools: [{ name: 'look' }], eras: ['modern'] });
 const backends = {
   ...Object.fromEntries(
     troubles.map(({ name, server, limits }) => [name, { ...server.settings, limits: { ...BREAKS, ...limits } }]),
   ),
+  quiet: { mcp: quiet.url, auth: 'none', tools: { '*': { risk: 'read' } }, limits: STAYS_OPEN },
   healthy: apiAt(healthy.url),
   capped: apiAt(shared.url, { limits: { concurrent_calls: CAP } }),
   picky: apiAt(shared.url, { limits: STAYS_OPEN }),
@@ -81,6 +83,12 @@ const metric = (name, backend, more = '') =>
 const circuits = (backend, scope) => metric('circuits_open', backend, `,scope="${scope}"`);
 const refusals = (backend, reason) => metric('refusals_total', backend, `,reason="${reason}"`);
 const works = async ({ mcp }, ...call) => !(await mcp.call(...call)).isError;
+
+async function legacyClientOf({ tokens }) {
+  const mcp = new McpCaller(stack.mcpUrl, { token: tokens.access_token, revision: '2025-11-25' });
+  await mcp.initialize();
+  return mcp;
+}
 
 function assertRefusal(error, code) {
   assert.deepEqual([error.code, error.retryable], [code, true], error.message);
@@ -181,6 +189,30 @@ test('profiles are fetched behind the breaker too', async () => {
   assertRefusal(await bob.mcp.error('profiled_search_notes'), 'TEMPORARILY_UNAVAILABLE');
   assertRefusal(await carol.mcp.error('profiled_search_notes'), 'BACKEND_UNAVAILABLE');
   assert.deepEqual(shared.requests, []);
+});
+
+test('a request that never reaches a backend does not vouch for it', async () => {
+  const mcp = await legacyClientOf(carol);
+  assert.ok(await works({ mcp }, 'quiet_look'));
+  await quiet.stop();
+  await alice.mcp.error('quiet_look');
+  // The gateway remembers that this server is modern, and so has nothing to tell it.
+  await mcp.result('logging/setLevel', { level: 'error' });
+  await bob.mcp.error('quiet_look');
+  assert.equal(await circuits('quiet', 'everyone'), 1);
+});
+
+test("a client's stream leaves backends fewer places", async (t) => {
+  const abort = new AbortController();
+  t.after(() => abort.abort());
+  const before = await metric('calls_max', 'healthy');
+  async function open() {
+    const { token, sessionId } = await legacyClientOf(alice);
+    const headers = { authorization: `Bearer ${token}`, accept: 'text/event-stream', 'mcp-session-id': sessionId };
+    return fetch(stack.mcpUrl, { headers, signal: abort.signal });
+  }
+  for (const { status } of await Promise.all([1, 2, 3, 4].map(open))) assert.equal(status, 200);
+  assert.deepEqual([before, await metric('calls_max', 'healthy')], [96, 94]);
 });
 
 test('a timeout that no call could reach is refused', async (t) => {

@@ -22,10 +22,9 @@ enum verdict verdict_on(const struct call *call, const struct error *error, bool
 {
     int status = call->reply.status;
 
-    if (!error)
-        return VERDICT_ANSWERED;
     if (error_is(error, &failure_cancelled) || arena_failed(call->arena))
         return VERDICT_NONE;
+    /* Even a success may have needed no request, as a log level for a modern server does. */
     if (!blames_backend(error))
         return status ? VERDICT_ANSWERED : VERDICT_NONE;
     if (status >= 300)

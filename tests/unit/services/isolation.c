@@ -144,6 +144,7 @@ static const struct {
     bool was_rushed, has_asked;
 } endings[] = {
     {NULL, 200, .verdict = VERDICT_ANSWERED},
+    {NULL, 0, .verdict = VERDICT_NONE},
     {&failure_not_found, 404, .verdict = VERDICT_ANSWERED},
     {&failure_backend_timeout, 408, .verdict = VERDICT_ANSWERED},
     {&failure_backend_unavailable, 500, .verdict = VERDICT_ANSWERED},
