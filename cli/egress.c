@@ -218,6 +218,31 @@ static const struct error *add_issuer(struct survey *s, const cJSON *entry)
     return add_url(s, plain.revocation_endpoint, NULL);
 }
 
+/* Whether a URL, which may be NULL, names a Service. */
+static bool is_in_cluster(const struct survey *s, const char *text)
+{
+    struct destination to;
+    struct url url;
+
+    return !locate(s, text, NULL, &url, &to) && to.namespace;
+}
+
+/* A Service's rule opens its whole namespace, so a server outside the cluster may not pick one. */
+static const struct error *add_pinned_url(struct survey *s, const cJSON *entry, const char *text)
+{
+    const struct upstream *upstream = config_backend(s->config, entry->string)->upstream;
+    const char *server;
+
+    TRY(read_value(s, entry, "mcp", &server));
+    if (!upstream->private_networks.count || !is_in_cluster(s, text) || is_in_cluster(s, server))
+        return add_guarded_url(s, text, upstream->private_networks);
+    warn(
+        s,
+        "a server outside the cluster names %s, so that gets no rule. If you mean it, add it to " MORE_HOSTS,
+        text);
+    return NULL;
+}
+
 static const struct error *add_pinned_oauth(struct survey *s, const cJSON *entry)
 {
     static const char *const endpoints[] = {"token_endpoint", "registration_endpoint",
@@ -229,7 +254,7 @@ static const struct error *add_pinned_oauth(struct survey *s, const cJSON *entry
         return NULL;
     TRY(require_list(s, entry, "private_networks"));
     for (size_t i = 0; i < COUNT_OF(endpoints); i++)
-        TRY(add_guarded_url(s, json_get_text(pins, endpoints[i]), upstream->private_networks));
+        TRY(add_pinned_url(s, entry, json_get_text(pins, endpoints[i])));
     return NULL;
 }
 

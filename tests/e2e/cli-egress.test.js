@@ -122,7 +122,7 @@ test("the broker gets an upstream's pinned endpoints, but none that the guard wo
   await up.stop();
 
   const lock = JSON.parse(project.read());
-  function pinning(token_endpoint, private_networks) {
+  function pinning(token_endpoint, private_networks, DOCS_URL = 'https://docs.example.com/mcp') {
     Object.assign(lock.backends.docs.oauth, {
       token_endpoint,
       registration_endpoint: 'https://as.example.com/register',
@@ -130,7 +130,7 @@ test("the broker gets an upstream's pinned endpoints, but none that the guard wo
     });
     config.backends.docs = { ...docs, private_networks };
     project.write({ 'tenantgate.lock': JSON.stringify(lock), 'tenantgate.yaml': config });
-    return egress(project, { DOCS_URL: 'https://docs.example.com/mcp' });
+    return egress(project, { DOCS_URL });
   }
   const usual = 'as.example.com:443 backends.docs';
   const { gateway, tokenBroker } = await pinning('https://tokens.example.com:8443/token');
@@ -142,5 +142,11 @@ test("the broker gets an upstream's pinned endpoints, but none that the guard wo
     assert.deepEqual(tokenBroker, [usual]);
     assert.match(stderr, /is not public, nor under private_networks/);
   }
+  const service = ['https://idp.auth.svc/token', ['10.0.0.0/24']];
+  const opensNamespace = ({ tokenBroker: lines }) => lines.includes('idp.auth.svc@auth:443 backends.docs');
+  assert.ok(opensNamespace(await pinning(...service, 'https://docs.tools.svc/mcp')));
+  const fromOutside = await pinning(...service);
+  assert.ok(!opensNamespace(fromOutside));
+  assert.match(fromOutside.stderr, /a server outside the cluster names https:..idp.auth.svc/);
   await assert.rejects(pinning('https://*.com/token'), /backends.docs: a URL's host is not a name/);
 });
