@@ -6,11 +6,17 @@
 
 #define LOCK_MEMORY (32 * LOCK_MAX_BYTES)
 
+static const cJSON *oauth_settings(const struct config *config, const struct backend *backend)
+{
+    const cJSON *entry = json_get(json_get(config->document.root, "backends"), backend->name);
+
+    return json_get(json_get(entry, "auth"), "oauth");
+}
+
 void read_upstream_provider(struct reader *r, const struct config *config, struct backend *backend,
                             struct provider *out)
 {
-    const cJSON *entry = json_get(json_get(r->document->root, "backends"), backend->name);
-    const cJSON *oauth = json_get(json_get(entry, "auth"), "oauth");
+    const cJSON *oauth = oauth_settings(config, backend);
     const char *name = text_format(r->arena, UPSTREAM_PROVIDER_PREFIX "%s", backend->name);
     const char *callback = text_format(r->arena, "/auth/callback/%s", name);
 
@@ -86,6 +92,15 @@ static const char *best_auth_method(const cJSON *offered)
     return "client_secret_basic";
 }
 
+/* The server must fetch it, which it cannot from a gateway on a private network. */
+static bool can_use_document(const struct config *config, const struct backend *backend,
+                             const cJSON *pins)
+{
+    return json_get_bool_or(oauth_settings(config, backend), "metadata_document", true) &&
+           json_get_bool_or(pins, "takes_client_documents", false) &&
+           text_starts_with(config->public_url, "https:");
+}
+
 /* In MCP's order of preference. */
 static const struct error *choose_client(struct arena *arena, const struct config *config,
                                          const cJSON *pins, struct provider *provider)
@@ -95,8 +110,7 @@ static const struct error *choose_client(struct arena *arena, const struct confi
 
     if (client->id) {
         client->dialect.client_auth = oauth_auth_for(client->secret.reveal ? method : "none");
-    } else if (json_get_bool_or(pins, "takes_client_documents", false) &&
-               text_starts_with(config->public_url, "https:")) {
+    } else if (can_use_document(config, provider->backend, pins)) {
         provider->has_client_document = true;
         client->id = text_format(arena, "%s/oauth/clients/%s", config->public_url, provider->name);
         client->dialect.client_auth = oauth_auth_for("none");

@@ -496,6 +496,9 @@ test('a pinned provider moves, or gets more scopes, only with --repin-oauth', as
   const { text, stderr } = await project.lock(env);
   assert.match(stderr, /users cannot sign in until private_networks holds/);
   await fails(project, 1, /names this gateway/, [], { ...env, PUBLIC_URL: provider.url });
+  const elsewhere = 'https://gateway.example.test';
+  serve({}, { token_endpoint: `${elsewhere}/oauth/token` });
+  await fails(project, 1, /names this gateway/, ['--repin-oauth'], { ...env, PUBLIC_URL: elsewhere });
   for (const [resource, metadata, reason] of [
     [{ authorization_servers: [`${provider.url}/other`] }, {}, /issuer was .*, and is now .*other/],
     [{}, { token_endpoint: `${provider.url}/else` }, /token_endpoint was[^]*--repin-oauth/],
@@ -519,6 +522,13 @@ test('a pinned provider moves, or gets more scopes, only with --repin-oauth', as
   serve({}, { token_endpoint: `${provider.url}/else` });
   const { stdout } = await passes(project, ['--repin-oauth'], env);
   assert.match(stdout, /WHERE USERS SIGN IN.*\n {2}oauth up\n {4}token_endpoint\n.*- .*token\n.*\+ .*else\n/);
+
+  // A provider that others use too is called out when it is pinned, and not ever after.
+  const atOwnIssuer = { ...env, ISSUER: `${provider.url}/realm` };
+  assert.match((await passes(project, ['--repin-oauth'], atOwnIssuer)).stderr, /also that of user_sources.main/);
+  assert.doesNotMatch((await passes(project, [], atOwnIssuer)).stderr, /also that of/);
+  project.write(configOf({ twin: { ...backend, prefix: 'twin_' }, up: backend }));
+  assert.match((await passes(project, [], env)).stderr, /backend twin.*also that of backends.up/s);
 });
 
 test('an upstream may point to a private address only if private_networks holds it', async (t) => {

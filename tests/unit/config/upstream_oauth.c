@@ -74,6 +74,9 @@ TEST(the_client_is_configured_or_else_a_document_or_else_registered)
     ASSERT_TEXT(docs()->client.id, "https://mcp.example.com/oauth/clients/mcp.docs");
     ASSERT(docs()->has_client_document && !docs()->registration.url);
 
+    ASSERT_OK(load(arena, CONFIG_FOR_BROKER, "oauth: {}", "oauth: {metadata_document: false}"));
+    ASSERT(!docs()->has_client_document && docs()->registration.url);
+
     ASSERT_OK(load(arena, CONFIG_FOR_BROKER, "https://mcp.example.com", "http://localhost"));
     ASSERT_TEXT(docs()->registration.url, "https://id.example.net/register");
     ASSERT_TEXT(docs()->registration.auth_method, "client_secret_post");
