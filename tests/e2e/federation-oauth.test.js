@@ -8,18 +8,21 @@ import { createLocalJWKSet, jwtVerify } from 'jose';
 import { stringify } from 'yaml';
 import { Browser } from '../../deploy/local/client/browser.js';
 import { Computer } from './support/cli-client.js';
+import { forward } from './support/deployed.js';
+import { certificateAuthority } from './support/double.js';
 import { expectStatus } from './support/http.js';
-import { eventually, McpCaller, request, signIn, startStack } from './support/index.js';
+import { eventually, launchChromium, McpCaller, OAuthClient, request, signIn, startDouble, startStack } from './support/index.js';
 import { LOCK_CREDENTIAL, startAuthorizationServer, startProtectedUpstream } from './support/oauth-upstream.js';
 import { assertConnected, assertErrorPage, expireGrant, grantsOf, linkFrom, OWNED, PROVIDER_CALLBACK, whoIs, withQuery } from './support/trips.js';
 import { startUpstream } from './support/upstream.js';
 
 const LOOPBACK = ['127.0.0.0/8', '::1/128'];
-const HTTPS_URL = 'https://gateway.example.test';
 const QUERY_KEY = 'key-in-the-query';
+const authority = certificateAuthority();
+const HTTPS_URL = `https://127.0.0.1:${await forward(() => ({ host: '127.0.0.1', port: stack.port }), authority.server)}`;
 const SECRETS = { LOCK_CREDENTIAL, SHARED_KEY: 'shared-key', WALLED_SECRET: 'walled-secret' };
 
-const remote = await startStack();
+const remote = await startStack({ overlay: { oauth: { private_networks: LOOPBACK } }, env: { SSL_CERT_FILE: authority.file } });
 const shared = await startAuthorizationServer();
 const modern = await startAuthorizationServer({ client_id_metadata_document_supported: true });
 const oauthUpstreams = {
@@ -349,7 +352,7 @@ test('a token endpoint on loopback is refused while private_networks does not li
 });
 
 test('at an https URL, with another vault key and with loopback allowed', async (t) => {
-  /** Plays the verifier's part, since no browser can reach the new URL. */
+  /** Plays the verifier's part, since only Chromium can be made to trust the new URL. */
   async function grantFor(name, server) {
     const flow = await flowOf(dora, name);
     const { url } = expectStatus(await askBroker('flows', flow), 200);
@@ -375,7 +378,8 @@ test('at an https URL, with another vault key and with loopback allowed', async 
   const [oldKey] = await keyIds();
 
   backends.walled.private_networks = LOOPBACK;
-  fs.writeFileSync(join(stack.dir, 'overlay.yaml'), stringify({ ...overlay, public_url: HTTPS_URL }));
+  fs.writeFileSync(join(stack.dir, 'overlay.yaml'), stringify(overlay));
+  stack.setEnv({ STACK_PUBLIC_URL: HTTPS_URL });
   const keys = `${randomBytes(32).toString('base64url')},${stack.env.TENANTGATE_VAULT_KEYS}`;
   await stack.setSecrets({ TENANTGATE_VAULT_KEYS: keys });
 
@@ -394,6 +398,45 @@ test('at an https URL, with another vault key and with loopback allowed', async 
     assert.deepEqual(registrationsOf('notes', HTTPS_URL), []);
     for (const name of ['mcp.docs', 'reports'])
       assert.equal((await documentAt(`${HTTPS_URL}/oauth/clients/${name}`)).status, 404);
+  });
+
+  await t.test('a second Tenantgate fetches that document, as a person links their account in Chromium', async (t) => {
+    const chromium = await launchChromium();
+    t.after(() => chromium.close());
+    const page = await chromium.newPage({ ignoreHTTPSErrors: true });
+    const allowAt = async (name, button = 'Allow') => {
+      await page.getByRole('heading', { level: 1, name }).waitFor();
+      await page.getByRole('button', { name: button, exact: true }).click();
+    };
+    async function logIn(login, password) {
+      await page.getByLabel('Name').fill(login);
+      if (password) await page.getByLabel('Password').fill(password);
+      await page.getByRole('button', { name: 'Sign in' }).click();
+      await allowAt(/^Allow .* to use Example Reports/);
+    }
+
+    const site = await startDouble(() => ({ body: 'The client' }));
+    const client = await OAuthClient.discover(stack, { redirectUri: `${site.url}/cb`, resource: `${HTTPS_URL}/mcp` });
+    for (const key of ['registration_endpoint', 'token_endpoint'])
+      client.metadata[key] = client.metadata[key].replace(HTTPS_URL, stack.url);
+    expectStatus(await client.register(), 201);
+    const attempt = client.begin();
+    await page.goto(attempt.url);
+    await logIn('heidi', /STACK_LOGIN_PASSWORD='?([^'\n]+)/.exec(fs.readFileSync(join(stack.dir, 'secrets'), 'utf8'))[1]);
+    await allowAt('Allow access to your reports?');
+    await page.waitForURL(`${site.url}/cb?*`);
+    const tokens = expectStatus(await client.exchange({ ...attempt, code: new URL(page.url()).searchParams.get('code') }), 200);
+    const mcp = new McpCaller(stack.mcpUrl, { token: tokens.access_token });
+
+    await page.goto(await linkFrom(mcp, 'partner_get_current_user'));
+    await allowAt('Connect your Partner Reports account', 'Continue');
+    await logIn('bob');
+    await allowAt('Allow access to your reports?');
+    await page.getByRole('heading', { name: 'You’re connected' }).waitFor();
+    await expireGrant(stack, 'heidi');
+    assert.equal(await whoIs(mcp, 'partner_get_current_user'), 'bob');
+    const connections = await remote.sql(`SELECT client_id FROM gateway.connections WHERE ${OWNED}`, ['bob']);
+    assert.deepEqual(connections, [{ client_id: `${HTTPS_URL}/oauth/clients/mcp.partner` }]);
   });
 
   await t.test('a new callback gets a new client, and its users connect again', async () => {

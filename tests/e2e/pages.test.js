@@ -13,6 +13,7 @@ import {
   startDouble,
   startStack,
 } from './support/index.js';
+import { LOCK_CREDENTIAL, startAuthorizationServer, startProtectedUpstream } from './support/oauth-upstream.js';
 
 const LOGO = `<svg xmlns="http://www.w3.org/2000/svg" width="32" height="32">
 <rect width="32" height="32" rx="8" fill="#2450d8"/>
@@ -36,12 +37,26 @@ const branding = {
   terms_url: 'https://example.com/terms?a=1&b=2',
   support_url: 'mailto:help@example.com',
 };
+const docs = await startProtectedUpstream(await startAuthorizationServer());
+docs.scopes = ['documents:read', `https://docs.example.net/scopes/${'long'.repeat(20)}`];
 const stack = await startStack({
+  env: { LOCK_CREDENTIAL },
   overlay: {
     branding,
+    backends: {
+      docs: {
+        title: 'Acme Docs',
+        mcp: docs.url,
+        auth: { oauth: {} },
+        lock_auth: { secret: { env: 'LOCK_CREDENTIAL' } },
+        private_networks: ['127.0.0.0/8'],
+        tools: { '*': { risk: 'read' } },
+      },
+    },
     clients: { [CLAUDE.clientId]: { name: 'Claude', redirect_uris: [CLAUDE.redirectUri] } },
     endpoints: {
       team: { user_source: 'main', tenant: { claim: 'org_id' }, tools: ['reports/*'] },
+      docs: { user_source: 'main', tools: ['docs/*'] },
     },
   },
 });
@@ -252,6 +267,19 @@ test("a tool's link works for its owner, after telling anyone else to switch", a
   await reach(page, 'You’re connected');
   await inspect(page, 'connected');
   assert.equal((await mcp.value('get_current_user')).user_id, 'staff');
+});
+
+test("the link to an MCP server's account says whose server it is, and where one signs in", async (t) => {
+  const { mcp } = await signIn(stack, 'carol', { endpoint: 'docs' });
+  const page = await newPage(t);
+  await page.goto((await mcp.error('grant')).authorization_url);
+  await logIn(page, 'carol');
+  await reach(page, 'Connect your Acme Docs account');
+  assert.match(await text(page), /You will sign in at\s+127\.0\.0\.1[^]*documents:read[^]*third party/);
+  await inspect(page, 'connect-upstream');
+  await press(page, 'Continue');
+  await reach(page, 'You’re connected');
+  assert.deepEqual((await mcp.value('grant')).scopes, docs.scopes);
 });
 
 test("a bad authorization request shows a page whose reference finds the gateway's reason", async (t) => {
