@@ -31,6 +31,7 @@ struct provider {
     struct {
         const char *url; /* NULL unless the broker must register the client, which has no id here */
         const char *auth_method;
+        bool may_be_public;
     } registration;
 };
 

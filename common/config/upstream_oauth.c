@@ -117,6 +117,8 @@ static const struct error *choose_client(struct arena *arena, const struct confi
     } else if (json_get(pins, "registration_endpoint")) {
         provider->registration.url = json_get_text(pins, "registration_endpoint");
         provider->registration.auth_method = method;
+        provider->registration.may_be_public =
+            json_has_text(json_get(pins, "token_auth_methods"), "none");
     } else {
         return error_say(arena, &error_setup,
                          "The backend %s needs auth.oauth.client_id, since its server lets no "

@@ -7,8 +7,8 @@
 #define THIS_ROW " WHERE provider = $1 AND terms = $2"
 #define SEALED_TO(provider, terms) BOUND_TO("registration", provider, terms)
 
-/* Longer than the three calls to the server that a review may make. */
-#define LEASE_SECONDS "35"
+/* Longer than the four calls to the server that a review may make. */
+#define LEASE_SECONDS "45"
 #define REST_SECONDS "30"
 /* For a server that disowns even a client that it has just registered. */
 #define LONG_REST_SECONDS "3600"
@@ -134,13 +134,35 @@ static const struct error *store(const struct record *record,
     return NULL;
 }
 
-/* A browser that is sent off with a forgotten client never comes back, so we must ask first. */
-static const struct error *renew(struct record *record, const char **rest_seconds)
+/* Every user's grant would end with a secret that expires, as those of the official SDK do after 30
+ * days. A public client has none, and its codes are still bound by PKCE. */
+static const struct error *register_to_last(const struct record *record,
+                                            struct oauth_registration *out)
 {
     const struct provider *provider = record->provider;
     struct arena *arena = record->db->arena;
-    struct oauth_registration fresh;
+    cJSON *metadata = provider_client_metadata(arena, record->broker->config, provider);
+    struct oauth_registration lasting;
     struct oauth_session session;
+    const struct error *error;
+
+    TRY(sessions_begin(record->broker, arena, provider, &session));
+    TRY(oauth_register(&session, provider->registration.url, metadata, out));
+    if (out->expires_at <= 0 || !provider->registration.may_be_public)
+        return NULL;
+    json_set(arena, metadata, J_TEXT("token_endpoint_auth_method", "none"));
+    error = oauth_register(&session, provider->registration.url, metadata, &lasting);
+    if (error)
+        log_failure(LOG_WARN, "keeping a client whose secret will expire", error);
+    else
+        *out = lasting;
+    return NULL;
+}
+
+/* A browser that is sent off with a forgotten client never comes back, so we must ask first. */
+static const struct error *renew(struct record *record, const char **rest_seconds)
+{
+    struct oauth_registration fresh;
     bool is_unknown = true;
 
     TRY(load(record));
@@ -148,9 +170,7 @@ static const struct error *renew(struct record *record, const char **rest_second
         TRY(ask_if_unknown(record, &record->client, &is_unknown));
     if (!is_unknown)
         return NULL;
-    TRY(sessions_begin(record->broker, arena, provider, &session));
-    TRY(oauth_register(&session, provider->registration.url,
-                       provider_client_metadata(arena, record->broker->config, provider), &fresh));
+    TRY(register_to_last(record, &fresh));
     if (!record->client.id)
         return store(record, &fresh);
     TRY(ask_if_unknown(record, &fresh, &is_unknown));
@@ -158,7 +178,7 @@ static const struct error *renew(struct record *record, const char **rest_second
         return store(record, &fresh);
     *rest_seconds = LONG_REST_SECONDS;
     LOG(LOG_WARN, "keeping a client, since its server refuses a new one just the same",
-        LOG_TEXT("provider", provider->name));
+        LOG_TEXT("provider", record->provider->name));
     return NULL;
 }
 

@@ -23,7 +23,7 @@ const HTTPS_URL = `https://127.0.0.1:${await forward(() => ({ host: '127.0.0.1',
 const SECRETS = { LOCK_CREDENTIAL, SHARED_KEY: 'shared-key', WALLED_SECRET: 'walled-secret' };
 
 const remote = await startStack({ overlay: { oauth: { private_networks: LOOPBACK } }, env: { SSL_CERT_FILE: authority.file } });
-const shared = await startAuthorizationServer();
+const shared = await startAuthorizationServer({}, { clientSecretExpirySeconds: 0 });
 const modern = await startAuthorizationServer({ client_id_metadata_document_supported: true });
 const oauthUpstreams = {
   docs: await startProtectedUpstream(shared),
@@ -248,6 +248,15 @@ test('a client is registered again only when its server has forgotten it', async
   await allowReview();
   assertConnected(await connect(frank, 'wiki'));
   assert.equal(registrationsOf('wiki').length, 3);
+});
+
+test('a client whose secret would expire, and every grant with it, gives way to a public one', async () => {
+  assertConnected(await connect(erin, 'notes'));
+  const [expiring, lasting, ...others] = registrationsOf('notes');
+  assert.ok(expiring.client_secret_expires_at > 0);
+  assert.deepEqual([lasting.client_secret, others], [undefined, []]);
+  modern.accessTokens.clear();
+  assert.equal((await erin.mcp.value('notes_grant')).clientId, lasting.client_id);
 });
 
 test('a server that disowns every client is not asked again and again', async (t) => {

@@ -52,11 +52,12 @@ function newProvider(server) {
 }
 
 /**
- * It approves everyone at once, and does not keep the process alive. `metadata` is added to its own.
+ * It approves everyone at once, and does not keep the process alive. `metadata` is added to its own,
+ * and `registration` to the SDK's options for that.
  * Returns {origin, issuer, clients, registrations, accessTokens, refreshTokens, paths, findClient},
  * where `paths` has one entry for each request, and findClient(id) may be replaced.
  */
-export async function startAuthorizationServer(metadata = {}) {
+export async function startAuthorizationServer(metadata = {}, registration = {}) {
   const app = createMcpExpressApp();
   const listener = app.listen(0, '127.0.0.1').unref();
   await once(listener.on('connection', (socket) => socket.unref()), 'listening');
@@ -68,7 +69,7 @@ export async function startAuthorizationServer(metadata = {}) {
   const unlimited = { rateLimit: false };
   const options = {
     ...{ provider: newProvider(server), issuerUrl, tokenOptions: unlimited, revocationOptions: unlimited },
-    ...{ authorizationOptions: unlimited, clientRegistrationOptions: unlimited },
+    ...{ authorizationOptions: unlimited, clientRegistrationOptions: { ...unlimited, ...registration } },
   };
   app.use(({ path }, response, next) => {
     server.paths.push(path);
