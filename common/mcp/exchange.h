@@ -78,16 +78,16 @@ const struct error *mcp_send_bare(const struct mcp_server *server, struct arena 
 /* The next message, in `arena`, or NULL if none came within `wait_ms`. Fails with one of the errors
  * above, with one of http_send's, or with what a callback gave. When a legacy server breaks off the
  * stream of a request and has numbered its events, that is resumed. */
-const struct error *mcp_receive(struct mcp_exchange *exchange, struct arena *arena, int wait_ms,
+const struct error *mcp_receive(struct mcp_exchange *x, struct arena *arena, int wait_ms,
                                 const cJSON **message) MUST_CHECK;
 
 /* Whether it has a result or an error for the exchange's request. */
-bool mcp_is_response(const struct mcp_exchange *exchange, const cJSON *message);
+bool mcp_is_response(const struct mcp_exchange *x, const cJSON *message);
 
 /* After the response: gives the server a moment to end its reply, which keeps the connection. */
-void mcp_finish(struct mcp_exchange *exchange);
+void mcp_finish(struct mcp_exchange *x);
 /* Hangs up, which in the modern era cancels the request. */
-void mcp_hang_up(struct mcp_exchange *exchange);
+void mcp_hang_up(struct mcp_exchange *x);
 
 bool mcp_is_modern(const struct mcp_server *server);
 const cJSON *mcp_client_info(struct arena *arena);

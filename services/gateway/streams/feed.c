@@ -75,8 +75,8 @@ static const struct error *follow_orders(struct feed *feed)
     size_t count = json_count(feed->notices.resources);
 
     TRY(adopt_orders(feed));
-    if (!feed->tap ||
-        (mcp_is_modern(&feed->tap->errand->link.server) && (count || json_count(feed->notices.resources))))
+    if (!feed->tap || (mcp_is_modern(&feed->tap->errand->link.server) &&
+                       (count || json_count(feed->notices.resources))))
         TRY(open_tap(feed));
     feed->settled = feed->adopted;
     return NULL;
@@ -114,7 +114,8 @@ static void *run(void *argument)
         bool has_no_notices = error_is(error, &error_no_notices);
 
         feed->settled = feed->adopted;
-        if (clock_ms() - started_ms >= HEALTHY_MS && feed->tap && feed->tap->exchange.is_event_stream)
+        if (clock_ms() - started_ms >= HEALTHY_MS && feed->tap &&
+            feed->tap->exchange.is_event_stream)
             pause_ms = FIRST_PAUSE_MS;
         if (error && feed->tap && pause_ms == FIRST_PAUSE_MS)
             errand_log(feed->tap->errand, feed->backend, "no notices from an upstream", error);

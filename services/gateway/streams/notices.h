@@ -12,7 +12,7 @@
 struct notices {
     struct outlet *outlet;
     atomic_uint changed_lists; /* see offers.h; the stream's own thread takes them */
-    const char *chosen_level; /* by logging/setLevel; may be NULL */
+    const char *chosen_level;  /* by logging/setLevel; may be NULL */
     const cJSON *resources;    /* the client's URIs, by the upstream's */
 
     /* Its own. */
