@@ -70,7 +70,7 @@ static const struct error *yield_to_closer(struct call *call, const struct spell
 {
     struct locked_uris locked = catalog_uris(catalog_of(call), (*found)->backend, kind);
 
-    for (size_t i = 0; *is_open && i < locked.count; i++) {
+    for (size_t i = 0; *found && *is_open && i < locked.count; i++) {
         const char *key = locked.each[i].key;
         size_t best = closeness((*found)->kind, (*found)->key);
         const struct tool *rival;
@@ -98,7 +98,7 @@ static const struct error *find_by_pattern(struct call *call, const char *uri,
     if (!*out)
         *out = unlisted_under_prefix(call, uri);
     TRY(visibility_of(call, *out, &is_open));
-    for (enum mcp_kind kind = MCP_TEMPLATE; is_open && kind >= MCP_RESOURCE; kind--)
+    for (enum mcp_kind kind = MCP_TEMPLATE; *out && is_open && kind >= MCP_RESOURCE; kind--)
         TRY(yield_to_closer(call, &spellings, kind, out, &is_open));
     return error_if_arena_failed(call->arena);
 }
