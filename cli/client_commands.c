@@ -52,7 +52,8 @@ static const struct error *client_open(struct arena *arena, const struct options
                                        struct client *out)
 {
     struct login_settings settings = {.client_id = option(options, "--client-id"),
-                                      .visit = option(options, "--no-login") ? NULL : browser_visit};
+                                      .visit =
+                                          option(options, "--no-login") ? NULL : browser_visit};
     struct networks allowed;
 
     out->seconds = DEFAULT_SECONDS;

@@ -1,5 +1,6 @@
 /* Makes tenantgate.lock from a config. Nothing here prints, and all memory is the config's arena's.
- * Messages may quote an OpenAPI file or an MCP server, so clean them before they go to a terminal. */
+ * Messages may quote an OpenAPI file or an MCP server, so clean them before they go to a terminal.
+ */
 #pragma once
 
 #include "common/config/lock.h"

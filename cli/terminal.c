@@ -37,7 +37,8 @@ static bool is_seen(utf8proc_int32_t code)
     case UTF8PROC_CATEGORY_CC:
         return is_harmless(code);
     default:
-        return is_harmless(code) && code != BRAILLE_BLANK && !utf8proc_get_property(code)->ignorable;
+        return is_harmless(code) && code != BRAILLE_BLANK &&
+               !utf8proc_get_property(code)->ignorable;
     }
 }
 

@@ -52,9 +52,8 @@ const struct error *contact_challenge(struct contact *contact, int seconds, stru
     mcp_part(&server, arena);
     *out = contact->challenge;
     contact->refused_with = 0;
-    return error && !error_is(error, &error_refused)
-               ? contact_explain(contact, error, &greeting)
-               : NULL;
+    return error && !error_is(error, &error_refused) ? contact_explain(contact, error, &greeting)
+                                                     : NULL;
 }
 
 /* A request that is turned away for its token has had no effect, so it may go again. */
@@ -85,8 +84,8 @@ static const struct error *explain_answer(const struct contact *contact, const s
     if (answer->status >= 500 || answer->status == 429)
         return remote_wrong_status(remote, remote->url, answer->status, 200);
     if (error_is(error, &error_mcp_ended) && answer->status == 200)
-        return error_say(remote->arena, &error_no_answer, "%s ended its reply to %s without a result",
-                         remote->url, method);
+        return error_say(remote->arena, &error_no_answer,
+                         "%s ended its reply to %s without a result", remote->url, method);
     if (error_is(error, &error_mcp_garbage) && error->cause)
         return error_say(remote->arena, &error_setup, "%s cannot be used: %s", remote->url,
                          error->cause);
@@ -102,8 +101,8 @@ const struct error *contact_explain(const struct contact *contact, const struct 
     const char *url = contact->remote->url;
 
     if (error_is(error, &error_http_too_large))
-        return error_say(arena, &error_setup, "the reply of %s is larger than the limit of %zu MiB", url,
-                         (size_t)(MCP_MAX_LIST_BYTES / MIB));
+        return error_say(arena, &error_setup, "the reply of %s is larger than the limit of %zu MiB",
+                         url, (size_t)(MCP_MAX_LIST_BYTES / MIB));
     if (error_is(error, &error_http_timeout))
         return error_say(arena, &error_no_answer, "%s gave no answer in time", url);
     if (error_is(error, &error_http_failed))

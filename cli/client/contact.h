@@ -1,4 +1,5 @@
-/* Joins the MCP client of common/mcp to a person's account, and puts its errors into their words. */
+/* Joins the MCP client of common/mcp to a person's account, and puts its errors into their words.
+ */
 #pragma once
 
 #include "cli/client/account.h"

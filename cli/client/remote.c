@@ -45,10 +45,10 @@ static const struct error *explain(const struct remote *remote, const struct err
     const char *cause = str_of(error->cause).data;
 
     if (error_is(error, &error_http_forbidden))
-        return error_say(arena, &error_setup,
-                         "the server points to an address that is not public, or in %s (%s)",
-                         remote->is_upstream ? "the backend's private_networks" : "an allowed network",
-                         cause);
+        return error_say(
+            arena, &error_setup,
+            "the server points to an address that is not public, or in %s (%s)",
+            remote->is_upstream ? "the backend's private_networks" : "an allowed network", cause);
     return error_say(arena,
                      error_is(error, &error_http_too_large) ? &error_setup : &error_no_answer, "%s",
                      cause);

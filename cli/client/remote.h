@@ -11,7 +11,7 @@ struct remote {
     struct arena *arena;
     const char *url; /* normalized */
     struct url parts;
-    const char *via; /* if set, requests for the server's origin go here, and no others are sent */
+    const char *via;  /* if set, requests for the server's origin go here, and no others are sent */
     bool is_upstream; /* a backend of the gateway: other ports of its host are guarded too */
     struct http_client *http;
     struct http_client *guarded_http;

@@ -287,9 +287,10 @@ static void add_selectors(struct arena *arena, cJSON *set, const char *kind,
 {
     for (; selectors && selectors->backend; selectors++)
         if (selectors->backend == backend)
-            json_set(arena, set,
-                     J_BOOL(list_key(arena, LIST(kind, json_print_canonical(arena, selectors->written))),
-                            true));
+            json_set(
+                arena, set,
+                J_BOOL(list_key(arena, LIST(kind, json_print_canonical(arena, selectors->written))),
+                       true));
 }
 
 const struct error *lock_backend_hash(const struct config *config, const struct backend *backend,

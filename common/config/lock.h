@@ -43,7 +43,8 @@ const struct error *lock_path(const struct config *config, const char **out) MUS
 /* The file as JSON, if it is of this version. Its entries are not checked. */
 const struct error *lock_read(struct arena *arena, const char *path, const cJSON **out) MUST_CHECK;
 
-/* For a service: the file at lock_path(), if it fits the config and has any signature that the config asks for. The error says what to run. */
+/* For a service: the file at lock_path(), if it fits the config and has any signature that the
+ * config asks for. The error says what to run. */
 const struct error *lock_load(struct arena *arena, const struct config *config,
                               const cJSON **out) MUST_CHECK;
 /* The same words for a fault that is found in it later. */

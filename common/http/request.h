@@ -23,7 +23,8 @@ struct request {
         struct buf headers;
         struct str body;
         bool is_stream;
-        bool is_standing; /* a stream that may last hours: it is not timed, and ends its connection */
+        bool is_standing; /* a stream that may last hours: it is not timed, and ends its connection
+                           */
     } reply;
 
     /* The server's own. */
