@@ -46,7 +46,7 @@ tenantgate_ASSETS    := $(CONFIG_SCHEMA) $(call files,services,*.sql) $(call fil
 unit_ASSETS          := $(sort $(user-verifier_ASSETS) $(call files,tests/unit/assets,*))
 
 .PHONY: all install dist images push demo test test-unit test-e2e test-compose test-cluster \
-        conformance bench-reports bench-scan bench-tools lint format clean help libraries tidy
+        conformance bench bench-reports bench-scan bench-tools lint format clean help libraries tidy
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -115,6 +115,11 @@ test-cluster: ## test the chart in the current kubectl context, which must have 
 	@scripts/setup node
 	@REGISTRY=$(REGISTRY) TAG=$(TAG) \
 	    node --test --test-concurrency=1 --test-reporter=spec tests/cluster/*.test.js
+
+bench: ## measure the gateway beside the official SDK and nginx; BENCH=part picks parts
+	@scripts/setup test
+	@$(MAKE) all
+	@node tests/bench/gateway/run.js $(BENCH)
 
 bench-reports: ## measure the job queue and a large report, each beside a peer; needs 6 GB of disk
 	@scripts/setup test
