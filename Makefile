@@ -28,6 +28,8 @@ LIBS = -lcivetweb -lcjose $(shell pkg-config --libs $(PACKAGES)) -lm -pthread
 release_FLAGS := -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -Wframe-larger-than=8192
 asan_FLAGS    := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
                  -fno-sanitize-recover=all
+# Threads share the counters.
+coverage_FLAGS := -O0 --coverage -fprofile-update=atomic
 BUILD_FLAGS   := $($(FLAVOR)_FLAGS) -fPIE -fstack-protector-strong -fstack-clash-protection \
                  $(if $(filter x86_64,$(shell uname -m)),-fcf-protection,-mbranch-protection=standard)
 LINK_FLAGS    := -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
@@ -46,7 +48,7 @@ tenantgate_ASSETS    := $(CONFIG_SCHEMA) $(call files,services,*.sql) $(call fil
 unit_ASSETS          := $(sort $(user-verifier_ASSETS) $(call files,tests/unit/assets,*))
 
 .PHONY: all install dist images push demo test test-unit test-e2e test-compose test-cluster \
-        conformance bench bench-reports bench-scan bench-tools lint format clean help libraries tidy
+        conformance coverage bench bench-reports bench-scan bench-tools lint format clean help libraries tidy
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -107,6 +109,11 @@ conformance: ## install what is missing and run MCP's conformance suite through 
 	@$(MAKE) all
 	@node tests/conformance/run.js
 
+coverage: ## install what is missing, run the tests with gcov's counters, and report what never ran
+	@scripts/setup coverage
+	@$(MAKE) FLAVOR=coverage all build/coverage/bin/unit
+	@tests/coverage/run
+
 test-compose: ## test compose.yaml; it builds the images that are missing
 	@scripts/setup node
 	@REGISTRY=$(REGISTRY) TAG=$(TAG) node --test --test-reporter=spec tests/compose/*.test.js
@@ -147,7 +154,7 @@ format: ## format the C sources
 	@clang-format -i $(call files,common services cli tests,*.[ch])
 
 clean: ## remove what was compiled; the demo's data stays
-	rm -rf build/bin build/obj build/asan build/tidy build/e2e build/dist
+	rm -rf build/bin build/obj build/asan build/coverage build/tidy build/e2e build/dist
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile

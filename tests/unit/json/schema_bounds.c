@@ -7,8 +7,9 @@
 #include "common/json/schema.h"
 #include "tests/unit/support/unit.h"
 
-/* Of a worker's 76 KB. ASan's frames are over twice as large, and so are its stacks. */
-#ifdef __SANITIZE_ADDRESS__
+/* Of a worker's 76 KB. ASan's frames are over twice as large, and so are its stacks. The
+ * bound is for what is released, so an unoptimized build gets the same allowance. */
+#if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
 #define MAX_STACK_BYTES (112 * KIB)
 #else
 #define MAX_STACK_BYTES (48 * KIB)
