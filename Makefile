@@ -125,7 +125,7 @@ test-cluster: ## test the chart in the current kubectl context, which must have 
 
 bench: ## measure the gateway beside the official SDK and nginx; BENCH=part picks parts
 	@scripts/setup test
-	@$(MAKE) all
+	@$(MAKE) all build/bin/bench-floor
 	@node tests/bench/gateway/run.js $(BENCH)
 
 bench-reports: ## measure the job queue and a large report, each beside a peer; needs 6 GB of disk
@@ -182,6 +182,9 @@ $(OUT)/bin/unit-stack: $(call objects,tests/unit/support) $(OUT)/obj/tests/unit/
                        $(OUT)/obj/tests/unit/json/schema_bounds.o $(OUT)/obj/assets/unit.o \
                        $(OUT)/obj/common.a
 	$(call link,$(shell pkg-config --libs check))
+
+$(OUT)/bin/bench-floor: $(OUT)/obj/tests/bench/gateway/floor.o
+	$(link)
 
 $(OUT)/obj/common.a: $(call objects,common)
 $(OUT)/obj/parts.a: $(filter-out %/main.o,$(call objects,services cli))

@@ -1,9 +1,10 @@
 // One tool call by signed-in users, beside the SDK and nginx, in interleaved rounds.
-import { fork } from 'node:child_process';
+import { fork, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { eventually } from '../../e2e/support/eventually.js';
+import { ROOT } from '../../e2e/support/folders.js';
 import { MODERN } from '../../e2e/support/mcp.js';
 import { median, printTable } from '../support.js';
 import { httpRequest, runLoad } from './load.js';
@@ -45,6 +46,14 @@ async function nginxContender(rig, tokens) {
   const http = plainProxy(port, rig.backendPort);
   const { pid } = rig.own(await startNginx(join(rig.stack.dir, 'proxy'), port, http));
   return { name: 'nginx', port, pid, request: getting(tokens) };
+}
+
+async function floorContender(rig, tokens) {
+  const port = rig.stack.sparePort();
+  const args = [port, `http://127.0.0.1:${rig.backendPort}`];
+  const { pid } = rig.own(spawn(join(ROOT, 'build/bin/bench-floor'), args, { stdio: 'inherit' }));
+  await eventually(() => fetch(`http://127.0.0.1:${port}/`).catch(() => false));
+  return { name: 'civetweb and libcurl alone', port, pid, request: getting(tokens) };
 }
 
 const gatewayContender = (rig, tokens, revision) => ({
@@ -110,7 +119,8 @@ async function addedLatency(rig, tokens, gateway) {
 export async function measure(rig) {
   const tokens = await rig.tokens();
   const gateways = REVISIONS.map((revision) => gatewayContender(rig, tokens, revision));
-  const contenders = [...gateways, ...(await sdkContenders(rig)), await nginxContender(rig, tokens)];
+  const relays = [await nginxContender(rig, tokens), await floorContender(rig, tokens)];
+  const contenders = [...gateways, ...(await sdkContenders(rig)), ...relays];
   await warmUp(rig, contenders);
   const results = await interleave(rig, contenders, { seconds: SECONDS });
   printTable([
