@@ -13,7 +13,7 @@
 /* With one more line of any length, a batch is still within the server's limits. */
 #define BATCH_LINES 1000
 #define BATCH_BYTES MIB
-#define BATCH_MEMORY (32 * MIB)
+#define BATCH_MEMORY (64 * MIB)
 #define RETRIES 5
 #define FIRST_PAUSE_MS 500
 #define BUSY_PATIENCE_MS 1800000

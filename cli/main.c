@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 
-#define MEMORY_LIMIT (1024 * MIB)
+#define MEMORY_LIMIT (2048 * MIB)
 
 static const struct command core_commands[] = {
     {"keys", command_keys, .summary = "print new keys and database URLs for the services",

@@ -59,8 +59,7 @@ static const cJSON *step_into(struct arena *arena, const cJSON *at, const char *
 
     cJSON_ArrayForEach(step, at)
         json_add(arena, longer, J_VALUE(NULL, step));
-    json_add(arena, longer,
-             key ? J_TEXT(NULL, key) : J_VALUE(NULL, json_own(arena, cJSON_CreateNull())));
+    json_add(arena, longer, key ? J_TEXT(NULL, key) : J_VALUE(NULL, json_new_null(arena)));
     return longer;
 }
 

@@ -208,7 +208,7 @@ static cJSON *allowing_null(struct arena *arena, cJSON *schema)
 
     if (!judges_every_type(schema)) {
         extend(arena, schema, "type", json_get(only_null, "type"));
-        extend(arena, schema, "enum", json_own(arena, cJSON_CreateNull()));
+        extend(arena, schema, "enum", json_new_null(arena));
         return schema;
     }
     cJSON_ArrayForEach(keyword, schema)

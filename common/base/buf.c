@@ -9,13 +9,11 @@ struct buf buf_new(struct arena *arena)
     return (struct buf){.arena = arena};
 }
 
-char *buf_reserve(struct buf *buf, size_t bytes)
+char *buf_grow(struct buf *buf, size_t bytes)
 {
     size_t capacity = buf->capacity ? buf->capacity * 2 : FIRST_CAPACITY;
     char *data;
 
-    if (buf->data && bytes < buf->capacity - buf->len)
-        return buf->data + buf->len;
     if (bytes >= capacity - buf->len)
         capacity = bytes > SIZE_MAX / 2 ? SIZE_MAX : buf->len + bytes + 1;
     data = ARENA_ARRAY(buf->arena, char, capacity);
@@ -28,30 +26,11 @@ char *buf_reserve(struct buf *buf, size_t bytes)
     return data + buf->len;
 }
 
-void buf_commit(struct buf *buf, size_t bytes)
+void buf_add_int(struct buf *buf, int64_t number)
 {
-    buf->len += bytes;
-    buf->data[buf->len] = '\0';
-}
+    char room[INT_TEXT_BYTES];
 
-void buf_add_str(struct buf *buf, struct str bytes)
-{
-    char *room = bytes.len ? buf_reserve(buf, bytes.len) : NULL;
-
-    if (room) {
-        memcpy(room, bytes.data, bytes.len);
-        buf_commit(buf, bytes.len);
-    }
-}
-
-void buf_add(struct buf *buf, const char *text)
-{
-    buf_add_str(buf, str_of(text));
-}
-
-void buf_add_char(struct buf *buf, char c)
-{
-    buf_add_str(buf, (struct str){&c, 1});
+    buf_add_str(buf, str_from_int(room, number));
 }
 
 void buf_format(struct buf *buf, const char *format, ...)

@@ -1,7 +1,6 @@
 #include "common/base/log.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
@@ -10,6 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/base/ascii.h"
+#include "common/base/moment.h"
 #include "common/base/utf8.h"
 
 #define MAX_FIELD_BYTES 1000
@@ -63,6 +64,11 @@ static void put_escaped(struct line *line, struct str text)
 {
     char escape[8];
 
+    if (has_room(line, text.len) && ascii_unescaped_span(text, 0) == text.len &&
+        !memchr(text.data, 0x7F, text.len)) {
+        put(line, text);
+        return;
+    }
     for (size_t at = 0, len; at < text.len && has_room(line, sizeof(escape)); at += len ? len : 1) {
         unsigned char c = (unsigned char)text.data[at];
 
@@ -80,16 +86,15 @@ static void put_escaped(struct line *line, struct str text)
 
 static void put_field(struct line *line, struct log_field field)
 {
-    char number[24];
+    char number[INT_TEXT_BYTES];
 
     if ((!field.text && !field.is_number) || !has_room(line, strlen(field.key) + 32))
         return;
-    put(line, str_of(line->len ? ",\"" : "{\""));
+    put(line, str_of(",\""));
     put(line, str_of(field.key));
     put(line, str_of("\":"));
     if (field.is_number) {
-        (void)snprintf(number, sizeof(number), "%" PRId64, field.number);
-        put(line, str_of(number));
+        put(line, str_from_int(number, field.number));
         return;
     }
     put(line, str_of("\""));
@@ -99,15 +104,16 @@ static void put_field(struct line *line, struct log_field field)
 
 static void put_time(struct line *line)
 {
+    char room[INT_TEXT_BYTES];
     struct timespec now;
-    struct tm utc;
-    char text[48];
-    size_t len;
 
     (void)clock_gettime(CLOCK_REALTIME, &now);
-    len = strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &utc));
-    (void)snprintf(text + len, sizeof(text) - len, ".%03dZ", (int)(now.tv_nsec / 1000000));
-    put_field(line, LOG_TEXT("time", text));
+    put(line, str_of("{\"time\":\""));
+    put(line, moment_print_second(now.tv_sec));
+    put(line, str_of("."));
+    /* The leading 1 keeps the zeros. */
+    put(line, str_of(str_from_int(room, 1000 + now.tv_nsec / 1000000).data + 1));
+    put(line, str_of("Z\""));
 }
 
 /* A pipe takes a long line in pieces, between which no other thread may write. */

@@ -309,17 +309,34 @@ const struct error *moment_parse(const char *text, enum date_order order, int64_
     return to_us(&r, us) ? NULL : &error_bad_moment;
 }
 
-const char *moment_print(struct arena *arena, int64_t us)
+/* Each thread remembers its last second, since every request prints the time. */
+struct str moment_print_second(int64_t seconds)
 {
-    time_t seconds = (time_t)(us / US_PER_SECOND);
-    int fraction = (int)(us % US_PER_SECOND);
-    char whole[32] = "";
+    static _Thread_local struct {
+        int64_t seconds;
+        size_t len;
+        char text[32];
+    } last;
+    time_t moment = (time_t)seconds;
     struct tm parts;
 
-    if (!gmtime_r(&seconds, &parts) || !strftime(whole, sizeof(whole), "%FT%T", &parts))
+    if (!last.len || last.seconds != seconds) {
+        last.seconds = seconds;
+        last.len =
+            gmtime_r(&moment, &parts) ? strftime(last.text, sizeof(last.text), "%FT%T", &parts) : 0;
+    }
+    return (struct str){last.text, last.len};
+}
+
+const char *moment_print(struct arena *arena, int64_t us)
+{
+    struct str whole = moment_print_second(us / US_PER_SECOND);
+    int fraction = (int)(us % US_PER_SECOND);
+
+    if (!whole.len)
         arena_fail(arena);
-    return fraction ? text_format(arena, "%s.%06dZ", whole, fraction)
-                    : text_format(arena, "%sZ", whole);
+    return fraction ? text_format(arena, "%.*s.%06dZ", (int)whole.len, whole.data, fraction)
+                    : text_format(arena, "%.*sZ", (int)whole.len, whole.data);
 }
 
 bool moment_is_plain_date(const char *text)

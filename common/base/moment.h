@@ -26,6 +26,8 @@ const struct error *moment_parse(const char *text, enum date_order order, int64_
 
 /* RFC 3339 in UTC, with a fraction only if there is one. */
 const char *moment_print(struct arena *arena, int64_t us);
+/* Without a fraction or a zone, and good until this thread prints another. */
+struct str moment_print_second(int64_t seconds);
 
 /* Exactly YYYY-MM-DD, and a day that exists. */
 bool moment_is_plain_date(const char *text);

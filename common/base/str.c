@@ -1,17 +1,15 @@
 #include "common/base/str.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
+#include "common/base/ascii.h"
 #include "common/base/buf.h"
 
-struct str str_of(const char *text)
-{
-    return text ? (struct str){text, strlen(text)} : (struct str){"", 0};
-}
+#define SHORT_TEXT_BYTES 512
+#define DELETE 0x7F
 
 const char *str_copy(struct arena *arena, struct str bytes)
 {
@@ -64,20 +62,42 @@ bool str_to_int(struct str digits, int64_t max, int64_t *out)
     return digits.len > 0;
 }
 
+struct str str_from_int(char room[INT_TEXT_BYTES], int64_t number)
+{
+    uint64_t left = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    char *end = room + INT_TEXT_BYTES - 1;
+    char *start = end;
+
+    *end = '\0';
+    do {
+        *--start = (char)('0' + left % 10);
+        left /= 10;
+    } while (left);
+    if (number < 0)
+        *--start = '-';
+    return (struct str){start, (size_t)(end - start)};
+}
+
+/* Most texts are short, and are then formatted only once. */
 const char *text_vformat(struct arena *arena, const char *format, va_list args)
 {
-    va_list sizing;
+    char start[SHORT_TEXT_BYTES];
+    va_list first;
+    size_t size;
     char *text;
     int len;
 
-    va_copy(sizing, args);
-    len = vsnprintf(NULL, 0, format, sizing);
-    va_end(sizing);
-    text = ARENA_ARRAY(arena, char, len < 0 ? SIZE_MAX : (size_t)len + 1);
-    if (!text)
-        return "";
-    (void)vsnprintf(text, (size_t)len + 1, format, args);
-    return text;
+    va_copy(first, args);
+    len = vsnprintf(start, sizeof(start), format, first);
+    va_end(first);
+    size = len < 0 ? SIZE_MAX : (size_t)len + 1;
+    text = ARENA_ARRAY(arena, char, size);
+    if (text && size <= sizeof(start))
+        memcpy(text, start, size);
+    else if (text)
+        (void)vsnprintf(text, size, format, args);
+    explicit_bzero(start, size < sizeof(start) ? size : sizeof(start));
+    return text ? text : "";
 }
 
 int str_hex_digit(struct str text, size_t at)
@@ -102,16 +122,18 @@ const char *text_format(struct arena *arena, const char *format, ...)
 
 const char *text_from_int(struct arena *arena, int64_t number)
 {
-    return text_format(arena, "%" PRId64, number);
+    char room[INT_TEXT_BYTES];
+
+    return str_copy(arena, str_from_int(room, number));
 }
 
 const char *text_lower(struct arena *arena, const char *text)
 {
-    struct buf out = buf_new(arena);
+    char *lower = ARENA_ARRAY(arena, char, strlen(text) + 1);
 
-    for (; *text; text++)
-        buf_add_char(&out, (char)tolower((unsigned char)*text));
-    return buf_text(&out);
+    for (size_t i = 0; lower && text[i]; i++)
+        lower[i] = (char)tolower((unsigned char)text[i]);
+    return lower ? lower : "";
 }
 
 const char *text_replace(struct arena *arena, const char *text, const char *from, const char *to)
@@ -160,11 +182,9 @@ bool text_is_made_of(const char *text, const char *alphabet, size_t max)
 
 bool text_is_printable(const char *text)
 {
-    if (!text)
-        return false;
-    while (*text >= ' ' && *text <= '~')
-        text++;
-    return *text == '\0';
+    struct str bytes = str_of(text);
+
+    return text && ascii_span(bytes, ' ', DELETE, DELETE) == bytes.len;
 }
 
 bool text_matches(const char *text, const char *pattern)
@@ -218,20 +238,31 @@ bool list_contains(const char *const *list, const char *text)
 
 const char *list_join(struct arena *arena, const char *const *list, const char *separator)
 {
-    struct buf out = buf_new(arena);
+    struct str between = str_of(separator);
+    size_t size = 1;
+    char *text;
 
-    for (size_t i = 0; list && list[i]; i++) {
-        buf_add(&out, i ? separator : "");
-        buf_add(&out, list[i]);
+    for (size_t i = 0; list && list[i]; i++)
+        size += strlen(list[i]) + between.len;
+    text = ARENA_ARRAY(arena, char, size);
+    if (!text)
+        return "";
+    for (char *end = text; list && *list; list++) {
+        end = mempcpy(end, *list, strlen(*list));
+        if (list[1])
+            end = mempcpy(end, between.data, between.len);
     }
-    return buf_text(&out);
+    return text;
 }
 
 const char *list_key(struct arena *arena, const char *const *list)
 {
     struct buf out = buf_new(arena);
 
-    for (; list && *list; list++)
-        buf_format(&out, "%zu:%s", strlen(*list), *list);
+    for (; list && *list; list++) {
+        buf_add_int(&out, (int64_t)strlen(*list));
+        buf_add_char(&out, ':');
+        buf_add(&out, *list);
+    }
     return buf_text(&out);
 }

@@ -6,6 +6,7 @@
 
 #include <stdarg.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "common/base/arena.h"
 
@@ -17,7 +18,11 @@ struct str {
 #define STR_ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 
 /* NULL gives the empty string. */
-struct str str_of(const char *text);
+static inline struct str str_of(const char *text)
+{
+    return text ? (struct str){text, strlen(text)} : (struct str){"", 0};
+}
+
 const char *str_copy(struct arena *arena, struct str bytes);
 bool str_is(struct str bytes, const char *text);
 struct str str_trim(struct str bytes);
@@ -28,12 +33,18 @@ struct str str_cut(struct str *rest, char separator);
 /* Decimal digits only: no sign, space or overflow. */
 bool str_to_int(struct str digits, int64_t max, int64_t *out) MUST_CHECK;
 
+/* The same the other way, with a sign. The result lies in `room`, and ends with a NUL. */
+#define INT_TEXT_BYTES sizeof("-9223372036854775808")
+struct str str_from_int(char room[INT_TEXT_BYTES], int64_t number);
+
 /* The value of the hexadecimal digit at `at`, or -1. */
 int str_hex_digit(struct str text, size_t at);
 
 const char *text_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 const char *text_vformat(struct arena *arena, const char *format, va_list args)
     __attribute__((format(printf, 2, 0)));
+/* Much quicker than text_format, which matters only where every call passes. */
+#define TEXT_JOIN(arena, ...) list_join(arena, LIST(__VA_ARGS__), "")
 const char *text_from_int(struct arena *arena, int64_t number);
 /* ASCII letters only. */
 const char *text_lower(struct arena *arena, const char *text);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "common/base/ascii.h"
 #include "common/base/buf.h"
 
 #define ZERO_WIDTH_NON_JOINER 0x200C
@@ -44,9 +45,9 @@ int32_t utf8_next(struct str bytes, size_t *at)
 
 bool utf8_is_text(struct str bytes)
 {
-    for (size_t at = 0, len; at < bytes.len; at += len) {
-        len = utf8_char_bytes((struct str){bytes.data + at, bytes.len - at});
-        if (!len || bytes.data[at] == '\0')
+    for (size_t len; bytes.len; bytes = (struct str){bytes.data + len, bytes.len - len}) {
+        len = ascii_span(bytes, 1, 0, 0);
+        if (!len && (bytes.data[0] == '\0' || !(len = utf8_char_bytes(bytes))))
             return false;
     }
     return true;

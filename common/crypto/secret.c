@@ -10,6 +10,7 @@
 
 #define SECRET_BYTES 32
 #define ID_BYTES 16
+#define STOCK_BYTES ((size_t)64 * ID_BYTES)
 
 /* Looking the algorithm up costs more than hashing a token. */
 static EVP_MD *sha256_algorithm;
@@ -57,17 +58,6 @@ const char *sha256_hex(struct arena *arena, struct str bytes)
     return hex(arena, digest_of(arena, bytes));
 }
 
-struct str hmac_sha256(struct arena *arena, struct str key, struct str message)
-{
-    unsigned char *mac = ARENA_ARRAY(arena, unsigned char, SHA256_BYTES);
-
-    if (mac && EVP_Q_mac(NULL, "HMAC", NULL, "SHA256", NULL, key.data, key.len,
-                         (const unsigned char *)message.data, message.len, mac, SHA256_BYTES, NULL))
-        return (struct str){(const char *)mac, SHA256_BYTES};
-    arena_fail(arena);
-    return str_of("");
-}
-
 struct str random_bytes(struct arena *arena, size_t count)
 {
     unsigned char *bytes = ARENA_ARRAY(arena, unsigned char, count);
@@ -78,9 +68,47 @@ struct str random_bytes(struct arena *arena, size_t count)
     return str_of("");
 }
 
+/* Asking OpenSSL costs about the same for one id as for many, and each request needs some. */
+static struct {
+    pthread_mutex_t lock;
+    size_t left;
+    unsigned char bytes[STOCK_BYTES];
+} stock = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* A child would give the same ids as its parent. */
+static void discard_stock(void)
+{
+    stock.left = 0;
+}
+
+static void watch_for_forks(void)
+{
+    (void)pthread_atfork(NULL, NULL, discard_stock);
+}
+
+struct str random_id_bytes(struct arena *arena)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct str bytes = str_of("");
+
+    pthread_once(&once, watch_for_forks);
+    pthread_mutex_lock(&stock.lock);
+    if (!stock.left && RAND_bytes_ex(NULL, stock.bytes, STOCK_BYTES, 0) == 1)
+        stock.left = STOCK_BYTES;
+    if (stock.left) {
+        stock.left -= ID_BYTES;
+        bytes = (struct str){(const char *)stock.bytes + stock.left, ID_BYTES};
+        bytes.data = str_copy(arena, bytes);
+    }
+    pthread_mutex_unlock(&stock.lock);
+    if (!bytes.len)
+        arena_fail(arena);
+    return arena_failed(arena) ? str_of("") : bytes;
+}
+
 const char *random_id(struct arena *arena)
 {
-    return hex(arena, random_bytes(arena, ID_BYTES));
+    return hex(arena, random_id_bytes(arena));
 }
 
 struct secret secret_new(struct arena *arena, const char *prefix)

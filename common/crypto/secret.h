@@ -21,9 +21,9 @@ struct secret secret_new(struct arena *arena, const char *prefix);
 const char *secret_digest(struct arena *arena, struct secret secret);
 
 struct str random_bytes(struct arena *arena, size_t count);
-/* 128 random bits in hex: unguessable, but not a credential. */
+/* 128 random bits, as they are or in hex: unguessable, but not a credential or a key. */
+struct str random_id_bytes(struct arena *arena);
 const char *random_id(struct arena *arena);
 
 bool sha256(struct str bytes, unsigned char digest[SHA256_BYTES]) MUST_CHECK;
 const char *sha256_hex(struct arena *arena, struct str bytes);
-struct str hmac_sha256(struct arena *arena, struct str key, struct str message);

@@ -64,7 +64,7 @@ const struct error *http_client_new_for_upstream(struct arena *arena, struct net
 
 struct secret http_bearer(struct arena *arena, struct secret token)
 {
-    return (struct secret){text_format(arena, "Bearer %s", token.reveal)};
+    return (struct secret){TEXT_JOIN(arena, "Bearer ", str_of(token.reveal).data)};
 }
 
 const struct error *http_send(struct http_client *client, struct arena *arena,

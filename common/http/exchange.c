@@ -12,6 +12,7 @@
 #include "common/metrics/metrics.h"
 
 #define MAX_REQUEST_ID_CHARS 64
+#define OWN_HEAD_BYTES 320 /* enough for the lines that every reply has */
 #define MAX_LINGER_BYTES (4 * MIB)
 
 static struct metric requests_total = METRIC_COUNTER(
@@ -84,18 +85,23 @@ static struct str serialize(const struct request *req, bool keep_alive)
     int status = req->reply.status;
     struct buf out = buf_new(req->arena);
 
-    buf_format(&out,
-               "HTTP/1.1 %d %s\r\n"
-               "Connection: %s\r\n"
-               "Cache-Control: no-store\r\n"
-               "X-Content-Type-Options: nosniff\r\n"
-               "X-Request-Id: %s\r\n",
-               status, mg_get_response_code_text(NULL, status), keep_alive ? "keep-alive" : "close",
-               req->id);
-    if (req->reply.is_stream)
-        buf_add(&out, takes_chunks(req) ? "Transfer-Encoding: chunked\r\n" : "");
-    else if (status != 204)
-        buf_format(&out, "Content-Length: %zu\r\n", req->reply.body.len);
+    if (!buf_reserve(&out, OWN_HEAD_BYTES + req->reply.headers.len + req->reply.body.len))
+        return str_of("");
+    buf_add(&out, "HTTP/1.1 ");
+    buf_add_int(&out, status);
+    buf_add_char(&out, ' ');
+    buf_add(&out, mg_get_response_code_text(NULL, status));
+    buf_add(&out, keep_alive ? "\r\nConnection: keep-alive" : "\r\nConnection: close");
+    buf_add(&out,
+            "\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\nX-Request-Id: ");
+    buf_add(&out, req->id);
+    if (req->reply.is_stream) {
+        buf_add(&out, takes_chunks(req) ? "\r\nTransfer-Encoding: chunked" : "");
+    } else if (status != 204) {
+        buf_add(&out, "\r\nContent-Length: ");
+        buf_add_int(&out, (int64_t)req->reply.body.len);
+    }
+    buf_add(&out, "\r\n");
     buf_add_str(&out, buf_str(&req->reply.headers));
     buf_add(&out, "\r\n");
     if (!text_equal(req->method, "HEAD"))

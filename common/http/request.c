@@ -28,8 +28,10 @@ const char *request_header_lines(const struct request *req, const char *name, co
     struct buf lines = buf_new(req->arena);
 
     for (int i = 0; i < info->num_headers; i++)
-        if (text_equal_nocase(info->http_headers[i].name, name))
-            buf_format(&lines, "%s%s", lines.len ? separator : "", info->http_headers[i].value);
+        if (text_equal_nocase(info->http_headers[i].name, name)) {
+            buf_add(&lines, lines.len ? separator : "");
+            buf_add(&lines, info->http_headers[i].value);
+        }
     return buf_text(&lines);
 }
 

@@ -61,7 +61,7 @@ static bool add_header(struct transfer *transfer, const char *name, const char *
         return false;
     if (!value)
         return true;
-    node->data = (char *)(name ? text_format(arena, "%s: %s", name, value) : value);
+    node->data = (char *)(name ? TEXT_JOIN(arena, name, ": ", value) : value);
     node->next = transfer->headers;
     transfer->headers = node;
     return text_is_printable(node->data);

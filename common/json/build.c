@@ -1,24 +1,39 @@
 #include "common/base/utf8.h"
 #include "common/json/json.h"
 
-static void tree_release(void *root)
+cJSON *json_new_node(struct arena *arena, int type, size_t text_bytes)
 {
-    cJSON_Delete(root);
+    cJSON *node = arena_alloc(arena, 1, sizeof(*node) + text_bytes);
+
+    if (node) {
+        node->type = type;
+        node->valuestring = text_bytes ? (char *)(node + 1) : NULL;
+    }
+    return node;
 }
 
-cJSON *json_own(struct arena *arena, cJSON *root)
+cJSON *json_new_leaf(struct arena *arena, int type, struct str text)
 {
-    return arena_own(arena, root, tree_release);
+    cJSON *node = json_new_node(arena, type, text.len + 1);
+
+    if (node)
+        memcpy(node + 1, text.data, text.len);
+    return node;
 }
 
 cJSON *json_new_object(struct arena *arena)
 {
-    return json_own(arena, cJSON_CreateObject());
+    return json_new_node(arena, cJSON_Object, 0);
 }
 
 cJSON *json_new_array(struct arena *arena)
 {
-    return json_own(arena, cJSON_CreateArray());
+    return json_new_node(arena, cJSON_Array, 0);
+}
+
+cJSON *json_new_null(struct arena *arena)
+{
+    return json_new_node(arena, cJSON_NULL, 0);
 }
 
 cJSON *json_array_of(struct arena *arena, const cJSON *item)
@@ -29,21 +44,24 @@ cJSON *json_array_of(struct arena *arena, const cJSON *item)
     return array;
 }
 
-static bool attach(cJSON *container, const char *key, cJSON *node)
+/* As in cJSON's own lists, the first item's `prev` is the last. */
+void json_append(cJSON *container, cJSON *node)
 {
-    if (key ? cJSON_AddItemToObject(container, key, node) : cJSON_AddItemToArray(container, node))
-        return true;
-    cJSON_Delete(node);
-    return false;
+    if (container->child) {
+        node->prev = container->child->prev;
+        node->prev->next = node;
+    } else {
+        container->child = node;
+    }
+    container->child->prev = node;
 }
 
-/* A node that points into `value` and owns none of it. */
-static cJSON *reference_to(const cJSON *value)
+/* A node that points into `value`. */
+static cJSON *reference_to(struct arena *arena, const cJSON *value)
 {
-    cJSON *node = cJSON_CreateNull();
+    cJSON *node = json_new_node(arena, value->type, 0);
 
     if (node) {
-        node->type = (value->type & ~cJSON_StringIsConst) | cJSON_IsReference;
         node->child = value->child;
         node->valuestring = value->valuestring;
         node->valueint = value->valueint;
@@ -51,53 +69,73 @@ static cJSON *reference_to(const cJSON *value)
     return node;
 }
 
+static cJSON *node_for_text(struct arena *arena, const char *text)
+{
+    return json_new_leaf(arena, cJSON_String, str_of(utf8_repair(arena, text)));
+}
+
 static cJSON *node_for_list(struct arena *arena, const char *const *list)
 {
-    cJSON *array = cJSON_CreateArray();
+    cJSON *array = json_new_array(arena);
+    cJSON *item;
 
-    for (; array && list && *list; list++)
-        if (!attach(array, NULL, cJSON_CreateString(utf8_repair(arena, *list))))
-            arena_fail(arena);
+    while (array && list && *list && (item = node_for_text(arena, *list++)))
+        json_append(array, item);
     return array;
 }
 
-static cJSON *node_for(struct arena *arena, struct json_member member)
+static cJSON *node_for(struct arena *arena, const struct json_member *member)
 {
-    switch (member.type) {
+    char digits[INT_TEXT_BYTES];
+
+    switch (member->type) {
     case JSON_MEMBER_TEXT:
-        return cJSON_CreateString(utf8_repair(arena, member.text));
+        return member->text ? node_for_text(arena, member->text) : NULL;
     case JSON_MEMBER_INT:
-        return cJSON_CreateRaw(text_from_int(arena, member.number));
+        return json_new_leaf(arena, cJSON_Raw, str_from_int(digits, member->number));
     case JSON_MEMBER_BOOL:
-        return cJSON_CreateBool(member.number != 0);
+        return json_new_node(arena, member->number ? cJSON_True : cJSON_False, 0);
     case JSON_MEMBER_LIST:
-        return node_for_list(arena, member.list);
+        return member->list ? node_for_list(arena, member->list) : NULL;
     case JSON_MEMBER_VALUE:
-        return reference_to(member.value);
+        return member->value ? reference_to(arena, member->value) : NULL;
     case JSON_MEMBER_RAW:
-        return cJSON_CreateRaw(member.text);
+        return member->text ? json_new_leaf(arena, cJSON_Raw, str_of(member->text)) : NULL;
     }
     return NULL;
 }
 
 void json_add(struct arena *arena, cJSON *container, struct json_member member)
 {
-    bool is_scalar = member.type == JSON_MEMBER_INT || member.type == JSON_MEMBER_BOOL;
+    cJSON *node = container ? node_for(arena, &member) : NULL;
 
-    if (!container || !(is_scalar || member.text || member.list || member.value))
-        return;
-    if (!attach(container, member.key, node_for(arena, member)))
-        arena_fail(arena);
+    if (node && member.key)
+        node->string = (char *)str_copy(arena, str_of(member.key));
+    if (node && !arena_failed(arena))
+        json_append(container, node);
 }
 
 void json_set(struct arena *arena, cJSON *object, struct json_member member)
 {
-    cJSON *old = cJSON_DetachItemFromObjectCaseSensitive(object, member.key);
-
-    /* Other trees may share the old value, so it lives on with the arena. */
-    if (old && !json_own(arena, old))
-        return;
+    cJSON_DetachItemFromObjectCaseSensitive(object, member.key);
     json_add(arena, object, member);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree */
+cJSON *json_copy(struct arena *arena, const cJSON *value)
+{
+    cJSON *copy = reference_to(arena, value);
+    cJSON *item_copy;
+
+    if (!copy)
+        return NULL;
+    copy->child = NULL;
+    for (const cJSON *item = value->child; item && (item_copy = json_copy(arena, item));
+         item = item->next) {
+        item_copy->string = item->string;
+        json_append(copy, item_copy);
+    }
+    return arena_failed(arena) ? NULL : copy;
 }
 
 cJSON *json_object_of(struct arena *arena, const struct json_member *members, size_t count)

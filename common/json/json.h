@@ -1,4 +1,5 @@
-/* Strict, exact JSON on cJSON trees that belong to an arena.
+/* Strict, exact JSON on cJSON trees. Their nodes lie in an arena, so they count toward its cap and
+ * are wiped with it, and cJSON must never make or free one.
  *
  * cJSON would round numbers to doubles and cut strings at \u0000. Here both stay as cJSON_Raw
  * nodes that hold their source text, so every value prints as it was parsed. Read trees with the
@@ -7,6 +8,7 @@
 
 #include <cjson/cJSON.h>
 
+#include "common/base/buf.h"
 #include "common/base/error.h"
 #include "common/base/str.h"
 
@@ -113,6 +115,7 @@ struct json_member {
 cJSON *json_object_of(struct arena *arena, const struct json_member *members, size_t count);
 cJSON *json_new_object(struct arena *arena);
 cJSON *json_new_array(struct arena *arena);
+cJSON *json_new_null(struct arena *arena);
 /* An array of one item. */
 cJSON *json_array_of(struct arena *arena, const cJSON *item);
 /* A new object that shares all of `object`'s members, or those of them that are named and not null.
@@ -120,7 +123,8 @@ cJSON *json_array_of(struct arena *arena, const cJSON *item);
 cJSON *json_with_members_of(struct arena *arena, const cJSON *object);
 cJSON *json_pick(struct arena *arena, const cJSON *object, const char *const *keys);
 
-/* json_add appends; json_set first removes a member with the same key. */
+/* json_add appends; json_set first removes a member with the same key. The arena must last as long
+ * as the container is used. */
 void json_add(struct arena *arena, cJSON *container, struct json_member member);
 void json_set(struct arena *arena, cJSON *object, struct json_member member);
 
@@ -133,8 +137,15 @@ const char *json_print_pretty(struct arena *arena, const cJSON *value);
 const char *json_print_canonical(struct arena *arena, const cJSON *value);
 /* The same text for all equal values. This replaces cJSON_Compare, which is exponential. */
 const char *json_print_comparable(struct arena *arena, const cJSON *value);
+/* Quoted and escaped. The bytes must be UTF-8. */
+void json_print_string(struct buf *out, struct str bytes);
 
 /* Internal to common/json. */
-cJSON *json_own(struct arena *arena, cJSON *root);
+/* A node of one of cJSON's types, with zeroed room for its text, or with a copy of that. */
+cJSON *json_new_node(struct arena *arena, int type, size_t text_bytes);
+cJSON *json_new_leaf(struct arena *arena, int type, struct str text);
+void json_append(cJSON *container, cJSON *node);
+/* New nodes throughout, which share the old ones' text. */
+cJSON *json_copy(struct arena *arena, const cJSON *value);
 /* An object's members in key order, ending with NULL. NULL if the arena has failed. */
 const cJSON **json_sorted_members(struct arena *arena, const cJSON *object);

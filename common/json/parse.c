@@ -6,6 +6,17 @@
 #include "common/json/scanner.h"
 
 #define MAX_QUOTED_KEY_BYTES 64
+#define MAX_KEYS_TO_PAIR 24 /* with more, sorting finds a repeat sooner */
+
+struct parser {
+    struct arena *arena;
+    struct json_scanner scanner;
+    size_t values;
+    size_t max_values;
+    bool *is_flawed;                     /* NULL if flaws are refused */
+    char *key;                           /* of the next value */
+    cJSON *path[JSON_DEPTH_CEILING + 1]; /* the latest value at each depth */
+};
 
 const struct error error_bad_json = ERROR_KIND(400, "invalid_request", "The JSON is malformed.");
 
@@ -30,128 +41,135 @@ static const struct error *syntax_error(struct arena *arena, const struct json_s
                      line, column);
 }
 
-static bool starts_value(enum json_token token)
+static const char *find_repeat_by_sorting(struct arena *arena, const cJSON *object)
 {
-    return token == JSON_TOKEN_OPEN || token == JSON_TOKEN_STRING || token == JSON_TOKEN_NUMBER ||
-           token == JSON_TOKEN_LITERAL;
-}
+    const cJSON **members = json_sorted_members(arena, object);
 
-static const struct error *check_syntax(struct arena *arena, struct str text,
-                                        struct json_limits limits, bool is_strict)
-{
-    struct json_scanner scanner;
-    enum json_token token;
-    size_t values = 0;
-
-    json_scanner_init(&scanner, text, limits.depth);
-    while ((token = json_scan(&scanner)) != JSON_TOKEN_END) {
-        if (token == JSON_TOKEN_ERROR)
-            return syntax_error(arena, &scanner, scanner.problem);
-        if (is_strict && token == JSON_TOKEN_KEY && scanner.token_has_nul)
-            return syntax_error(arena, &scanner, "\\u0000 in a key");
-        if (starts_value(token) && ++values > limits.values)
-            return error_say(arena, &error_bad_json,
-                             "The JSON has more than the limit of %zu values.", limits.values);
-    }
+    for (size_t i = 1; members && members[i]; i++)
+        if (text_equal(members[i - 1]->string, members[i]->string))
+            return members[i]->string;
     return NULL;
 }
 
-static const struct error *check_keys_differ(struct arena *arena, const cJSON *object)
+static const char *find_repeated_key(struct arena *arena, const cJSON *object)
 {
-    const cJSON **members;
+    if (json_count(object) > MAX_KEYS_TO_PAIR)
+        return find_repeat_by_sorting(arena, object);
+    for (const cJSON *one = object->child; one; one = one->next)
+        for (const cJSON *other = one->next; other; other = other->next)
+            if (*one->string == *other->string && text_equal(one->string, other->string))
+                return one->string;
+    return NULL;
+}
 
-    if (!object->child || !object->child->next)
-        return NULL;
-    members = json_sorted_members(arena, object);
-    if (!members)
+static const struct error *close_object(struct parser *p, const cJSON *object)
+{
+    const char *repeated = find_repeated_key(p->arena, object);
+    struct str key = utf8_prefix(str_of(repeated), MAX_QUOTED_KEY_BYTES);
+
+    if (repeated && !p->is_flawed)
+        return error_say(p->arena, &error_bad_json, "The JSON repeats the key \"%.*s\".",
+                         (int)key.len, key.data);
+    if (repeated)
+        *p->is_flawed = true;
+    return error_if_arena_failed(p->arena);
+}
+
+static const struct error *read_key(struct parser *p, cJSON *object)
+{
+    if (p->scanner.token_has_nul && !p->is_flawed)
+        return syntax_error(p->arena, &p->scanner, "\\u0000 in a key");
+    if (p->scanner.token_has_nul) {
+        json_doubt(object);
+        *p->is_flawed = true;
+    }
+    p->key = ARENA_ARRAY(p->arena, char, p->scanner.token.len - 1);
+    if (!p->key)
         return &error_no_memory;
-    for (size_t i = 1; members[i]; i++) {
-        if (text_equal(members[i - 1]->string, members[i]->string)) {
-            struct str key = utf8_prefix(str_of(members[i]->string), MAX_QUOTED_KEY_BYTES);
+    json_decode_string(p->scanner.token, p->key);
+    return NULL;
+}
 
-            return error_say(arena, &error_bad_json, "The JSON repeats the key \"%.*s\".",
-                             (int)key.len, key.data);
+static cJSON *node_for_token(struct parser *p)
+{
+    struct str token = p->scanner.token;
+    cJSON *node;
+
+    switch (*token.data) {
+    case '{':
+        return json_new_object(p->arena);
+    case '[':
+        return json_new_array(p->arena);
+    case 't':
+        return json_new_node(p->arena, cJSON_True, 0);
+    case 'f':
+        return json_new_node(p->arena, cJSON_False, 0);
+    case 'n':
+        return json_new_null(p->arena);
+    default:
+        break;
+    }
+    if (*token.data != '"' || p->scanner.token_has_nul)
+        return json_new_leaf(p->arena, cJSON_Raw, token);
+    node = json_new_node(p->arena, cJSON_String, token.len - 1);
+    if (node)
+        json_decode_string(token, node->valuestring);
+    return node;
+}
+
+/* `depth` is the scanner's from before the token. */
+static const struct error *read_value(struct parser *p, size_t depth)
+{
+    cJSON *node;
+
+    if (++p->values > p->max_values)
+        return error_say(p->arena, &error_bad_json,
+                         "The JSON has more than the limit of %zu values.", p->max_values);
+    node = node_for_token(p);
+    if (!node)
+        return &error_no_memory;
+    node->string = p->key;
+    p->key = NULL;
+    if (depth)
+        json_append(p->path[depth - 1], node);
+    p->path[depth] = node;
+    return NULL;
+}
+
+static const struct error *read_tokens(struct parser *p)
+{
+    for (;;) {
+        size_t depth = p->scanner.depth;
+
+        switch (json_scan(&p->scanner)) {
+        case JSON_TOKEN_END:
+            return NULL;
+        case JSON_TOKEN_ERROR:
+            return syntax_error(p->arena, &p->scanner, p->scanner.problem);
+        case JSON_TOKEN_PUNCTUATION:
+            break;
+        case JSON_TOKEN_KEY:
+            TRY(read_key(p, p->path[depth - 1]));
+            break;
+        case JSON_TOKEN_CLOSE:
+            if (*p->scanner.token.data == '}')
+                TRY(close_object(p, p->path[depth - 1]));
+            break;
+        default:
+            TRY(read_value(p, depth));
         }
     }
-    return NULL;
-}
-
-static const struct error *keep_source_text(cJSON *node, struct str source)
-{
-    char *copy = cJSON_malloc(source.len + 1);
-
-    if (!copy)
-        return &error_no_memory;
-    memcpy(copy, source.data, source.len);
-    copy[source.len] = '\0';
-    cJSON_free(node->valuestring);
-    node->valuestring = copy;
-    node->type = cJSON_Raw;
-    return NULL;
-}
-
-/* Walks the tree and its text in step, putting back what cJSON lost. */
-static const struct error *make_exact(struct arena *arena, struct json_scanner *scanner,
-                                      cJSON *node, bool *is_flawed)
-{
-    const struct error *error;
-    bool is_key_cut = false;
-    enum json_token token;
-
-    do {
-        token = json_scan(scanner);
-        is_key_cut = is_key_cut || (token == JSON_TOKEN_KEY && scanner->token_has_nul);
-    } while (!starts_value(token) && token != JSON_TOKEN_END && token != JSON_TOKEN_ERROR);
-
-    if (token == JSON_TOKEN_NUMBER || scanner->token_has_nul)
-        TRY(keep_source_text(node, scanner->token));
-    node->valueint = 0;
-    for (cJSON *child = node->child; child; child = child->next)
-        TRY(make_exact(arena, scanner, child, is_flawed));
-    error = cJSON_IsObject(node) ? check_keys_differ(arena, node) : NULL;
-    if (!is_flawed)
-        return error;
-    if (is_key_cut)
-        json_doubt(node);
-    *is_flawed = *is_flawed || is_key_cut || error;
-    return error_if_arena_failed(arena);
-}
-
-/* cJSON reads only the first 63 characters of a number and then fails. Its value is not used, so
- * it gets a copy of the text in which long numbers are blanked to 0. */
-static struct str without_long_numbers(struct arena *arena, struct str text)
-{
-    struct json_scanner scanner;
-    enum json_token token;
-    struct buf copy = buf_new(arena);
-
-    json_scanner_init(&scanner, text, JSON_DEPTH_CEILING);
-    while ((token = json_scan(&scanner)) != JSON_TOKEN_END && token != JSON_TOKEN_ERROR)
-        buf_add_str(&copy, token == JSON_TOKEN_NUMBER ? str_of("0") : scanner.token);
-    return buf_str(&copy);
-}
-
-static cJSON *build_tree(struct str text)
-{
-    const char *end;
-
-    return cJSON_ParseWithLengthOpts(text.data, text.len, &end, false);
 }
 
 const struct error *json_parse_flawed(struct arena *arena, struct str text,
                                       struct json_limits limits, bool *is_flawed, cJSON **out)
 {
-    struct json_scanner scanner;
-    cJSON *root;
+    struct parser parser = {.arena = arena, .max_values = limits.values};
 
-    TRY(check_syntax(arena, text, limits, !is_flawed));
-    root = build_tree(text);
-    root = json_own(arena, root ? root : build_tree(without_long_numbers(arena, text)));
-    if (!root)
-        return &error_no_memory;
-    json_scanner_init(&scanner, text, limits.depth);
-    TRY(make_exact(arena, &scanner, root, is_flawed));
-    *out = root;
+    parser.is_flawed = is_flawed;
+    json_scanner_init(&parser.scanner, text, limits.depth);
+    TRY(read_tokens(&parser));
+    *out = parser.path[0];
     return NULL;
 }
 

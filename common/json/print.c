@@ -1,4 +1,5 @@
 /* cJSON's printers cannot sort keys, and leave unwiped copies of tokens on the heap. */
+#include "common/base/ascii.h"
 #include "common/base/buf.h"
 #include "common/json/json.h"
 #include "common/json/number.h"
@@ -29,19 +30,20 @@ static void print_escape(struct buf *out, char c)
         buf_format(out, "\\u%04x", (unsigned)c);
 }
 
-static void print_string(struct buf *out, struct str bytes)
+void json_print_string(struct buf *out, struct str bytes)
 {
     size_t plain_from = 0;
 
+    /* A long string is then copied once, and the short things that follow it fit too. */
+    if (!buf_reserve(out, bytes.len + bytes.len / 4 + 2))
+        return;
     buf_add_char(out, '"');
-    for (size_t i = 0; i < bytes.len; i++) {
-        char c = bytes.data[i];
-
-        if ((unsigned char)c < ' ' || c == '"' || c == '\\') {
-            buf_add_str(out, (struct str){bytes.data + plain_from, i - plain_from});
-            print_escape(out, c);
-            plain_from = i + 1;
-        }
+    for (size_t at = 0; (at += ascii_unescaped_span(bytes, at)) < bytes.len; at++) {
+        if ((unsigned char)bytes.data[at] >= 0x80)
+            continue;
+        buf_add_str(out, (struct str){bytes.data + plain_from, at - plain_from});
+        print_escape(out, bytes.data[at]);
+        plain_from = at + 1;
     }
     buf_add_str(out, (struct str){bytes.data + plain_from, bytes.len - plain_from});
     buf_add_char(out, '"');
@@ -60,7 +62,7 @@ static void print_item(struct printer *printer, const cJSON *container, const cJ
         buf_add_char(&printer->out, ',');
     print_line_break(printer);
     if (cJSON_IsObject(container)) {
-        print_string(&printer->out, str_of(item->string));
+        json_print_string(&printer->out, str_of(item->string));
         buf_add(&printer->out, printer->pretty ? ": " : ":");
     }
     print_value(printer, item);
@@ -89,18 +91,21 @@ static void print_container(struct printer *printer, const cJSON *container)
 
 static void print_value(struct printer *printer, const cJSON *value)
 {
-    if (cJSON_IsObject(value) || cJSON_IsArray(value))
+    enum json_kind kind = json_kind(value);
+    struct buf *out = &printer->out;
+
+    if (kind == JSON_OBJECT || kind == JSON_ARRAY)
         print_container(printer, value);
-    else if (cJSON_IsString(value) || (printer->canonical && json_kind(value) == JSON_STRING))
-        print_string(&printer->out, json_bytes(printer->out.arena, value));
-    else if (cJSON_IsRaw(value) && printer->normal_numbers)
-        buf_add(&printer->out, number_normalize(printer->out.arena, value->valuestring));
-    else if (cJSON_IsRaw(value))
-        buf_add(&printer->out, value->valuestring);
-    else if (cJSON_IsBool(value))
-        buf_add(&printer->out, cJSON_IsTrue(value) ? "true" : "false");
+    else if (kind == JSON_STRING && (printer->canonical || cJSON_IsString(value)))
+        json_print_string(out, json_bytes(out->arena, value));
+    else if (kind == JSON_NUMBER && printer->normal_numbers)
+        buf_add(out, number_normalize(out->arena, value->valuestring));
+    else if (kind == JSON_STRING || kind == JSON_NUMBER)
+        buf_add(out, value->valuestring);
+    else if (kind == JSON_BOOLEAN)
+        buf_add(out, cJSON_IsTrue(value) ? "true" : "false");
     else
-        buf_add(&printer->out, "null");
+        buf_add(out, "null");
 }
 
 static const char *print(struct printer printer, const cJSON *value)

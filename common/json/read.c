@@ -1,29 +1,42 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/base/buf.h"
 #include "common/base/percent.h"
 #include "common/json/json.h"
 #include "common/json/number.h"
+#include "common/json/scanner.h"
+
+#define TYPE_BITS 0xFF
 
 enum json_kind json_kind(const cJSON *value)
 {
-    if (cJSON_IsObject(value))
+    if (!value)
+        return JSON_ABSENT;
+    switch (value->type & TYPE_BITS) {
+    case cJSON_Object:
         return JSON_OBJECT;
-    if (cJSON_IsArray(value))
+    case cJSON_Array:
         return JSON_ARRAY;
-    if (cJSON_IsString(value))
+    case cJSON_String:
         return JSON_STRING;
-    if (cJSON_IsRaw(value))
+    case cJSON_Raw:
         return value->valuestring[0] == '"' ? JSON_STRING : JSON_NUMBER;
-    if (cJSON_IsBool(value))
+    case cJSON_True:
+    case cJSON_False:
         return JSON_BOOLEAN;
-    return value ? JSON_NULL : JSON_ABSENT;
+    default:
+        return JSON_NULL;
+    }
 }
 
 const cJSON *json_get(const cJSON *object, const char *key)
 {
-    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+    const cJSON *member = key && json_kind(object) == JSON_OBJECT ? object->child : NULL;
+
+    for (; member && member->string; member = member->next)
+        if (*member->string == *key && strcmp(member->string, key) == 0)
+            return member;
+    return NULL;
 }
 
 static const cJSON *pointer_step(struct arena *arena, const cJSON *from, struct str step)
@@ -97,37 +110,16 @@ const char *json_get_text_or(const cJSON *object, const char *key, const char *f
     return text ? text : fallback;
 }
 
-/* cJSON can decode a string with \u0000 if each one is swapped for a byte that UTF-8 never uses. */
-static struct str decode_with_nuls(struct arena *arena, const char *source)
-{
-    static const char stand_in = (char)0xFF;
-    struct buf swapped = buf_new(arena);
-    const char *end;
-    cJSON *decoded;
-    size_t len;
-
-    for (; *source; source += len) {
-        bool is_nul = text_starts_with(source, "\\u0000");
-
-        len = is_nul ? 6 : *source == '\\' ? 2 : 1;
-        buf_add_str(&swapped, is_nul ? (struct str){&stand_in, 1} : (struct str){source, len});
-    }
-    decoded = json_own(
-        arena, cJSON_ParseWithLengthOpts(buf_text(&swapped), buf_str(&swapped).len, &end, false));
-    if (!decoded)
-        return str_of("");
-    len = strlen(decoded->valuestring);
-    for (size_t i = 0; i < len; i++)
-        if (decoded->valuestring[i] == stand_in)
-            decoded->valuestring[i] = '\0';
-    return (struct str){decoded->valuestring, len};
-}
-
 struct str json_bytes(struct arena *arena, const cJSON *string)
 {
-    if (cJSON_IsRaw(string) && json_kind(string) == JSON_STRING)
-        return decode_with_nuls(arena, string->valuestring);
-    return str_of(json_text(string));
+    struct str token;
+    char *bytes;
+
+    if (!cJSON_IsRaw(string) || json_kind(string) != JSON_STRING)
+        return str_of(json_text(string));
+    token = str_of(string->valuestring);
+    bytes = ARENA_ARRAY(arena, char, token.len);
+    return bytes ? (struct str){bytes, json_decode_string(token, bytes)} : str_of("");
 }
 
 const char *const *json_text_list(struct arena *arena, const cJSON *array)

@@ -1,7 +1,9 @@
 #include "common/json/scanner.h"
 
 #include <string.h>
+#include <utf8proc.h>
 
+#include "common/base/ascii.h"
 #include "common/base/utf8.h"
 
 enum {
@@ -15,6 +17,7 @@ enum {
 };
 
 #define END_OF_TEXT (-1)
+#define UNIT_ESCAPE_BYTES strlen("\\u0000")
 
 void json_scanner_init(struct json_scanner *scanner, struct str text, size_t max_depth)
 {
@@ -115,18 +118,6 @@ static const char *take_escape(struct json_scanner *s)
     return "half of a surrogate pair in a string";
 }
 
-/* Most of a string is ASCII that stands for itself. */
-static void take_plain_run(struct json_scanner *s)
-{
-    const unsigned char *bytes = (const unsigned char *)s->text.data;
-    size_t at = s->at;
-
-    while (at < s->text.len && bytes[at] >= ' ' && bytes[at] < 0x80 && bytes[at] != '"' &&
-           bytes[at] != '\\')
-        at++;
-    s->at = at;
-}
-
 static const char *take_rest_of_string(struct json_scanner *s)
 {
     while (!take(s, '"')) {
@@ -139,7 +130,7 @@ static const char *take_rest_of_string(struct json_scanner *s)
         if (take(s, '\\')) {
             problem = take_escape(s);
         } else if (c < 0x80) {
-            take_plain_run(s);
+            s->at += ascii_unescaped_span(s->text, s->at);
         } else {
             size_t len = utf8_char_bytes((struct str){s->text.data + s->at, s->text.len - s->at});
 
@@ -231,6 +222,11 @@ static enum json_token scan_token(struct json_scanner *s)
     }
 }
 
+static bool is_space(int c)
+{
+    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+}
+
 enum json_token json_scan(struct json_scanner *scanner)
 {
     enum json_token token;
@@ -238,8 +234,8 @@ enum json_token json_scan(struct json_scanner *scanner)
 
     if (scanner->problem)
         return JSON_TOKEN_ERROR;
-    while (take(scanner, ' ') || take(scanner, '\n') || take(scanner, '\r') || take(scanner, '\t'))
-        continue;
+    while (is_space(peek(scanner)))
+        scanner->at++;
     start = scanner->at;
     scanner->token_has_nul = false;
     token = scan_token(scanner);
@@ -253,4 +249,49 @@ bool json_is_number_text(struct str text)
 
     json_scanner_init(&scanner, text, 0);
     return take_number(&scanner) && peek(&scanner) == END_OF_TEXT;
+}
+
+static int32_t code_unit_at(const char *escape)
+{
+    int32_t unit = 0;
+
+    for (size_t i = 2; i < UNIT_ESCAPE_BYTES; i++)
+        unit = unit * 16 + str_hex_digit((struct str){escape, UNIT_ESCAPE_BYTES}, i);
+    return unit;
+}
+
+size_t json_read_escape(const char *escape, int32_t *code)
+{
+    static const char meanings[] = {
+        ['"'] = '"',  ['\\'] = '\\', ['/'] = '/',  ['b'] = '\b',
+        ['f'] = '\f', ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t',
+    };
+
+    if (escape[1] != 'u') {
+        *code = (unsigned char)meanings[(unsigned char)escape[1]];
+        return 2;
+    }
+    *code = code_unit_at(escape);
+    if (*code < 0xD800 || *code > 0xDFFF)
+        return UNIT_ESCAPE_BYTES;
+    *code =
+        0x10000 + (*code - 0xD800) * 0x400 + (code_unit_at(escape + UNIT_ESCAPE_BYTES) - 0xDC00);
+    return 2 * UNIT_ESCAPE_BYTES;
+}
+
+size_t json_decode_string(struct str token, char *out)
+{
+    const char *end = token.data + token.len - 1;
+    const char *at = token.data + 1;
+    const char *escape;
+    char *next = out;
+    int32_t code;
+
+    while ((escape = memchr(at, '\\', (size_t)(end - at)))) {
+        next = mempcpy(next, at, (size_t)(escape - at));
+        at = escape + json_read_escape(escape, &code);
+        next += utf8proc_encode_char(code, (utf8proc_uint8_t *)next);
+    }
+    next = mempcpy(next, at, (size_t)(end - at));
+    return (size_t)(next - out);
 }

@@ -1,6 +1,6 @@
-/* A strict RFC 8259 tokenizer: no recursion, no allocation. cJSON alone accepts ill-formed UTF-8,
- * raw control characters, `01` and trailing bytes, and overflows the stack on deep nesting, so it
- * only ever sees text that has passed through here. */
+/* A strict RFC 8259 tokenizer: no recursion, no allocation. It stands in for cJSON's parser, which
+ * accepts ill-formed UTF-8, raw control characters, `01` and trailing bytes, rounds numbers, and
+ * overflows the stack on deep nesting. */
 #pragma once
 
 #include "common/base/str.h"
@@ -38,3 +38,9 @@ enum json_token json_scan(struct json_scanner *scanner);
 
 /* Whether all of `text` is one JSON number. */
 bool json_is_number_text(struct str text);
+
+/* These two take only what the scanner has accepted. The first gives an escape's length and its
+ * character. The second writes a string's or key's bytes, at most token.len - 2, and counts them.
+ */
+size_t json_read_escape(const char *escape, int32_t *code);
+size_t json_decode_string(struct str token, char *out);

@@ -176,15 +176,17 @@ static void doubt(const struct reader *r, cJSON *value)
         *r->is_flawed = true;
 }
 
-static cJSON *typed_scalar(const char *text)
+static cJSON *typed_scalar(struct arena *arena, const char *text, bool is_plain)
 {
-    if (list_contains(LIST("", "~", "null", "Null", "NULL"), text))
-        return cJSON_CreateNull();
-    if (list_contains(LIST("true", "True", "TRUE"), text))
-        return cJSON_CreateTrue();
-    if (list_contains(LIST("false", "False", "FALSE"), text))
-        return cJSON_CreateFalse();
-    return json_is_number_text(str_of(text)) ? cJSON_CreateRaw(text) : cJSON_CreateString(text);
+    if (is_plain && list_contains(LIST("", "~", "null", "Null", "NULL"), text))
+        return json_new_null(arena);
+    if (is_plain && list_contains(LIST("true", "True", "TRUE"), text))
+        return json_new_node(arena, cJSON_True, 0);
+    if (is_plain && list_contains(LIST("false", "False", "FALSE"), text))
+        return json_new_node(arena, cJSON_False, 0);
+    return json_new_leaf(arena,
+                         is_plain && json_is_number_text(str_of(text)) ? cJSON_Raw : cJSON_String,
+                         str_of(text));
 }
 
 static const struct error *read_scalar(struct reader *r, cJSON **out)
@@ -196,7 +198,7 @@ static const struct error *read_scalar(struct reader *r, cJSON **out)
 
     TRY(count_values(r, 1, 0));
     TRY(scalar_text(r, &text, &is_doubtful));
-    *out = json_own(r->arena, is_plain ? typed_scalar(text) : cJSON_CreateString(text));
+    *out = typed_scalar(r->arena, text, is_plain);
     if (is_doubtful)
         doubt(r, *out);
     return *out ? NULL : &error_no_memory;
@@ -215,7 +217,7 @@ static const struct error *read_alias(struct reader *r, cJSON **out)
                           text_format(r->arena, "*%s has no finished anchor before it", name));
     TRY(count_values(r, anchor->values, anchor->height));
     TRY(count_text(r, anchor->text_bytes));
-    *out = json_own(r->arena, cJSON_Duplicate(anchor->value, true));
+    *out = json_copy(r->arena, anchor->value);
     return *out ? NULL : &error_no_memory;
 }
 

@@ -14,8 +14,8 @@
 #include "common/service/tasks.h"
 #include "common/store/migrations.h"
 
-#define STATE_MEMORY (512 * MIB)
-#define DEFAULT_REQUEST_MEMORY (16 * MIB)
+#define STATE_MEMORY (1024 * MIB)
+#define DEFAULT_REQUEST_MEMORY (32 * MIB)
 #define DEFAULT_THREADS 64
 #define MAX_THREADS 65536
 #define OPS_THREADS 8

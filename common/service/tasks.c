@@ -5,7 +5,7 @@
 #include "common/base/clock.h"
 #include "common/metrics/metrics.h"
 
-#define DEFAULT_MEMORY (16 * MIB)
+#define DEFAULT_MEMORY (32 * MIB)
 #define PAUSE_AFTER_FAILURE_MS 250
 #define REMINDER_MS 60000
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/base/clock.h"
+#include "common/crypto/hmac.h"
 #include "common/crypto/secret.h"
 #include "common/store/counters_redis.h"
 
@@ -34,6 +35,7 @@ struct counter {
 
 struct counters {
     struct counters_settings settings;
+    struct hmac *namer;
     pthread_mutex_t lock;
     struct counter *table;
     struct counter *by_use;
@@ -131,7 +133,11 @@ struct counters *counters_new(struct arena *arena, struct counters_settings sett
     if (settings.redis)
         redis_set_timeout(settings.redis, TIMEOUT_MS);
     *all = (struct counters){
-        .settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER, .is_shared = settings.redis};
+        .settings = settings,
+        .namer = hmac_new(arena, settings.secret),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .is_shared = settings.redis,
+    };
     return arena_own(arena, all, counters_release);
 }
 
@@ -188,7 +194,7 @@ static const struct error *name_event(const struct counters *all, struct arena *
 {
     out->quotas = quotas;
     for (size_t i = 0; i < quotas->count; i++) {
-        struct str mac = hmac_sha256(arena, all->settings.secret, str_of(quotas->each[i].name));
+        struct str mac = hmac_of(all->namer, arena, str_of(quotas->each[i].name));
 
         TRY(error_if_arena_failed(arena));
         memcpy(out->keys[i].bytes, mac.data, sizeof(out->keys[i].bytes));

@@ -37,11 +37,12 @@ static const struct error *sweep(void *context, struct arena *arena)
 }
 
 /* A ceiling, not a reservation. It is set well above what the limits allow, so that a write which
- * was sent can always be answered: a reply is copied, escaped and doubled on its way out. */
+ * was sent can always be answered: a reply is parsed, copied, escaped and doubled on its way out.
+ */
 static size_t request_memory(const struct config *config)
 {
-    return 16 * MIB + 16 * (size_t)config->limits.request_bytes +
-           128 * (size_t)config->limits.backend_reply_bytes;
+    return 48 * MIB + 16 * (size_t)config->limits.request_bytes +
+           256 * (size_t)config->limits.backend_reply_bytes;
 }
 
 static const struct error *guarded_documents(struct arena *arena, const struct config *config,

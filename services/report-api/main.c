@@ -15,7 +15,7 @@
 #define PUBLIC_THREADS 128
 #define ADMIN_THREADS 16
 /* A ceiling, which only a batch of data comes near: it is parsed, hashed and printed again. */
-#define REQUEST_MEMORY (24 * BATCH_MAX_BYTES)
+#define REQUEST_MEMORY (64 * BATCH_MAX_BYTES)
 
 static const struct error *read_admin_key(struct arena *arena, const struct keyring **out)
 {

@@ -131,7 +131,7 @@ const struct error *audit_start(struct service *service, struct arena *arena,
     *audit = (struct audit){
         .gateway = gateway,
         .style = {gateway->config->audit.arguments,
-                  keyring_derive(gateway->keys, arena, 0, "audit digests")},
+                  hmac_new(arena, keyring_derive(gateway->keys, arena, 0, "audit digests"))},
         .backlog = backlog_new(arena, (size_t)gateway->config->audit.buffer_bytes),
         .counters = cache_new(arena, COUNTER_BYTES),
     };

@@ -8,12 +8,14 @@
 #include "common/base/moment.h"
 #include "common/base/utf8.h"
 #include "common/crypto/base64.h"
+#include "common/crypto/hmac.h"
 #include "common/http/trace.h"
 #include "services/gateway/audit/arguments.h"
 
 #define MAX_NAME_BYTES 1024 /* it must fit in an index */
 #define MAX_DETAIL_BYTES 4096
 #define DIGEST_BYTES 18
+#define USUAL_ROW_BYTES 768
 
 /* RFC 9562, section 6.2, method 3: the twelve bits after the version divide the millisecond. */
 static void print_id(struct audit_stamp *stamp, uint64_t random)
@@ -28,13 +30,13 @@ static void print_id(struct audit_stamp *stamp, uint64_t random)
 
 struct audit_stamp audit_stamp_new(struct arena *arena)
 {
-    struct str bytes = random_bytes(arena, sizeof(uint64_t));
+    struct str bytes = random_id_bytes(arena);
     struct audit_stamp stamp;
     uint64_t random = 0;
     struct timespec now;
 
     (void)clock_gettime(CLOCK_REALTIME, &now);
-    memcpy(&random, bytes.data, bytes.len);
+    memcpy(&random, bytes.data, bytes.len ? sizeof(random) : 0);
     stamp.time_us = (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
     print_id(&stamp, random);
     return stamp;
@@ -70,19 +72,36 @@ static const char *uuid_or_none(const char *text)
 }
 
 /* The user is part of it, or anyone with an agent could try values until one matched another's. */
-static const char *digest_of(struct arena *arena, struct str key, const struct audit_event *event)
+static const char *digest_of(struct arena *arena, struct hmac *key, const struct audit_event *event)
 {
-    const char *message = text_format(arena, "%s %s", str_of(event->user_id).data,
-                                      json_print_canonical(arena, event->arguments));
-    struct str digest = hmac_sha256(arena, key, str_of(message));
+    const char *message = TEXT_JOIN(arena, str_of(event->user_id).data, " ",
+                                    json_print_canonical(arena, event->arguments));
+    struct str digest = hmac_of(key, arena, str_of(message));
 
     digest.len = digest.len < DIGEST_BYTES ? digest.len : DIGEST_BYTES;
     return base64url_encode(arena, digest);
 }
 
-static cJSON *plain_members(struct arena *arena, struct audit_style style,
-                            const struct audit_stamp *stamp, const struct audit_event *event)
+static void add_key(struct buf *out, const char *key)
 {
+    buf_add(out, out->len ? ",\"" : "{\"");
+    buf_add(out, key);
+    buf_add(out, "\":");
+}
+
+static void add_text(struct buf *out, const char *key, const char *text)
+{
+    if (text) {
+        add_key(out, key);
+        json_print_string(out, str_of(text));
+    }
+}
+
+/* Those that a row and a line have alike. Each call has a record, so no tree is built for it. */
+static void add_plain_members(struct buf *out, struct audit_style style,
+                              const struct audit_stamp *stamp, const struct audit_event *event)
+{
+    struct arena *arena = out->arena;
     const struct endpoint *endpoint = event->endpoint;
     const char *issuer = endpoint ? endpoint->source->client.issuer.url : event->issuer;
     const char *tenant_kind = endpoint ? endpoint->tenant_kind : event->tenant_kind;
@@ -103,14 +122,15 @@ static cJSON *plain_members(struct arena *arena, struct audit_style style,
         {"trace_id", trace_current().id},
         {"arguments_digest", event->arguments ? digest_of(arena, style.digest_key, event) : NULL},
     };
-    cJSON *members =
-        JSON(arena, J_TEXT("id", stamp->id), J_TEXT("time", moment_print(arena, stamp->time_us)));
 
+    add_text(out, "id", stamp->id);
+    add_text(out, "time", moment_print(arena, stamp->time_us));
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        json_add(arena, members, J_TEXT(names[i].name, audit_name(arena, names[i].value)));
-    if (event->duration_us)
-        json_add(arena, members, J_INT("duration_us", event->duration_us));
-    return members;
+        add_text(out, names[i].name, audit_name(arena, names[i].value));
+    if (event->duration_us) {
+        add_key(out, "duration_us");
+        buf_add_int(out, event->duration_us);
+    }
 }
 
 struct audit_record audit_record_of(struct arena *arena, struct audit_style style,
@@ -120,18 +140,16 @@ struct audit_record audit_record_of(struct arena *arena, struct audit_style styl
     const char *arguments = audit_arguments(arena, style.arguments, event->arguments);
     const char *detail =
         event->detail ? audit_print_within(arena, event->detail, MAX_DETAIL_BYTES) : "{}";
-    cJSON *members = plain_members(arena, style, stamp, event);
-    struct audit_record record;
+    struct buf row = buf_new(arena);
+    const char *line;
 
-    json_add(arena, members, J_TEXT("arguments", arguments));
-    json_add(arena, members, J_TEXT("detail", detail));
-    record.row = json_print(arena, members);
-
-    json_set(arena, members, J_RAW("arguments", arguments));
-    json_set(arena, members, J_RAW("detail", detail));
-    json_add(arena, members, J_TEXT("level", "info"));
-    json_add(arena, members, J_TEXT("service", "gateway"));
-    json_add(arena, members, J_TEXT("message", "audit"));
-    record.line = text_format(arena, "%s\n", json_print(arena, members));
-    return record;
+    if (buf_reserve(&row, USUAL_ROW_BYTES))
+        add_plain_members(&row, style, stamp, event);
+    line = TEXT_JOIN(arena, buf_text(&row), arguments ? ",\"arguments\":" : "",
+                     str_of(arguments).data, ",\"detail\":", detail,
+                     ",\"level\":\"info\",\"service\":\"gateway\",\"message\":\"audit\"}\n");
+    add_text(&row, "arguments", arguments);
+    add_text(&row, "detail", detail);
+    buf_add_char(&row, '}');
+    return (struct audit_record){.row = buf_text(&row), .line = line};
 }

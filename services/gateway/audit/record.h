@@ -1,6 +1,7 @@
 /* An event in the form in which it is kept: bounded, and such that Postgres cannot refuse it. */
 #pragma once
 
+#include "common/crypto/hmac.h"
 #include "services/gateway/audit/audit.h"
 
 /* A call that was recorded as about to be sent, and whose outcome has not followed. */
@@ -13,7 +14,7 @@ struct audit_stamp {
 
 struct audit_style {
     const char *arguments; /* the setting */
-    struct str digest_key;
+    struct hmac *digest_key;
 };
 
 struct audit_record {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/base/buf.h"
+#include "common/crypto/hmac.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/idempotency.h"
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "common/crypto/hmac.h"
 #include "common/crypto/secret.h"
 
 #define BUCKETS 16384
@@ -19,7 +20,7 @@ struct run {
 
 struct repeats {
     pthread_mutex_t lock;
-    struct str salt;
+    struct hmac *digester;
     int max_calls;
     int64_t window_ms;
     struct run buckets[BUCKETS][RUNS_PER_BUCKET];
@@ -31,15 +32,15 @@ struct repeats *repeats_new(struct arena *arena, int max_calls, int64_t window_m
 
     if (!repeats || pthread_mutex_init(&repeats->lock, NULL) != 0)
         return NULL;
-    repeats->salt = random_bytes(arena, SHA256_BYTES);
+    repeats->digester = hmac_new(arena, random_bytes(arena, SHA256_BYTES));
     repeats->max_calls = max_calls;
     repeats->window_ms = window_ms;
-    return repeats;
+    return repeats->digester ? repeats : NULL;
 }
 
 uint64_t repeats_digest(const struct repeats *repeats, struct arena *arena, const char *text)
 {
-    struct str mac = hmac_sha256(arena, repeats->salt, str_of(text));
+    struct str mac = hmac_of(repeats->digester, arena, str_of(text));
     uint64_t digest = 0;
 
     if (mac.len >= sizeof(digest))

@@ -66,7 +66,7 @@ static const char *const *with_header(struct arena *arena, const char *const *he
         return NULL;
     for (size_t i = 0; i < count; i++)
         all[i] = headers[i];
-    all[count] = text_format(arena, "%s: %s", name, value.reveal);
+    all[count] = TEXT_JOIN(arena, name, ": ", value.reveal);
     return all;
 }
 

@@ -142,7 +142,7 @@ static const struct error *finish_url(const struct builder *b)
     struct call *call = b->call;
     const char *base = lock_base_url(call->arena, call->bound.base_url, call->tool->binding);
 
-    call->request.url = url_with_query(call->arena, text_format(call->arena, "%s%s", base, b->path),
+    call->request.url = url_with_query(call->arena, TEXT_JOIN(call->arena, base, b->path),
                                        buf_text(&b->query.text));
     if (strlen(call->request.url) > MAX_URL_BYTES)
         return error_say(

@@ -19,7 +19,7 @@ static const char *tool_of(const struct call *call)
 {
     if (!call->tool)
         return call->name;
-    return text_format(call->arena, "%s/%s", call->tool->backend->name, call->tool->name);
+    return TEXT_JOIN(call->arena, call->tool->backend->name, "/", call->tool->name);
 }
 
 /* "" if the rule does not apply. */

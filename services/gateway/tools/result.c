@@ -40,7 +40,7 @@ const struct error *result_parse_whole(const struct call *call, const cJSON **ou
         return &failure_response_invalid;
     /* A job's fields are found by their paths, so this reply cannot be nested as a result is. */
     for (const char *const *name = our_members; *name; name++)
-        cJSON_DeleteItemFromObjectCaseSensitive(tree, *name);
+        json_set(call->arena, tree, J_VALUE(*name, NULL));
     if (call->warning)
         json_set(call->arena, tree, J_TEXT(RESULT_WARNING_MEMBER, call->warning));
     *out = tree;

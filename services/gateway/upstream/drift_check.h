@@ -4,7 +4,7 @@
 #include "services/gateway/upstream/quarantine.h"
 
 /* The limit of a check's arena: the lists may be 16 MiB, and buffers grow by doubling. */
-#define CHECK_MEMORY (256 * MIB)
+#define CHECK_MEMORY (384 * MIB)
 /* How long it is believed that something is missing. */
 #define CHECK_MISSING_MS 30000
 

@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/env.h"
 #include "common/crypto/base64.h"
+#include "common/crypto/hmac.h"
 
 #define SECRET_PREFIX "whsec_"
 #define MAX_KEYS 4

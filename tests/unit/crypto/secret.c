@@ -1,4 +1,5 @@
 #include "common/crypto/secret.h"
+#include "common/crypto/hmac.h"
 
 #include <string.h>
 
