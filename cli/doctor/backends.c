@@ -5,6 +5,7 @@
 #include "cli/doctor/doctor.h"
 #include "common/base/buf.h"
 #include "common/config/lock.h"
+#include "common/http/url.h"
 
 #define START_IT "Start the API, or correct the backend's url."
 #define CHECK_PATH "Correct the backend's url. It must end with the API's base path, such as /v1."
@@ -133,7 +134,7 @@ static void check_target(struct doctor *d, struct target t)
 static void check_hosts(struct doctor *d, struct target t)
 {
     const char *template = t.url;
-    const char *host = strstr(template, "://") + strlen("://");
+    const char *host = url_after_scheme(template);
 
     if (!strchr(template, '{')) {
         check_target(d, t);

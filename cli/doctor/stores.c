@@ -4,6 +4,7 @@
 #include "cli/doctor/doctor.h"
 #include "cli/roles.h"
 #include "common/base/asset.h"
+#include "common/http/url.h"
 #include "common/store/db.h"
 #include "common/store/redis.h"
 
@@ -114,7 +115,7 @@ void check_database(struct doctor *d)
 /* Of a URL that redis_new has accepted. */
 static const char *redis_host(struct arena *arena, const char *url)
 {
-    const char *start = strstr(url, "://") + strlen("://");
+    const char *start = url_after_scheme(url);
 
     if (start[strcspn(start, "@/")] == '@')
         start = strchr(start, '@') + 1;

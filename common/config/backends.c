@@ -48,7 +48,7 @@ static const char *with_samples(struct reader *r, const struct backend *backend,
 
 static void check_host_binds(struct reader *r, const struct backend *backend, const cJSON *at)
 {
-    const char *authority = strstr(backend->url, "://") + strlen("://");
+    const char *authority = url_after_scheme(backend->url);
     const char *path = authority + strcspn(authority, ":/");
 
     for (const struct bind *bind = backend->binds; bind && bind->name; bind++) {

@@ -90,6 +90,13 @@ const char *url_without_query(struct arena *arena, const char *text)
     return text ? str_copy(arena, (struct str){text, strcspn(text, "?#")}) : NULL;
 }
 
+const char *url_after_scheme(const char *text)
+{
+    const char *mark = strstr(text, "://");
+
+    return mark ? mark + strlen("://") : "";
+}
+
 const char *url_without_trailing_slash(struct arena *arena, const char *text)
 {
     return text_ends_with(text, "/") ? str_copy(arena, (struct str){text, strlen(text) - 1}) : text;

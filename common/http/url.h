@@ -26,3 +26,5 @@ const char *url_with_query(struct arena *arena, const char *base, const char *qu
 /* Nor a fragment. NULL gives NULL. */
 const char *url_without_query(struct arena *arena, const char *text);
 const char *url_without_trailing_slash(struct arena *arena, const char *text);
+/* What follows "://", or "" without one, as in the text of an arena that has failed. */
+const char *url_after_scheme(const char *text);
