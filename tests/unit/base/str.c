@@ -114,3 +114,12 @@ TEST_EACH(percent_decoding_gives_text_or_nothing, escapes)
 
     ASSERT_TEXT(percent_decode(arena, str_of(row->encoded), &text) ? text : NULL, row->decoded);
 }
+
+TEST(numbers_and_texts_of_any_length_are_printed_whole)
+{
+    ASSERT_TEXT(text_from_int(arena, 0), "0");
+    ASSERT_TEXT(text_from_int(arena, INT64_MIN), "-9223372036854775808");
+    ASSERT_TEXT(text_from_int(arena, INT64_MAX), "9223372036854775807");
+    for (int len = 500; len < 520; len++)
+        ASSERT_INT(strcspn(text_format(arena, "%*s", len, "x"), "x"), len - 1);
+}

@@ -1,6 +1,8 @@
 #include "common/crypto/secret.h"
 #include "common/crypto/hmac.h"
 
+#include <unistd.h>
+
 #include <string.h>
 
 #include "common/crypto/base64.h"
@@ -99,4 +101,24 @@ TEST_EACH(a_missing_secret_equals_nothing, pairs)
 {
     ASSERT_INT(secret_equal(row->a, row->b), row->equal);
     ASSERT_INT(secret_equal(row->b, row->a), row->equal);
+}
+
+TEST(ids_differ_across_batches_and_from_those_of_a_forked_child)
+{
+    const char *ids[202] = {0};
+    char childs[33] = "";
+    int ends[2];
+
+    for (size_t i = 0; i < 200; i++) {
+        const char *id = random_id(arena);
+
+        ASSERT_INT(list_contains(ids, id), false);
+        ids[i] = id;
+    }
+    ASSERT_INT(pipe(ends), 0);
+    if (!fork())
+        _exit(write(ends[1], random_id(arena), 32) != 32);
+    ids[200] = random_id(arena);
+    ASSERT_INT(read(ends[0], childs, 32), 32);
+    ASSERT_INT(list_contains(ids, childs), false);
 }

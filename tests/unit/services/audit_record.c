@@ -20,7 +20,8 @@ static struct audit_record record_of(struct arena *arena, const char *setting, c
 {
     struct audit_stamp stamp = audit_stamp_new(arena);
 
-    return audit_record_of(arena, (struct audit_style){setting, str_of(key)}, &stamp, &event);
+    return audit_record_of(arena, (struct audit_style){setting, hmac_new(arena, str_of(key))},
+                           &stamp, &event);
 }
 
 static const cJSON *parsed(struct arena *arena, const char *text)
