@@ -1,9 +1,12 @@
 #include "common/text/credential_shapes.h"
 
+#include <pthread.h>
+
+#include "common/text/shortlist.h"
+
 #define AWS_KEY_ID_BYTES 20
 #define JWE_PARTS 5
 #define JWS_PARTS 3
-#define MIN_DOTTED_BYTES 15
 #define MIN_JWT_HEADER_BYTES 16
 #define MIN_KEY_BODY_BYTES 32
 #define PEM_DASHES "-----"
@@ -90,6 +93,15 @@ static const struct shape {
     {"pat-na1-", is_hex_or_dash, 36},
     {"pat-eu1-", is_hex_or_dash, 36},
 };
+_Static_assert(COUNT_OF(shapes) <= SHORTLIST_MAX_ROWS, "too many shapes");
+
+static struct shortlist by_prefix;
+
+static void index_shapes(void)
+{
+    for (size_t row = 0; row < COUNT_OF(shapes); row++)
+        shortlist_add(&by_prefix, row, shapes[row].prefix[0], shapes[row].prefix[1]);
+}
 
 static bool looks_random(struct str rest)
 {
@@ -112,7 +124,7 @@ static size_t match_shape(const struct shape *shape, struct str text, size_t at)
     struct str ahead = scan_part(text, start, start + shape->min_rest);
     size_t end;
 
-    if (scan_while(ahead, 0, shape->alphabet) < shape->min_rest || !looks_random(ahead))
+    if (!looks_random(ahead) || scan_while(ahead, 0, shape->alphabet) < shape->min_rest)
         return at;
     end = scan_while(text, start, shape->alphabet);
     return text.data[end - 1] == '.' ? end - 1 : end; /* the end of a sentence */
@@ -120,10 +132,12 @@ static size_t match_shape(const struct shape *shape, struct str text, size_t at)
 
 size_t credential_shapes_prefixed(struct str text, size_t at)
 {
-    /* Most words are too short to be worth a walk through the table. */
-    if (scan_while(scan_part(text, at, at + MIN_DOTTED_BYTES), 0, is_dotted) < MIN_DOTTED_BYTES)
-        return at;
-    for (const struct shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    uint64_t rows;
+
+    pthread_once(&once, index_shapes);
+    for (rows = shortlist_rows(&by_prefix, scan_byte(text, at), scan_byte(text, at + 1)); rows;) {
+        const struct shape *shape = &shapes[shortlist_take(&rows)];
         size_t end = scan_has(text, at, shape->prefix) ? match_shape(shape, text, at) : at;
 
         if (end > at)

@@ -6,6 +6,9 @@
 /* How far a check looks before it decides. It makes each failure cheap, and so the scan linear. */
 #define CREDENTIAL_SAMPLE_BYTES 64
 
+/* Each but a private key begins with at least so many word bytes and dots. */
+#define CREDENTIAL_MIN_SHAPE_BYTES 15
+
 /* Each is asked at the start of a word, and gives the end of what is there, or `at` if nothing. */
 size_t credential_shapes_prefixed(struct str text, size_t at);
 size_t credential_shapes_jwt(struct str text, size_t at);

@@ -1,5 +1,6 @@
 #include "common/text/credentials.h"
 
+#include "common/text/credential_names.h"
 #include "common/text/credential_shapes.h"
 #include "common/text/credential_values.h"
 
@@ -8,26 +9,6 @@
 #define MIN_BEARER_BYTES 16
 #define MAX_SEPARATOR_BYTES 6
 
-/* These are ends of names, without case, `-` or `_`. A bare "token" or "key" is often no secret. */
-static const char *const secret_names[] = {
-    "password",     "passwd",     "secret",          "accesstoken", "refreshtoken", "apitoken",
-    "authtoken",    "apikey",     "secretaccesskey", "secretkey",   "privatekey",   "accountkey",
-    "clientsecret", "passphrase", "privatetoken",    NULL,
-};
-/* People choose these, so they need not look random. */
-static const char *const password_names[] = {"password", "passwd", "passphrase", NULL};
-/* In a URL, where a mere "secret" may be what makes a link work. */
-static const char *const secret_parameters[] = {
-    "password",  "clientsecret",    "accesstoken", "idtoken",    "refreshtoken", "apikey",
-    "passwd",    "passphrase",      "apitoken",    "authtoken",  "privatetoken", "apisecret",
-    "secretkey", "secretaccesskey", "privatekey",  "accountkey", NULL,
-};
-/* Where a JWT is something to hand back, and no credential. */
-static const char *const handle_names[] = {
-    "id",           "cursor", "pagetoken", "nexttoken", "synctoken", "continuationtoken",
-    "continuation", "next",   "nextpage",  "previous",  "prev",      "after",
-    "before",       "marker", NULL,
-};
 static const char *const schemes[] = {"bearer", "basic", "token", "dpop", "apikey", "ssws", NULL};
 
 struct search {
@@ -36,42 +17,6 @@ struct search {
     bool is_handle;
     size_t url_end; /* of the latest URL */
 };
-
-/* How many of the name's last bytes spell the ending, or 0. */
-static size_t match_ending(struct str name, const char *ending)
-{
-    size_t left = strlen(ending);
-    size_t at = name.len;
-
-    for (; at && left; at--) {
-        int byte = tolower(scan_byte(name, at - 1));
-
-        if (byte != '-' && byte != '_' && byte != ending[--left])
-            return 0;
-    }
-    return left ? 0 : name.len - at;
-}
-
-static bool name_ends_with(struct str name, const char *ending)
-{
-    return match_ending(name, ending) > 0;
-}
-
-static bool is_exactly_named(struct str name, const char *const *names)
-{
-    for (; name.len && *names; names++)
-        if (match_ending(name, *names) == name.len)
-            return true;
-    return false;
-}
-
-static bool is_named(struct str name, const char *const *endings)
-{
-    for (; *endings; endings++)
-        if (name_ends_with(name, *endings))
-            return true;
-    return false;
-}
 
 static int is_token68(int byte)
 {
@@ -147,11 +92,11 @@ static size_t cut_after_scheme(struct search *s, size_t at)
     return cut_value(s, end + 1, is_token68, MIN_NAMED_BYTES);
 }
 
-static size_t cut_named(struct search *s, struct str name, size_t value, byte_test *alphabet)
+static size_t cut_named(struct search *s, unsigned name, size_t value, byte_test *alphabet)
 {
-    if (name_ends_with(name, "authorization"))
+    if (name & NAME_AUTHORIZATION)
         return cut_after_scheme(s, value);
-    return is_named(name, secret_names) ? cut_value(s, value, alphabet, MIN_NAMED_BYTES) : value;
+    return name & NAME_SECRET ? cut_value(s, value, alphabet, MIN_NAMED_BYTES) : value;
 }
 
 /* A quote that ends a prompt, as in ask("Password: "), opens no value. */
@@ -181,22 +126,22 @@ static size_t cut_bare_password(struct search *s, size_t at)
     next = scan_byte(s->text, at + sample.len);
     ends_line = !next || next == '\r' || next == '\n';
     if ((!ends_line && s->text.data[at - 1] != '=') || next == '(' ||
-        is_named(sample, password_names) || credential_values_is_stand_in(sample))
+        (credential_names_classify(sample) & NAME_PASSWORD) ||
+        credential_values_is_stand_in(sample))
         return at;
     end = scan_while(s->text, at, is_password_byte);
     return cut_whole(s, at, end, MIN_NAMED_BYTES) ? end : at;
 }
 
 /* `at` is just after the `=` or `:`. */
-static size_t cut_assigned(struct search *s, struct str name, size_t at)
+static size_t cut_assigned(struct search *s, unsigned name, size_t at)
 {
     size_t value = scan_while(s->text, at, isblank);
-    bool is_password = is_named(name, password_names);
     size_t end = value;
 
     if (!scan_is_one_of(scan_byte(s->text, value), "\"'"))
-        end = is_password ? cut_bare_password(s, value) : value;
-    else if (is_password || is_exactly_named(name, secret_names))
+        end = name & NAME_PASSWORD ? cut_bare_password(s, value) : value;
+    else if (name & (NAME_PASSWORD | NAME_ONLY_SECRET))
         end = cut_quoted(s, value);
     return end > value ? end : at;
 }
@@ -210,12 +155,13 @@ static size_t cut_after_word(struct search *s, size_t start, size_t end)
     between.len = scan_while(between, 0, is_separator);
     for (size_t i = 0; i < between.len; i++) {
         if (between.data[i] == '=' || (between.data[i] == ':' && !scan_has(s->text, end, "://"))) {
-            size_t next = cut_assigned(s, word, end + i + 1);
+            unsigned name = credential_names_classify(word);
+            size_t next = cut_assigned(s, name, end + i + 1);
 
-            return next > end + i + 1 ? next : cut_named(s, word, end + between.len, is_value_byte);
+            return next > end + i + 1 ? next : cut_named(s, name, end + between.len, is_value_byte);
         }
     }
-    if (between.len && scan_is_listed(word, LIST("bearer")))
+    if (between.len && word.len == strlen("bearer") && scan_has_nocase(word, 0, "bearer"))
         return cut_value(s, end + between.len, is_token68, MIN_BEARER_BYTES);
     return end;
 }
@@ -240,7 +186,7 @@ static size_t cut_parameter(struct search *s, size_t start, size_t end)
     size_t value = end + (is_encoded ? strlen("%3D") : 1);
 
     if ((!is_encoded && scan_byte(s->text, end) != '=') ||
-        !is_named(scan_part(s->text, start, end), secret_parameters))
+        !(credential_names_classify(scan_part(s->text, start, end)) & NAME_PARAMETER))
         return end;
     for (end = value; is_parameter_byte(scan_byte(s->text, end)); end++)
         if (is_encoded && scan_has(s->text, end, "%26"))
@@ -262,14 +208,19 @@ static size_t match_shapes(const struct search *s, size_t at)
 
 static size_t take_word(struct search *s, size_t at)
 {
-    size_t end = match_shapes(s, at);
+    size_t enough = at + CREDENTIAL_MIN_SHAPE_BYTES;
+    size_t end = scan_while(scan_part(s->text, 0, enough), at, credential_is_word_byte);
 
-    if (end > at) {
-        cuts_add(s->cuts, at, end);
-        return end;
+    if (end == enough || scan_byte(s->text, end) == '.') {
+        size_t shape_end = match_shapes(s, at);
+
+        if (shape_end > at) {
+            cuts_add(s->cuts, at, shape_end);
+            return shape_end;
+        }
+        end = scan_while(s->text, end, credential_is_word_byte);
     }
-    end = scan_while(s->text, at, credential_is_word_byte);
-    if (at < s->url_end || (at && scan_is_one_of(s->text.data[at - 1], "?&"))) {
+    if (at < s->url_end || (at && (s->text.data[at - 1] == '?' || s->text.data[at - 1] == '&'))) {
         size_t next = cut_parameter(s, at, end);
 
         if (next > end || at < s->url_end)
@@ -280,7 +231,7 @@ static size_t take_word(struct search *s, size_t at)
 
 static size_t take_other(struct search *s, size_t at)
 {
-    size_t end = credential_shapes_private_key(s->text, at);
+    size_t end = s->text.data[at] == '-' ? credential_shapes_private_key(s->text, at) : at;
 
     if (end > at) {
         cuts_add(s->cuts, at, end);
@@ -297,21 +248,22 @@ static size_t take_other(struct search *s, size_t at)
 void credentials_find(struct str key, struct str text, struct cuts *cuts)
 {
     struct search s = {.text = text, .cuts = cuts};
+    unsigned name = text.len < MIN_WHOLE_BYTES ? 0 : credential_names_classify(key);
     size_t at = 0;
 
-    if (is_exactly_named(key, secret_names) && cut_whole(&s, 0, text.len, MIN_WHOLE_BYTES))
+    if ((name & NAME_ONLY_SECRET) && cut_whole(&s, 0, text.len, MIN_WHOLE_BYTES))
         return;
     if (text.len < MIN_NAMED_BYTES)
         return;
-    if (is_named(key, password_names) && scan_while(text, 0, is_member_byte) == text.len &&
+    if ((name & NAME_PASSWORD) && scan_while(text, 0, is_member_byte) == text.len &&
         *text.data != '/' && cut_whole(&s, 0, text.len, MIN_NAMED_BYTES))
         return;
-    s.is_handle = scan_has(text, 0, "eyJ") && is_named(key, handle_names);
+    s.is_handle = scan_has(text, 0, "eyJ") && (name & NAME_HANDLE);
     if (scan_byte(text, 0) == '/') /* a link without its origin */
         s.url_end = scan_while(text, 0, is_url_byte);
-    if (name_ends_with(key, "authorization") ||
-        (is_named(key, secret_names) && scan_while(text, 0, is_member_byte) == text.len))
-        at = cut_named(&s, key, 0, is_member_byte);
+    if ((name & NAME_AUTHORIZATION) ||
+        ((name & NAME_SECRET) && scan_while(text, 0, is_member_byte) == text.len))
+        at = cut_named(&s, name, 0, is_member_byte);
     while (at < text.len)
         at = isalnum(scan_byte(text, at)) ? take_word(&s, at) : take_other(&s, at);
 }

@@ -7,12 +7,6 @@ struct cuts cuts_new(struct arena *arena)
     return (struct cuts){.marks = buf_new(arena)};
 }
 
-void cuts_reset(struct cuts *cuts, size_t text_len)
-{
-    cuts->text_len = text_len;
-    cuts->marks.len = 0;
-}
-
 void cuts_add(struct cuts *cuts, size_t start, size_t end)
 {
     end = end < cuts->text_len ? end : cuts->text_len;

@@ -10,9 +10,14 @@ struct cuts {
 
 struct cuts cuts_new(struct arena *arena);
 
-/* Begins on another text, in the same memory. */
-void cuts_reset(struct cuts *cuts, size_t text_len);
 void cuts_add(struct cuts *cuts, size_t start, size_t end);
+
+/* Begins on another text, in the same memory. */
+static inline void cuts_reset(struct cuts *cuts, size_t text_len)
+{
+    cuts->text_len = text_len;
+    cuts->marks.len = 0;
+}
 
 static inline bool cuts_any(const struct cuts *cuts)
 {

@@ -19,9 +19,11 @@ struct form {
 };
 
 struct echo {
-    struct form forms[MAX_FORMS];
+    struct str token;
+    bool is_basic;
+    struct form forms[MAX_FORMS]; /* made when a text first has room for one */
     size_t form_count;
-    size_t shortest;
+    size_t shortest; /* no form is shorter */
     struct buf view;
     struct cuts matches; /* in the view */
     struct cuts sequels; /* the same, without the first byte of each */
@@ -30,9 +32,10 @@ struct echo {
 /* Makes one of base64's two alphabets, and of a space and the plus that a form turns into one. */
 static int fold(int byte)
 {
-    if (byte == '-' || byte == ' ')
-        return '+';
-    return byte == '_' ? '/' : byte;
+    static const uint8_t changes[UINT8_MAX + 1] = {
+        ['-'] = '-' ^ '+', [' '] = ' ' ^ '+', ['_'] = '_' ^ '/'};
+
+    return byte ^ changes[(uint8_t)byte];
 }
 
 static int take_percent_escape(struct str text, size_t *at)
@@ -66,6 +69,12 @@ static int take(struct str text, size_t *at, bool decodes)
     return byte == '\\' || byte == '\r' || byte == '\n' ? NO_BYTE : fold(byte);
 }
 
+/* Whether take() would only fold it. */
+static bool is_plain(int byte, bool decodes)
+{
+    return byte < 0xC0 && (!decodes || (byte >= ' ' && byte != '%' && byte != '\\'));
+}
+
 static struct str make_view(struct str text, bool decodes, struct buf *view)
 {
     size_t len = 0;
@@ -76,8 +85,11 @@ static struct str make_view(struct str text, bool decodes, struct buf *view)
     if (!out)
         return str_of("");
     for (size_t at = 0; at < text.len;) {
-        int byte = take(text, &at, decodes);
+        int byte;
 
+        for (; at < text.len && is_plain(scan_byte(text, at), decodes); at++)
+            out[len++] = (char)fold(scan_byte(text, at));
+        byte = at < text.len ? take(text, &at, decodes) : NO_BYTE;
         if (byte != NO_BYTE)
             out[len++] = (char)byte;
     }
@@ -132,6 +144,24 @@ static struct str basic_password(struct arena *arena, struct str encoded)
     return password.len >= MIN_SECRET_BYTES ? password : user;
 }
 
+static void make_forms(struct echo *echo)
+{
+    echo->shortest = SIZE_MAX;
+    add_forms(echo, echo->token);
+    if (echo->is_basic)
+        add_forms(echo, basic_password(echo->view.arena, echo->token));
+}
+
+/* A view leaves nothing out of a plain token, and base64 only the bytes beyond its whole groups. */
+static size_t least_form_bytes(const struct echo *echo)
+{
+    struct str token = echo->token;
+    bool is_whole =
+        !echo->is_basic && scan_printable(token, 0) == token.len && !has_encodings(token);
+
+    return is_whole ? token.len - (size_t)2 * (BASE64_GROUP - 1) : MIN_SECRET_BYTES;
+}
+
 struct echo *echo_new(struct arena *arena, struct secret secret)
 {
     struct str whole = str_of(secret.reveal);
@@ -141,14 +171,18 @@ struct echo *echo_new(struct arena *arena, struct secret secret)
 
     if (!echo)
         return NULL;
-    *echo = (struct echo){.shortest = SIZE_MAX,
+    *echo = (struct echo){.token = token,
+                          .is_basic = scan_has_nocase(whole, 0, "basic "),
                           .view = buf_new(arena),
                           .matches = cuts_new(arena),
                           .sequels = cuts_new(arena)};
-    add_forms(echo, token);
-    if (scan_has_nocase(whole, 0, "basic "))
-        add_forms(echo, basic_password(arena, token));
+    echo->shortest = least_form_bytes(echo);
     return echo;
+}
+
+bool echo_could_fit(const struct echo *echo, size_t bytes)
+{
+    return bytes >= echo->shortest;
 }
 
 static bool is_base64_at(struct str view, size_t at)
@@ -197,8 +231,10 @@ static void search_view(struct echo *echo, struct str text, bool decodes, struct
 
 void echo_find(struct echo *echo, struct str text, struct cuts *cuts)
 {
-    if (text.len < echo->shortest)
+    if (!echo_could_fit(echo, text.len))
         return;
+    if (!echo->form_count)
+        make_forms(echo);
     /* Both views, since a stray % before the secret would swallow its start in the decoded one. */
     search_view(echo, text, false, cuts);
     if (has_encodings(text))

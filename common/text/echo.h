@@ -8,7 +8,10 @@
 struct echo;
 
 /* The secret may follow a scheme, as in "Bearer ...". NULL if the arena fails, or if the secret is
- * missing or so short that it would be found by chance. */
+ * missing or so short that it would be found by chance. The secret must outlive the result. */
 struct echo *echo_new(struct arena *arena, struct secret secret);
+
+/* False if a text of this length is too short to hold the secret in any form. */
+bool echo_could_fit(const struct echo *echo, size_t bytes);
 
 void echo_find(struct echo *echo, struct str text, struct cuts *cuts);

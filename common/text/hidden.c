@@ -209,8 +209,10 @@ void hidden_find(struct str text, struct cuts *cuts)
 
     for (size_t at = 0; at < text.len;) {
         size_t start = at;
-        int32_t code = scan_byte(text, at) < 0x80 ? text.data[at++] : utf8_next(text, &at);
+        int32_t code;
 
+        at = scan_printable(text, at);
+        code = at > start ? scan_byte(text, at - 1) : utf8_next(text, &at);
         if (is_hidden(code))
             at = judge_run(&s, skip_attached(text, start, visible), visible);
         else

@@ -14,12 +14,20 @@
 #define MIN_TEXT_BYTES 6
 #define SENTENCE_GAP 100
 #define SKIPPED (-1)
+#define OUTLINE_SLOTS 32U
+#define OUTLINE_LENGTHS 16U
 
 static struct entry {
     struct str word;
     uint8_t phrase;
     uint8_t step;
 } word_index[INDEX_SLOTS];
+
+/* By first and last byte, a bit for each length of a word in the index. Few others pass for one. */
+static uint16_t outlines[OUTLINE_SLOTS][OUTLINE_SLOTS];
+
+/* ASCII's letters and digits in lower case, and 0 for every other byte. */
+static char word_bytes[UINT8_MAX + 1];
 
 struct reading {
     char word[MAX_WORD_BYTES + 4];
@@ -37,6 +45,17 @@ static size_t home_slot(struct str word)
     return hash % INDEX_SLOTS;
 }
 
+static uint16_t *outline_of(struct str word)
+{
+    return &outlines[(uint8_t)word.data[0] % OUTLINE_SLOTS]
+                    [(uint8_t)word.data[word.len - 1] % OUTLINE_SLOTS];
+}
+
+static uint16_t length_bit(struct str word)
+{
+    return (uint16_t)(1U << word.len % OUTLINE_LENGTHS);
+}
+
 static void index_step(uint8_t phrase, uint8_t step)
 {
     for (struct str words = str_of(injection_phrases[phrase].steps[step]); words.len;) {
@@ -46,6 +65,7 @@ static void index_step(uint8_t phrase, uint8_t step)
         while (word_index[slot].word.len)
             slot = (slot + 1) % INDEX_SLOTS;
         word_index[slot] = (struct entry){word, phrase, step};
+        *outline_of(word) |= length_bit(word);
     }
 }
 
@@ -55,6 +75,8 @@ static void build_index(void)
     for (uint8_t phrase = 0; injection_phrases[phrase].sign; phrase++)
         for (uint8_t step = PHRASE_MAX_STEPS; step > 0; step--)
             index_step(phrase, (uint8_t)(step - 1));
+    for (int byte = 0; byte < 0x80; byte++)
+        word_bytes[byte] = (char)(isalnum(byte) ? tolower(byte) : 0);
 }
 
 /* Whether that completes the phrase. */
@@ -78,6 +100,8 @@ static const char *end_word(struct reading *r)
         return NULL;
     r->word_len = 0;
     r->position++;
+    if (!(*outline_of(word) & length_bit(word)))
+        return NULL;
     for (size_t slot = home_slot(word); word_index[slot].word.len;
          slot = (slot + 1) % INDEX_SLOTS) {
         const struct entry *entry = &word_index[slot];
@@ -94,15 +118,14 @@ static const char *end_word(struct reading *r)
 static int32_t plain_form(int32_t code)
 {
     utf8proc_int32_t parts[4];
+    utf8proc_category_t category = utf8proc_category(code);
     utf8proc_ssize_t count;
 
     if (code >= 0xE0020 && code < 0xE007F)
         return tolower(code - 0xE0000);
-    if (code == 0x2019 || hidden_is_invisible(code) ||
-        utf8proc_category(code) == UTF8PROC_CATEGORY_MN)
+    if (code == 0x2019 || category == UTF8PROC_CATEGORY_MN || hidden_is_invisible(code))
         return SKIPPED;
-    if (utf8proc_category(code) < UTF8PROC_CATEGORY_LU ||
-        utf8proc_category(code) > UTF8PROC_CATEGORY_LL)
+    if (category < UTF8PROC_CATEGORY_LU || category > UTF8PROC_CATEGORY_LL)
         return ' ';
     count = utf8proc_decompose_char(code, parts, (utf8proc_ssize_t)COUNT_OF(parts),
                                     UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT, NULL);
@@ -119,18 +142,30 @@ static void add_letter(struct reading *r, int32_t code)
         r->word_len += (size_t)utf8proc_encode_char(code, (uint8_t *)r->word + r->word_len);
 }
 
+/* As add_letter() would, for a run of ASCII. Returns where that ends. */
+static size_t add_plain_letters(struct reading *r, struct str text, size_t at)
+{
+    size_t len = r->word_len;
+
+    for (char letter; (letter = word_bytes[scan_byte(text, at)]); at++)
+        if (len < MAX_WORD_BYTES)
+            r->word[len++] = letter;
+    r->word_len = len;
+    return at;
+}
+
 static const char *find_phrase(struct str text)
 {
     struct reading r = {0};
 
-    for (size_t at = 0; at < text.len;) {
-        int32_t code = scan_byte(text, at) < 0x80 ? tolower(scan_byte(text, at++))
-                                                  : plain_form(utf8_next(text, &at));
+    for (size_t at = 0; (at = add_plain_letters(&r, text, at)) < text.len;) {
+        int32_t code =
+            scan_byte(text, at) < 0x80 ? scan_byte(text, at++) : plain_form(utf8_next(text, &at));
         const char *sign;
 
         if (code == SKIPPED || code == '\'')
             continue;
-        if (code >= 0x80 || isalnum(code)) {
+        if (code >= 0x80 || word_bytes[code]) {
             add_letter(&r, code);
             continue;
         }

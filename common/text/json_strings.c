@@ -61,8 +61,13 @@ struct str json_strings_decode(struct str token, struct buf *scratch)
     if (!out)
         return str_of("");
     for (size_t at = 0; at < written.len;) {
-        struct piece piece = read_piece(written, at);
+        struct piece piece;
 
+        if (written.data[at] != '\\') {
+            out[len++] = written.data[at++];
+            continue;
+        }
+        piece = read_piece(written, at);
         for (size_t i = 0; i < piece.len; i++)
             out[len++] = (char)piece.bytes[i];
         at += piece.written_len;

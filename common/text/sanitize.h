@@ -6,6 +6,30 @@
 
 #define SANITIZE_REDACTED "[redacted]"
 
+/* What sanitize() is to do, in this order. */
+struct sanitize_steps {
+    bool hidden_text;
+    struct secret echoes_of; /* may be missing */
+    bool credentials;
+    bool injection;
+    bool images;
+    const char *const *trusted_hosts;
+};
+
+struct sanitized {
+    const char *json;
+    bool had_hidden_text;
+    bool had_echoes;
+    bool had_credentials;
+    const char *injection; /* these two are signs, or NULL */
+    const char *image;
+};
+
+/* What the functions below give, one after the other. It reads the text only once unless there is
+ * something to cut. */
+struct sanitized sanitize(struct arena *arena, const char *json,
+                          const struct sanitize_steps *steps);
+
 const char *sanitize_hidden_text(struct arena *arena, const char *json);
 const char *sanitize_echoes(struct arena *arena, const char *json, struct secret secret);
 /* After sanitize_hidden_text, which joins what invisible characters have split. */

@@ -28,6 +28,23 @@ static inline size_t scan_while(struct str text, size_t at, byte_test *test)
     return at;
 }
 
+/* Where the run of printable ASCII ends. Most text is that, so it goes by eight bytes at a time:
+ * taking a space from a control byte, or adding one to DEL, sets the top bit that others have. */
+static inline size_t scan_printable(struct str text, size_t at)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    uint64_t eight;
+
+    for (; at + sizeof(eight) <= text.len; at += sizeof(eight)) {
+        memcpy(&eight, text.data + at, sizeof(eight));
+        if ((eight | (eight - ones * ' ') | (eight + ones)) & ones * 0x80)
+            break;
+    }
+    while (at < text.len && text.data[at] >= ' ' && text.data[at] <= '~')
+        at++;
+    return at;
+}
+
 /* Both ends are held within the text. */
 static inline struct str scan_part(struct str text, size_t start, size_t end)
 {

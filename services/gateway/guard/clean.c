@@ -5,7 +5,6 @@
 #include "common/text/sanitize.h"
 #include "services/gateway/guard/marks.h"
 #include "services/gateway/tools/failures.h"
-#include "services/gateway/tools/redact.h"
 #include "services/gateway/tools/result.h"
 
 #define LAYER "cleaning"
@@ -52,33 +51,39 @@ struct verdict {
     struct buf warning;
 };
 
-static const char *marked(struct call *call, const char *action, const char *before,
-                          const char *after)
-{
-    if (after != before)
-        mark(call, LAYER, action, NULL);
-    return after;
-}
+enum {
+    SCRUB = 1 << 0,
+    INSPECT = 1 << 1,
+};
 
-/* The carried token goes before the shapes, which might take only a part of it. */
-static const char *scrub(struct call *call, const char *json)
+/* Does either or both, as the backend's settings say, and marks what was cut. */
+static struct sanitized clean(struct call *call, const char *json, unsigned parts)
 {
     const struct cleaning *cleaning = &call->tool->backend->cleaning;
+    struct sanitize_steps steps = {
+        .hidden_text = (parts & SCRUB) && cleaning->hidden_text,
+        .echoes_of = parts & SCRUB ? call->credential.token : (struct secret){0},
+        .credentials = (parts & SCRUB) && cleaning->credentials,
+        .injection = (parts & INSPECT) && cleaning->injection != SUSPICION_OFF,
+        .images = (parts & INSPECT) && cleaning->image_urls != SUSPICION_OFF,
+        .trusted_hosts = cleaning->image_hosts,
+    };
+    struct sanitized cleaned = sanitize(call->arena, json, &steps);
 
-    if (cleaning->hidden_text)
-        json = marked(call, "hidden_text_stripped", json, sanitize_hidden_text(call->arena, json));
-    json = redact_credential(call, json);
-    if (cleaning->credentials)
-        json = marked(call, "credential_redacted", json, sanitize_credentials(call->arena, json));
-    return json;
+    if (cleaned.had_hidden_text)
+        mark(call, LAYER, "hidden_text_stripped", NULL);
+    if (cleaned.had_echoes)
+        mark(call, LAYER, "token_redacted", NULL);
+    if (cleaned.had_credentials)
+        mark(call, LAYER, "credential_redacted", NULL);
+    return cleaned;
 }
 
 /* Fields that the model is not shown are no reason to warn it. A task shows a job's whole status.
  */
-static const char *find_in_shown(const struct call *call, const struct check *check,
-                                 const char *json)
+static const char *sign_in_shown(const struct call *call, const struct check *check,
+                                 const char *json, const char *sign)
 {
-    const char *sign = check->find(call, json);
     const char *shown = json;
 
     if (!sign || json != call->reply.json || call->is_for_task || call->tool->job ||
@@ -87,11 +92,9 @@ static const char *find_in_shown(const struct call *call, const struct check *ch
     return check->find(call, shown);
 }
 
-static void run_check(struct call *call, const struct check *check, enum suspicion mode,
-                      const char *json, struct verdict *verdict)
+static void act_on(struct call *call, const struct check *check, enum suspicion mode,
+                   const char *sign, struct verdict *verdict)
 {
-    const char *sign = mode == SUSPICION_OFF ? NULL : find_in_shown(call, check, json);
-
     if (!sign)
         return;
     mark(call, LAYER, mode == SUSPICION_BLOCK ? check->blocked : check->flagged, sign);
@@ -101,13 +104,15 @@ static void run_check(struct call *call, const struct check *check, enum suspici
                verdict->warning.len ? " " : "", check->finding, check->advice);
 }
 
-static struct verdict judge(struct call *call, const char *json)
+static struct verdict judge(struct call *call, struct sanitized found)
 {
     const struct cleaning *cleaning = &call->tool->backend->cleaning;
     struct verdict verdict = {.warning = buf_new(call->arena)};
 
-    run_check(call, &injection, cleaning->injection, json, &verdict);
-    run_check(call, &image, cleaning->image_urls, json, &verdict);
+    act_on(call, &injection, cleaning->injection,
+           sign_in_shown(call, &injection, found.json, found.injection), &verdict);
+    act_on(call, &image, cleaning->image_urls, sign_in_shown(call, &image, found.json, found.image),
+           &verdict);
     return verdict;
 }
 
@@ -125,10 +130,11 @@ static const struct error *block(struct call *call, const struct check *check)
 
 static const struct error *clean_success(struct call *call)
 {
+    struct sanitized cleaned = clean(call, call->reply.json, SCRUB | INSPECT);
     struct verdict verdict;
 
-    call->reply.json = scrub(call, call->reply.json);
-    verdict = judge(call, call->reply.json);
+    call->reply.json = cleaned.json;
+    verdict = judge(call, cleaned);
     if (verdict.blocked_by)
         return block(call, verdict.blocked_by);
     if (call->warning)
@@ -161,7 +167,7 @@ static const cJSON *shorten(struct arena *arena, const cJSON *details, const str
 static const struct error *clean_failure(struct call *call, const struct error *error)
 {
     struct arena *arena = call->arena;
-    const char *json = scrub(call, json_print(arena, call->details));
+    const char *json = clean(call, json_print(arena, call->details), SCRUB).json;
     struct verdict verdict;
     const cJSON *details;
 
@@ -169,7 +175,7 @@ static const struct error *clean_failure(struct call *call, const struct error *
     if (json_parse_object(arena, str_of(json), &details))
         return error;
     details = shorten(arena, details, error);
-    verdict = judge(call, json_print(arena, details));
+    verdict = judge(call, clean(call, json_print(arena, details), INSPECT));
     if (verdict.blocked_by)
         return error_say(arena, error, "%s The service's own words were withheld: they hold %s.",
                          error->message, verdict.blocked_by->finding);
@@ -191,11 +197,11 @@ const struct error *clean_reply(struct call *call, const struct error *error)
 const cJSON *clean_aside(struct call *call, const cJSON *value)
 {
     struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
-    const char *json = scrub(call, json_print(call->arena, value));
+    struct sanitized found = clean(call, json_print(call->arena, value), SCRUB | INSPECT);
     cJSON *cleaned;
 
-    if (judge(call, json).blocked_by ||
-        json_parse_within(call->arena, str_of(json), limits, &cleaned))
+    if (judge(call, found).blocked_by ||
+        json_parse_within(call->arena, str_of(found.json), limits, &cleaned))
         return NULL;
     return cleaned;
 }

@@ -89,6 +89,9 @@ static bool has_member_like_ours(struct arena *arena, const char *object)
     struct json_scanner tokens;
     enum json_token kind;
 
+    /* Each of ours begins with an underscore, which few strings do, or its escape. */
+    if (!strstr(object, "\"_") && !strstr(object, "\"\\u005"))
+        return false;
     json_scanner_init(&tokens, str_of(object), JSON_DEPTH_CEILING);
     while ((kind = json_scan(&tokens)) > JSON_TOKEN_ERROR) {
         struct str key;
