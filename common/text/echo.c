@@ -11,6 +11,7 @@
 /* The secret and the password in it: each as it is, decoded, and at three offsets in base64. */
 #define MAX_FORMS (2 * (2 + BASE64_GROUP))
 #define NO_BYTE (-1)
+#define BLOCK_BYTES 16
 
 struct form {
     struct str view;
@@ -32,10 +33,9 @@ struct echo {
 /* Makes one of base64's two alphabets, and of a space and the plus that a form turns into one. */
 static int fold(int byte)
 {
-    static const uint8_t changes[UINT8_MAX + 1] = {
-        ['-'] = '-' ^ '+', [' '] = ' ' ^ '+', ['_'] = '_' ^ '/'};
-
-    return byte ^ changes[(uint8_t)byte];
+    if (byte == '-' || byte == ' ')
+        return '+';
+    return byte == '_' ? '/' : byte;
 }
 
 static int take_percent_escape(struct str text, size_t *at)
@@ -69,10 +69,21 @@ static int take(struct str text, size_t *at, bool decodes)
     return byte == '\\' || byte == '\r' || byte == '\n' ? NO_BYTE : fold(byte);
 }
 
-/* Whether take() would only fold it. */
-static bool is_plain(int byte, bool decodes)
+/* Folds a block, and says whether take() would have done just that. The loop has a fixed length and
+ * no branches, so that compilers make vector code of it. */
+static bool fold_block(const char *restrict block, bool decodes, char *restrict out)
 {
-    return byte < 0xC0 && (!decodes || (byte >= ' ' && byte != '%' && byte != '\\'));
+    uint8_t is_wide = 0;
+    uint8_t is_encoded = 0;
+
+    for (size_t i = 0; i < BLOCK_BYTES; i++) {
+        uint8_t byte = (uint8_t)block[i];
+
+        is_wide |= byte >= 0xC0;
+        is_encoded |= (byte < ' ') | (byte == '%') | (byte == '\\');
+        out[i] = (char)fold(byte);
+    }
+    return !is_wide && !(decodes && is_encoded);
 }
 
 static struct str make_view(struct str text, bool decodes, struct buf *view)
@@ -85,13 +96,18 @@ static struct str make_view(struct str text, bool decodes, struct buf *view)
     if (!out)
         return str_of("");
     for (size_t at = 0; at < text.len;) {
-        int byte;
+        size_t block_end = at + BLOCK_BYTES;
 
-        for (; at < text.len && is_plain(scan_byte(text, at), decodes); at++)
-            out[len++] = (char)fold(scan_byte(text, at));
-        byte = at < text.len ? take(text, &at, decodes) : NO_BYTE;
-        if (byte != NO_BYTE)
-            out[len++] = (char)byte;
+        if (block_end <= text.len && fold_block(text.data + at, decodes, out + len)) {
+            at = block_end;
+            len += BLOCK_BYTES;
+        }
+        while (at < block_end && at < text.len) {
+            int byte = take(text, &at, decodes);
+
+            if (byte != NO_BYTE)
+                out[len++] = (char)byte;
+        }
     }
     return (struct str){out, len};
 }

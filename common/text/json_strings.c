@@ -6,8 +6,6 @@
 #include "common/text/json_keys.h"
 #include "common/text/scan.h"
 
-#define UNIT_ESCAPE_BYTES ((size_t)6)
-
 /* One byte or escape of a string, and what it stands for. */
 struct piece {
     size_t written_len;
@@ -15,31 +13,15 @@ struct piece {
     utf8proc_uint8_t bytes[4];
 };
 
-static int32_t code_unit(struct str written, size_t at)
-{
-    return scan_hex_pair(written, at + 2) * 256 + scan_hex_pair(written, at + 4);
-}
-
 static struct piece read_piece(struct str written, size_t at)
 {
-    static const utf8proc_uint8_t meanings[] = {
-        ['b'] = '\b', ['f'] = '\f', ['n'] = '\n', ['r'] = '\r',
-        ['t'] = '\t', ['"'] = '"',  ['/'] = '/',  ['\\'] = '\\',
-    };
-    struct piece piece = {.written_len = UNIT_ESCAPE_BYTES};
+    struct piece piece = {1, 1, {(utf8proc_uint8_t)written.data[at]}};
     int32_t code;
 
-    if (written.data[at] != '\\')
-        return (struct piece){1, 1, {(utf8proc_uint8_t)written.data[at]}};
-    if (written.data[at + 1] != 'u')
-        return (struct piece){2, 1, {meanings[scan_byte(written, at + 1)]}};
-    code = code_unit(written, at);
-    if (code >= 0xD800 && code < 0xDC00) {
-        code = 0x10000 + (code - 0xD800) * 0x400 +
-               (code_unit(written, at + UNIT_ESCAPE_BYTES) - 0xDC00);
-        piece.written_len += UNIT_ESCAPE_BYTES;
+    if (written.data[at] == '\\') {
+        piece.written_len = json_read_escape(written.data + at, &code);
+        piece.len = (size_t)utf8proc_encode_char(code, piece.bytes);
     }
-    piece.len = (size_t)utf8proc_encode_char(code, piece.bytes);
     return piece;
 }
 
@@ -51,28 +33,13 @@ static struct str without_quotes(struct str token)
 struct str json_strings_decode(struct str token, struct buf *scratch)
 {
     struct str written = without_quotes(token);
-    size_t len = 0;
     char *out;
 
     if (!memchr(written.data, '\\', written.len))
         return written;
     scratch->len = 0;
     out = buf_reserve(scratch, written.len);
-    if (!out)
-        return str_of("");
-    for (size_t at = 0; at < written.len;) {
-        struct piece piece;
-
-        if (written.data[at] != '\\') {
-            out[len++] = written.data[at++];
-            continue;
-        }
-        piece = read_piece(written, at);
-        for (size_t i = 0; i < piece.len; i++)
-            out[len++] = (char)piece.bytes[i];
-        at += piece.written_len;
-    }
-    return (struct str){out, len};
+    return out ? (struct str){out, json_decode_string(token, out)} : str_of("");
 }
 
 static void add_edited(struct buf *out, struct str token, const struct cuts *cuts,

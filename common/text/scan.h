@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "common/base/str.h"
+#include "common/base/ascii.h"
 
 typedef int byte_test(int byte); /* as in ctype.h */
 
@@ -28,29 +28,18 @@ static inline size_t scan_while(struct str text, size_t at, byte_test *test)
     return at;
 }
 
-/* Where the run of printable ASCII ends. Most text is that, so it goes by eight bytes at a time:
- * taking a space from a control byte, or adding one to DEL, sets the top bit that others have. */
-static inline size_t scan_printable(struct str text, size_t at)
-{
-    const uint64_t ones = UINT64_MAX / UINT8_MAX;
-    uint64_t eight;
-
-    for (; at + sizeof(eight) <= text.len; at += sizeof(eight)) {
-        memcpy(&eight, text.data + at, sizeof(eight));
-        if ((eight | (eight - ones * ' ') | (eight + ones)) & ones * 0x80)
-            break;
-    }
-    while (at < text.len && text.data[at] >= ' ' && text.data[at] <= '~')
-        at++;
-    return at;
-}
-
 /* Both ends are held within the text. */
 static inline struct str scan_part(struct str text, size_t start, size_t end)
 {
     end = end < text.len ? end : text.len;
     start = start < end ? start : end;
     return (struct str){text.data + start, end - start};
+}
+
+/* Where the run of printable ASCII ends. */
+static inline size_t scan_printable(struct str text, size_t at)
+{
+    return at + ascii_span(scan_part(text, at, text.len), ' ', 0x7F, 0x7F);
 }
 
 static inline bool scan_has(struct str text, size_t at, const char *literal)

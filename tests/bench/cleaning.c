@@ -7,7 +7,13 @@
 
 #define ARENA_BYTES (1024 * MIB)
 
-static const struct secret carried = {"Zq3vN8xLr2Kd7TbW5yHc9JfA4sUe6PmG1oXi0RnVtEw"};
+static const struct sanitize_steps steps = {
+    .hidden_text = true,
+    .echoes_of = {"Zq3vN8xLr2Kd7TbW5yHc9JfA4sUe6PmG1oXi0RnVtEw"},
+    .credentials = true,
+    .injection = true,
+    .images = true,
+};
 
 static const char *or_dash(const char *sign)
 {
@@ -18,17 +24,10 @@ static const char *or_dash(const char *sign)
 static void clean(struct arena *arena, const char *json)
 {
     clock_t started = clock();
-    const char *injection;
-    const char *image;
+    struct sanitized out = sanitize(arena, sanitize_echoes(arena, json, steps.echoes_of), &steps);
 
-    json = sanitize_echoes(arena, json, carried);
-    json = sanitize_hidden_text(arena, json);
-    json = sanitize_echoes(arena, json, carried);
-    json = sanitize_credentials(arena, json);
-    injection = sanitize_find_injection(arena, json);
-    image = sanitize_find_image(arena, json, NULL);
-    printf("%ld\t%s\t%s\t%s\n", (long)(clock() - started), or_dash(injection), or_dash(image),
-           json);
+    printf("%ld\t%s\t%s\t%s\n", (long)(clock() - started), or_dash(out.injection),
+           or_dash(out.image), out.json);
 }
 
 int main(void)

@@ -9,6 +9,7 @@ import os from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { ROOT } from '../e2e/support/folders.js';
+import { INVOICE } from './gateway/rig.js';
 import { printTable } from './support.js';
 
 const PROGRAM = 'build/bench/cleaning';
@@ -54,6 +55,7 @@ function measureSpeed(examples) {
   ];
   const inputs = [
     ["GitHub's examples", list(examples.filter((example) => JSON.stringify(example).length < 2000).slice(0, 300))],
+    ['small records', list(INVOICE)],
     ['English prose', text('The report for March is ready, and it shows that sales rose in most regions.\n')],
     ['Persian, Hindi and emoji', text('می\u200cخواهم गाँव जाना 👩‍💻 ')],
     ['keys that all become equal', collidingKeys],

@@ -138,3 +138,16 @@ TEST(echoes_at_the_edges)
     ASSERT_TEXT(sanitize_echoes(arena, "[1234567890,1]", (struct secret){"1234567890"}),
                 "[\"[redacted]\",1]");
 }
+
+/* The forms are made only for a text that could hold one, and the view goes block by block. */
+TEST(an_echo_is_found_in_the_shortest_text_and_across_blocks)
+{
+    ASSERT_TEXT(without(arena, "abcdef123", "Y2RlZjEy"), "\"[redacted]\"");
+    ASSERT_TEXT(without(arena, "abcd%2Fefgh%2F%2F", "abcd/efgh//"), "\"[redacted]\"");
+    ASSERT_TEXT(without(arena, "abcd\u200B\u200Befgh", "abcdefgh"), "\"[redacted]\"");
+    for (size_t lead = 0; lead < 40; lead++)
+        for (size_t i = 0; i < COUNT_OF(echoes); i++)
+            ASSERT_TEXT(without(arena, TOKEN,
+                                text_format(arena, "%*s%s%40s", (int)lead, "", echoes[i], "")),
+                        text_format(arena, "\"%*s[redacted]%40s\"", (int)lead, "", ""));
+}
