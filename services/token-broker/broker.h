@@ -9,6 +9,7 @@ struct broker {
     const struct config *config;
     struct db_pool *pool;
     struct documents documents;
+    struct leases *leases;
     struct places *places;             /* these two by broker_index_of */
     struct http_client **guarded_http; /* see sessions.h */
     const struct keyring *vault_keys;

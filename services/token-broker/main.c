@@ -2,6 +2,7 @@
 #include "common/store/sweep.h"
 #include "services/token-broker/broker.h"
 #include "services/token-broker/housekeeping.h"
+#include "services/token-broker/leases.h"
 #include "services/token-broker/places.h"
 #include "services/token-broker/redemption.h"
 #include "services/token-broker/revocations.h"
@@ -22,6 +23,7 @@ static const struct error *setup(struct service *service, struct arena *arena)
     TRY(keyring_from_env(arena, "TENANTGATE_VERIFIER_TO_BROKER_KEY", &broker.verifier_key));
     TRY(db_pool_from_env(arena, "main", "TENANTGATE_BROKER_DATABASE_URL", &broker.pool));
     TRY(sessions_init(arena, &broker));
+    broker.leases = leases_new(arena);
     broker.places = places_new(arena, broker.config);
     TRY(error_if_arena_failed(arena));
     for (const struct provider *provider = broker.config->providers; provider->name; provider++) {
@@ -31,6 +33,12 @@ static const struct error *setup(struct service *service, struct arena *arena)
     }
 
     TRY(service_await_schema(service, broker.pool, "broker", SCHEMA_VERSION));
+    TRY(service_run_task(service, (struct task){
+                                      .name = "renewing leases",
+                                      .step = leases_renew,
+                                      .context = &broker,
+                                      .interval_ms = LEASE_RENEWAL_MS,
+                                  }));
     TRY(service_run_task(service, (struct task){
                                       .name = "sweeping",
                                       .step = housekeeping_sweep,

@@ -4,6 +4,8 @@
 #include "common/http/peer.h"
 #include "common/metrics/metrics.h"
 #include "common/oidc/jwt.h"
+#include "common/service/service.h"
+#include "services/token-broker/leases.h"
 #include "services/token-broker/places.h"
 #include "services/token-broker/registrations.h"
 #include "services/token-broker/revocations.h"
@@ -14,6 +16,8 @@
 #define FIRST_PAUSE_MS 10
 #define MAX_PAUSE_MS 200
 #define SAVE_PATIENCE_MS 4000
+#define OUTAGE_PATIENCE_MS 300000
+#define SAVE_MEMORY (4 * MIB)
 
 static struct metric refreshes = METRIC_COUNTER(
     "tenantgate_grant_refreshes_total", "Refreshes of delegated tokens.", "provider", "outcome");
@@ -48,16 +52,46 @@ static const struct error *revoke_if_disconnected(struct vault *vault,
     return is_connected ? NULL : revocations_add_unwanted(vault, tokens);
 }
 
-/* The old refresh token may be dead already, so losing this answer would lose the grant. */
+/* In an arena of its own, since there may be a great many attempts. */
+static const struct error *try_saving(const struct vault *vault, const struct grant *seen,
+                                      const struct oauth_tokens *tokens, bool is_first,
+                                      bool *renewed)
+{
+    struct vault attempt = *vault;
+    const struct error *error;
+    bool is_outage;
+
+    attempt.db.arena = arena_new(SAVE_MEMORY);
+    if (!attempt.db.arena)
+        return &error_no_memory;
+    error = vault_renew(&attempt, seen, tokens, renewed);
+    is_outage = error_is(error, &error_unavailable);
+    if (error && is_first)
+        log_failure(LOG_WARN, "could not save a refreshed grant yet", error);
+    arena_free(attempt.db.arena);
+    return !error ? NULL : is_outage ? &error_unavailable : &error_no_memory;
+}
+
+static int64_t patience_ms(const struct error *error)
+{
+    return error == &error_unavailable && !service_is_draining() ? OUTAGE_PATIENCE_MS
+                                                                 : SAVE_PATIENCE_MS;
+}
+
+/* The old refresh token may be dead already, so losing this answer would lose the grant. That is
+ * worth a thread, even when the caller has long gone: an outage lets no new refresh begin. */
 static const struct error *save_patiently(struct vault *vault, const struct grant *seen,
                                           const struct oauth_tokens *tokens)
 {
-    int64_t deadline_ms = clock_ms() + SAVE_PATIENCE_MS;
+    int64_t started_ms = clock_ms();
     const struct error *error;
     bool renewed = false;
 
-    while ((error = vault_renew(vault, seen, tokens, &renewed)) && clock_ms() < deadline_ms)
+    error = try_saving(vault, seen, tokens, true, &renewed);
+    while (error && clock_ms() - started_ms < patience_ms(error)) {
         clock_sleep_ms(MAX_PAUSE_MS);
+        error = try_saving(vault, seen, tokens, false, &renewed);
+    }
     count_refresh(vault, error ? "not_saved" : "ok");
     return error || renewed ? error : revoke_if_disconnected(vault, tokens);
 }
@@ -107,20 +141,12 @@ static const struct error *review_client(struct vault *vault, const struct grant
                                                               : vault_drop(vault, seen, false);
 }
 
-/* Does nothing if another request holds the lease. */
-static const struct error *try_refresh(struct vault *vault, const struct grant *seen)
+static const struct error *refresh(struct vault *vault, const struct oauth_session *session,
+                                   const struct grant *seen)
 {
-    struct oauth_session session;
     struct oauth_tokens tokens;
-    const struct error *error;
-    bool won;
+    const struct error *error = ask_provider(session, seen, &tokens);
 
-    TRY(count_if_failed(vault, "unavailable",
-                        sessions_begin(vault->broker, vault->db.arena, vault->provider, &session)));
-    TRY(vault_lease(vault, seen, &won));
-    if (!won)
-        return NULL;
-    error = ask_provider(&session, seen, &tokens);
     if (!error && has_moved_tenant(vault, &tokens)) {
         count_refresh(vault, "other_tenant");
         return vault_drop(vault, seen, false);
@@ -143,20 +169,42 @@ static const struct error *try_refresh(struct vault *vault, const struct grant *
     return error_is(error, &error_client_refused) ? review_client(vault, seen, error) : error;
 }
 
+/* Does nothing if another request holds the lease. */
+static const struct error *try_refresh(struct vault *vault, const struct grant *seen,
+                                       const struct lease_watch *watch)
+{
+    struct oauth_session session;
+    const struct error *error;
+    struct lease lease;
+    bool won;
+
+    TRY(count_if_failed(vault, "unavailable",
+                        sessions_begin(vault->broker, vault->db.arena, vault->provider, &session)));
+    TRY(vault_lease(vault, seen, leases_abandoned(watch), &won));
+    if (!won)
+        return NULL;
+    leases_hold(vault, seen, &lease);
+    error = refresh(vault, &session, seen);
+    leases_release(vault, &lease);
+    return error;
+}
+
 /* Returns once the grant differs from `seen`, whoever changed it. */
 static const struct error *await_refresh(struct vault *vault, const struct grant *seen,
                                          struct grant *out)
 {
     int64_t deadline_ms = clock_ms() + WAIT_FOR_OTHERS_MS;
+    struct lease_watch watch = {0};
 
     TRY(count_if_failed(vault, "crowded", places_take(vault)));
     for (int pause_ms = FIRST_PAUSE_MS;;
          pause_ms = pause_ms * 2 < MAX_PAUSE_MS ? pause_ms * 2 : MAX_PAUSE_MS) {
-        TRY(try_refresh(vault, seen));
+        TRY(try_refresh(vault, seen, &watch));
         TRY(vault_read(vault, out));
         if (out->version == seen->version) {
             clock_sleep_ms(pause_ms);
             TRY(vault_read(vault, out));
+            leases_watch(&watch, out, pause_ms);
         }
         if (out->version != seen->version)
             return NULL;

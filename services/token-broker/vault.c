@@ -11,8 +11,8 @@
 
 /* A token is retired this early, so that it does not expire on its way to the backend. */
 #define EXPIRY_MARGIN_SECONDS 30
-/* Longer than a call to the provider and the saving of its answer. */
-#define LEASE_SECONDS "15"
+/* Longer than a call to the provider and all attempts to save its answer. */
+#define LEASE_END "now() + interval '6 minutes'"
 #define MAX_TENANT_BYTES 255
 
 /* All that a grant's tokens are sealed to. */
@@ -164,7 +164,7 @@ const struct error *vault_read(struct vault *vault, struct grant *out)
     static const char sql[] =
         "SELECT " VAULT_IDENTITY_COLUMNS ","
         " CASE WHEN paused_until > now() THEN NULL ELSE sealed_tokens END AS sealed_tokens,"
-        " usable_until IS NULL AS never_expires,"
+        " usable_until IS NULL AS never_expires, id, " SQL_MS("lease_until") " AS lease,"
         " version, " SQL_MS("failed_at") " AS failed_at, " SQL_MS("refused_at") " AS refused_at, "
         SQL_MS("least(usable_until, refreshed_at + $5 * interval '1 second',"
                " now() + interval '1 hour') - now()") " AS usable_ms"
@@ -179,7 +179,9 @@ const struct error *vault_read(struct vault *vault, struct grant *out)
     TRY(db_query(&vault->db, sql, SQL_ARGS(GRANT_KEY(vault), recheck), &rows));
     if (!rows_count(rows))
         return NULL;
+    out->id = row_text(rows, 0, "id");
     out->version = row_int(rows, 0, "version");
+    out->lease = row_int(rows, 0, "lease");
     out->usable_ms = row_int(rows, 0, "usable_ms");
     out->never_expires = row_bool(rows, 0, "never_expires");
     out->failed_at_ms = row_int(rows, 0, "failed_at");
@@ -254,16 +256,34 @@ static const char *version_of(const struct vault *vault, const struct grant *gra
     return text_from_int(vault->db.arena, grant->version);
 }
 
-const struct error *vault_lease(struct vault *vault, const struct grant *seen, bool *won)
+const struct error *vault_extend_leases(struct db *db, const char *user_ids, const char *grant_ids)
 {
-    /* A lease that lapsed was held by a replica that died, or that could not save its answer. */
     static const char sql[] =
-        "UPDATE broker.grants SET lease_until = now() + interval '" LEASE_SECONDS " seconds',"
+        "UPDATE broker.grants SET lease_until = " LEASE_END " WHERE ctid = ANY (ARRAY("
+        " SELECT ctid FROM broker.grants WHERE user_id = ANY (string_to_array($1, ',')::uuid[])"
+        " AND id = ANY (string_to_array($2, ',')::uuid[]) AND lease_until IS NOT NULL"
+        " FOR UPDATE SKIP LOCKED))";
+
+    return db_query(db, sql, SQL_ARGS(user_ids, grant_ids), NULL);
+}
+
+const struct error *vault_lease(struct vault *vault, const struct grant *seen, int64_t abandoned,
+                                bool *won)
+{
+    /* A lease that is taken over was held by a replica that died, or could not save its answer. */
+    /* clang-format off */
+    static const char sql[] =
+        "UPDATE broker.grants SET lease_until = " LEASE_END ","
         " is_in_doubt = is_in_doubt OR lease_until IS NOT NULL" THIS_VERSION
-        " AND (lease_until IS NULL OR lease_until < now()) RETURNING 1";
+        " AND (lease_until IS NULL OR lease_until < now() OR " SQL_MS("lease_until") " = $6)"
+        " RETURNING 1";
+    /* clang-format on */
     const PGresult *rows;
 
-    TRY(db_query(&vault->db, sql, SQL_ARGS(GRANT_KEY(vault), version_of(vault, seen)), &rows));
+    TRY(db_query(&vault->db, sql,
+                 SQL_ARGS(GRANT_KEY(vault), version_of(vault, seen),
+                          text_from_int(vault->db.arena, abandoned)),
+                 &rows));
     *won = rows_count(rows) == 1;
     return NULL;
 }

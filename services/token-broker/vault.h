@@ -22,7 +22,9 @@ struct grant {
     struct secret access_token;
     struct secret refresh_token;
     const char *scopes;
+    const char *id;
     int64_t version;
+    int64_t lease;        /* changes with each renewal; 0 if nobody is refreshing */
     int64_t usable_ms;    /* how much longer the access token may be handed out */
     int64_t failed_at_ms; /* these two are 0 for never */
     int64_t refused_at_ms;
@@ -47,10 +49,15 @@ const struct error *vault_store(struct vault *vault, const char *flow_id,
 /* Whether there are tokens at all, even ones that read as missing. */
 const struct error *vault_holds_tokens(struct vault *vault, bool *out) MUST_CHECK;
 
+/* Both lists have commas between their ids. */
+const struct error *vault_extend_leases(struct db *db, const char *user_ids,
+                                        const char *grant_ids) MUST_CHECK;
+
 /* The rest do nothing if the grant has changed since `seen` was read. */
 
-/* Wins the sole right to refresh, for a few seconds or until one of the four below. */
-const struct error *vault_lease(struct vault *vault, const struct grant *seen,
+/* Wins the sole right to refresh, until one of the four below. It takes over from `abandoned`, if
+ * that is still the grant's lease: see leases.h. */
+const struct error *vault_lease(struct vault *vault, const struct grant *seen, int64_t abandoned,
                                 bool *won) MUST_CHECK;
 const struct error *vault_renew(struct vault *vault, const struct grant *seen,
                                 const struct oauth_tokens *tokens, bool *renewed) MUST_CHECK;

@@ -86,6 +86,29 @@ test('the lease of a replica that died lapses, and another refreshes', async () 
   assert.ok((await grantsOf(stack, login))[0].refreshed_at >= lapse);
 });
 
+test('a lease is kept for as long as saving takes, and lost when it is not renewed', async (t) => {
+  const [saving, orphaned] = [await newMember(stack), await newMember(stack)];
+  const [first, second] = [await signIn(stack, saving), await signIn(stack, orphaned)];
+  const [{ id }] = await grantsOf(stack, saving);
+  // With the pauses between them, these attempts outlast the silence that ends a lease.
+  await stack.sql(`CREATE SEQUENCE broker.attempts;
+    CREATE FUNCTION broker.balk() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
+    BEGIN IF nextval('broker.attempts') <= 35 THEN RAISE 'not now'; END IF; RETURN new; END $$;
+    CREATE TRIGGER balk BEFORE UPDATE OF sealed_tokens ON broker.grants
+      FOR EACH ROW WHEN (old.id = '${id}') EXECUTE FUNCTION broker.balk()`);
+  t.after(() => stack.sql('DROP FUNCTION broker.balk CASCADE; DROP SEQUENCE broker.attempts'));
+  await expireGrant(stack, saving);
+  await stack.sql(
+    `UPDATE broker.grants SET usable_until = now(), lease_until = now() + interval '1 hour'
+     WHERE ${OWNED}`,
+    [orphaned],
+  );
+
+  const answers = await Promise.all([first, first, second].map(({ mcp }) => whoIs(mcp)));
+  assert.deepEqual(answers, [saving, saving, orphaned]);
+  assert.equal(await refreshesFor(saving), 1);
+});
+
 test('a refresh whose answer was never saved costs a link, and signs nobody out', async () => {
   const login = await newMember(stack);
   const { mcp, browser } = await signIn(stack, login);
