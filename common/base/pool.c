@@ -71,6 +71,13 @@ void pool_give(struct pool *pool, void *item)
         pool->destroy(item);
 }
 
+void pool_drop_idle(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    pool_release(pool);
+    pthread_mutex_unlock(&pool->lock);
+}
+
 size_t pool_taken(struct pool *pool)
 {
     size_t taken;

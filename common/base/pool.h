@@ -20,5 +20,8 @@ bool pool_take(struct pool *pool, int64_t deadline_ms, void **item) MUST_CHECK;
 /* Returns the slot, with its item or with NULL if that is broken and gone. */
 void pool_give(struct pool *pool, void *item);
 
+/* Destroys the items that wait for reuse. */
+void pool_drop_idle(struct pool *pool);
+
 /* How many slots are out. */
 size_t pool_taken(struct pool *pool);

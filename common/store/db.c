@@ -104,6 +104,9 @@ static const struct error *borrow(struct db *db, struct db_connection **out)
  */
 static void give_back(struct db *db, struct db_connection *connection, bool failed)
 {
+    /* A server that has vanished hangs up on none of them, and each would cost a timeout. */
+    if (failed && db_connection_is_broken(connection))
+        pool_drop_idle(db->pool->connections);
     if (failed && !db_connection_is_reusable(connection)) {
         db_connection_close(connection);
         connection = NULL;

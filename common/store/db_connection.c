@@ -83,6 +83,11 @@ bool db_connection_is_reusable(const struct db_connection *connection)
            PQtransactionStatus(connection->pg) == PQTRANS_IDLE && poll(&socket, 1, 0) == 0;
 }
 
+bool db_connection_is_broken(const struct db_connection *connection)
+{
+    return connection->broken;
+}
+
 bool db_connection_in_sound_transaction(const struct db_connection *connection)
 {
     return !connection->broken && PQtransactionStatus(connection->pg) == PQTRANS_INTRANS;

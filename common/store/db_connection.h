@@ -20,6 +20,8 @@ void db_connection_close(void *connection);
 
 /* Whether it is idle and sound, and the server has not hung up since it was last used. */
 bool db_connection_is_reusable(const struct db_connection *connection);
+/* Whether it was lost, or gave no answer in time. */
+bool db_connection_is_broken(const struct db_connection *connection);
 bool db_connection_in_sound_transaction(const struct db_connection *connection);
 
 /* Runs in the scope of `db`. The caller clears *result, which is NULL on failure. */

@@ -343,6 +343,23 @@ TEST(a_frozen_server_costs_a_timeout_and_its_connection)
     ASSERT(!text_equal(backend_pid(&db), frozen));
 }
 
+TEST(a_lost_connection_takes_the_idle_ones_with_it)
+{
+    struct db_settings settings = db_settings_for_test();
+    const char *idle;
+    struct db first;
+    struct db second;
+
+    settings.connections = 2;
+    first = second = db_open_with(arena, settings);
+    ASSERT_OK(db_begin(&first));
+    idle = backend_pid(&second);
+    ASSERT_ERROR(db_script(&second, "SELECT 1 / 0"), error_unavailable, "22012");
+    ASSERT_TEXT(backend_pid(&second), idle);
+    ASSERT(db_finish(&first, db_script(&first, "SELECT pg_terminate_backend(pg_backend_pid())")));
+    ASSERT(!text_equal(backend_pid(&second), idle));
+}
+
 TEST(a_server_that_never_greets_costs_a_timeout)
 {
     struct db_settings settings = {.connections = 1, .timeout_ms = 100};
