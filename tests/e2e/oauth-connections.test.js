@@ -296,6 +296,21 @@ test('a cache fill that began before a revocation is discarded', async () => {
   await assertDead(second.mcpUrl, tokens);
 });
 
+test('a slow answer from the database does not let a token outlive its expiry', async () => {
+  const tokens = await connect();
+  const row = [digest(tokens.access_token)];
+  const shorten = `UPDATE gateway.access_tokens SET expires_at = now() + '2 s' WHERE digest = $1`;
+  const live = 'SELECT FROM gateway.access_tokens WHERE digest = $1 AND expires_at > now()';
+  await stack.sql(shorten, row);
+  const answered = relay.holdAnswerTo(row[0]);
+  const early = statusOn(second, tokens);
+  const release = await answered;
+  await eventually(async () => (await stack.sql(live, row)).length === 0);
+  release();
+  await early;
+  assert.equal(await statusOn(second, tokens), 401);
+});
+
 test('a replica that cannot poll answers 503, and recovers with nobody signed out', async (t) => {
   const kept = await assertAlive(await connect());
   const revoked = await assertAlive(await connect());

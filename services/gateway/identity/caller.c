@@ -1,5 +1,6 @@
 #include "services/gateway/identity/caller.h"
 
+#include "common/base/clock.h"
 #include "common/crypto/base64.h"
 #include "services/gateway/identity/connections.h"
 #include "services/gateway/identity/revocations.h"
@@ -42,11 +43,13 @@ static const struct error *look_up(struct request *req, struct secret token, con
     const char *cached = cache_get(cache, req->arena, token.reveal);
     struct db db = database_for(req);
     const PGresult *rows;
+    int64_t asked_ms;
     uint64_t ticket;
 
     if (cached)
         return json_parse_object(req->arena, str_of(cached), out);
     ticket = cache_ticket(cache);
+    asked_ms = clock_ms();
     TRY(db_query_row(&db, sql, SQL_ARGS(secret_digest(req->arena, token)), &error_invalid_token,
                      &rows));
     *out = row_as_json(req->arena, rows, 0);
@@ -55,7 +58,7 @@ static const struct error *look_up(struct request *req, struct secret token, con
                   .key = token.reveal,
                   .value = json_print(req->arena, *out),
                   .owner = row_text(rows, 0, "id"),
-                  .ttl_ms = row_int(rows, 0, "ttl"),
+                  .ttl_ms = row_int(rows, 0, "ttl") - (clock_ms() - asked_ms),
               });
     note_use(&db, row_text(rows, 0, "id"));
     return NULL;
