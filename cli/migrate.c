@@ -78,7 +78,7 @@ static const struct error *grant_privileges(struct migration *m, const struct ro
     /* The timeout frees the locks of a replica that froze inside a transaction. The check ends a
      * statement whose client has given up and hung up, whatever DATABASE_SECONDS is. */
     static const char common[] =
-        "ALTER ROLE :\"role\" SET idle_in_transaction_session_timeout = '10s';"
+        "ALTER ROLE :\"role\" SET idle_in_transaction_session_timeout = '5s';"
         "ALTER ROLE :\"role\" SET client_connection_check_interval = '1s';"
         "ALTER ROLE :\"role\" SET DateStyle = ISO;"
         "REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA :schema FROM PUBLIC;"

@@ -36,7 +36,7 @@ static const struct error *set_up(struct service *service, struct arena *arena)
 
     if (!worker)
         return &error_no_memory;
-    TRY(env_int(arena, "JOB_WORKER_LEASE_SECONDS", 15, 3600, &worker->lease_seconds));
+    TRY(env_int(arena, "JOB_WORKER_LEASE_SECONDS", 7, 3600, &worker->lease_seconds));
     TRY(env_int(arena, "JOB_WORKER_ATTEMPTS", 5, 100, &worker->max_attempts));
     TRY(db_pool_from_env(arena, "main", "JOB_WORKER_DATABASE_URL", &worker->pool));
     TRY(leases_start(arena, worker->lease_seconds, &worker->leases));

@@ -64,6 +64,7 @@ spec:
             httpGet: {path: /readyz, port: ops}
             periodSeconds: 2
             timeoutSeconds: 2
+            failureThreshold: 2
           livenessProbe:
             httpGet: {path: /healthz, port: ops}
             timeoutSeconds: 5
