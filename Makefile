@@ -48,6 +48,7 @@ tenantgate_ASSETS    := $(CONFIG_SCHEMA) $(call files,services,*.sql) $(call fil
 unit_ASSETS          := $(sort $(user-verifier_ASSETS) $(call files,tests/unit/assets,*))
 
 .PHONY: all install dist images push demo test test-unit test-e2e test-compose test-cluster \
+        test-faults soak \
         conformance coverage bench bench-reports bench-scan bench-tools lint format clean help libraries tidy
 .SECONDARY:
 .SECONDEXPANSION:
@@ -113,6 +114,17 @@ coverage: ## install what is missing, run the tests with gcov's counters, and re
 	@scripts/setup coverage
 	@$(MAKE) FLAVOR=coverage all build/coverage/bin/unit
 	@tests/coverage/run
+
+FAULTS_FLAGS = $(if $(SHORT),--short) $(SEED:%=--seed=%) $(if $(ONLY),--only='$(ONLY)')
+test-faults: ## inject faults under load; SHORT=1 picks a few, by SEED=n; ONLY=pattern picks by name
+	@scripts/setup test
+	@$(MAKE) all
+	@node tests/faults/run.js $(FAULTS_FLAGS)
+
+soak: ## look for growth in memory, descriptors and rows over MINUTES=10 of load
+	@scripts/setup test
+	@$(MAKE) all
+	@node tests/faults/soak.js $(MINUTES:%=--minutes=%)
 
 test-compose: ## test compose.yaml; it builds the images that are missing
 	@scripts/setup node

@@ -51,7 +51,8 @@ load_secrets() {
     if [[ -n $STACK_PROJECT ]]; then
         load_project_keys
     else
-        REDIS_URL=redis://:$STACK_REDIS_PASSWORD@127.0.0.1:$REDIS_PORT
+        # tests/faults puts a relay in between.
+        REDIS_URL=redis://:$STACK_REDIS_PASSWORD@127.0.0.1:${STACK_REDIS_RELAY_PORT:-$REDIS_PORT}
         SECRETS+=(REDIS_URL)
     fi
     # A caller who sourced `env` has exported them all, and no process may inherit another's.
