@@ -2,9 +2,9 @@
 
 #include "common/base/clock.h"
 #include "common/base/moment.h"
-#include "services/user-verifier/approval_text.h"
 #include "services/user-verifier/client_values.h"
 #include "services/user-verifier/forms.h"
+#include "services/user-verifier/legible.h"
 
 /* The first that fits is used. */
 static const struct {
@@ -69,11 +69,6 @@ static int64_t written_time_ms(const cJSON *item, const char *key)
 
 /* For text that a stranger or a model chose, where nothing may hide or reorder what is around it.
  */
-static struct json_member revealed(struct arena *arena, const cJSON *item, const char *key)
-{
-    return J_TEXT(key, approval_text_reveal(arena, json_get_text(item, key)));
-}
-
 static const cJSON *form_values(struct request *req, const struct session *session,
                                 const char *action, const cJSON *item)
 {
@@ -98,7 +93,7 @@ cJSON *account_agent_values(struct request *req, const struct session *session, 
     struct arena *arena = req->arena;
 
     return JSON(
-        arena, J_VALUE("client", client_values(arena, item)), revealed(arena, item, "tenant"),
+        arena, J_VALUE("client", client_values(arena, item)), legible_member(arena, item, "tenant"),
         J_TEXT("endpoint", text_equal(endpoint, DEFAULT_ENDPOINT) ? NULL : endpoint),
         J_VALUE("may_write", json_get(item, "may_write")),
         J_VALUE("is_suspended", json_get(item, "is_suspended")),
@@ -112,7 +107,7 @@ cJSON *account_linked_values(struct request *req, const struct session *session,
     struct arena *arena = req->arena;
 
     return JSON(
-        arena, J_TEXT("provider", provider_title(req, item)), revealed(arena, item, "tenant"),
+        arena, J_TEXT("provider", provider_title(req, item)), legible_member(arena, item, "tenant"),
         J_TEXT("scopes", text_replace(arena, json_get_text_or(item, "scopes", ""), " ", ", ")),
         J_VALUE("created", time_values(arena, json_get_int_or(item, "created_at_ms", 0), false)),
         J_VALUE("form", form_values(req, session, ACCOUNT_DISCONNECT_LINKED, item)));
@@ -123,8 +118,9 @@ cJSON *account_approval_values(struct request *req, const struct session *sessio
 {
     struct arena *arena = req->arena;
 
-    return JSON(arena, J_VALUE("url", json_get(item, "url")), revealed(arena, item, "client_name"),
-                revealed(arena, item, "tool"), revealed(arena, item, "tenant"),
+    return JSON(arena, J_VALUE("url", json_get(item, "url")),
+                legible_member(arena, item, "client_name"), legible_member(arena, item, "tool"),
+                legible_member(arena, item, "tenant"),
                 J_VALUE("expires", time_values(arena, written_time_ms(item, "expires_at"), true)),
                 J_VALUE("form", form_values(req, session, ACCOUNT_DENY_APPROVAL, item)));
 }
@@ -153,9 +149,9 @@ cJSON *account_event_values(struct request *req, const struct session *session, 
                 J_TEXT("words", words_for(arena, json_get_text_or(item, "action", ""), is_done)),
                 J_TEXT("problem", is_done ? NULL : in_plain_words(arena, outcome)),
                 J_BOOL("by_admin", text_equal(json_get_text(item, "actor"), "admin")),
-                J_TEXT("provider", provider_title(req, item)), revealed(arena, item, "client_name"),
-                revealed(arena, item, "tenant"), revealed(arena, item, "tool"),
-                revealed(arena, item, "arguments"),
+                J_TEXT("provider", provider_title(req, item)),
+                legible_member(arena, item, "client_name"), legible_member(arena, item, "tenant"),
+                legible_member(arena, item, "tool"), legible_member(arena, item, "arguments"),
                 J_VALUE("when", time_values(arena, written_time_ms(item, "time"), false)));
 }
 

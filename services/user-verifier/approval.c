@@ -1,7 +1,7 @@
 /* The page on which a user approves or denies one tool call. */
-#include "services/user-verifier/approval_text.h"
 #include "services/user-verifier/error_page.h"
 #include "services/user-verifier/forms.h"
+#include "services/user-verifier/legible.h"
 #include "services/user-verifier/page.h"
 #include "services/user-verifier/signin.h"
 #include "services/user-verifier/trip.h"
@@ -29,22 +29,18 @@ static const struct error *locate(struct request *req, const struct form *form, 
     return NULL;
 }
 
-static struct json_member revealed(struct arena *arena, const cJSON *object, const char *key)
-{
-    return J_TEXT(key, approval_text_reveal(arena, json_get_text(object, key)));
-}
-
 static const cJSON *call_values(struct arena *arena, const cJSON *call)
 {
     const char *given = json_get_text(call, "arguments");
-    struct json_member arguments = revealed(arena, call, "arguments");
+    struct json_member arguments = legible_member(arena, call, "arguments");
     const char *defaulted =
         list_join(arena, json_text_list(arena, json_get(call, "defaulted")), ", ");
 
-    return JSON(arena, revealed(arena, call, "title"), revealed(arena, call, "description"),
-                revealed(arena, call, "tenant_name"), revealed(arena, call, "fixed"), arguments,
-                J_BOOL("has_hidden_text", !text_equal(arguments.text, given)),
-                J_TEXT("defaulted", approval_text_reveal(arena, defaulted)),
+    return JSON(arena, legible_member(arena, call, "title"),
+                legible_member(arena, call, "description"),
+                legible_member(arena, call, "tenant_name"), legible_member(arena, call, "fixed"),
+                arguments, J_BOOL("has_hidden_text", !text_equal(arguments.text, given)),
+                J_TEXT("defaulted", legible_text(arena, defaulted)),
                 J_VALUE("is_destructive", json_get(call, "is_destructive")),
                 J_VALUE("untrusted_backend", json_get(call, "untrusted_backend")));
 }
@@ -67,15 +63,15 @@ static const struct error *ask_and_show(struct request *req, const struct visit 
         return page_respond(req, 200, "approval_decided",
                             JSON(arena, J_TEXT("title", is_approved ? "Approved" : "Denied"),
                                  J_BOOL("is_approved", is_approved),
-                                 revealed(arena, reply, "tool")));
-    return page_respond(req, 200, "approval",
-                        JSON(arena, J_TEXT("title", "Approve this action?"),
-                             J_TEXT("approval", visit->id),
-                             J_TEXT("csrf", forms_token(req, &visit->session, PAGE, visit->id)),
-                             J_VALUE("account", account), revealed(arena, reply, "client_name"),
-                             revealed(arena, reply, "tenant"), revealed(arena, reply, "tool"),
-                             J_VALUE("is_unverified", json_get(reply, "is_unverified")),
-                             J_VALUE("call", call_values(arena, json_get(reply, "call")))));
+                                 legible_member(arena, reply, "tool")));
+    return page_respond(
+        req, 200, "approval",
+        JSON(arena, J_TEXT("title", "Approve this action?"), J_TEXT("approval", visit->id),
+             J_TEXT("csrf", forms_token(req, &visit->session, PAGE, visit->id)),
+             J_VALUE("account", account), legible_member(arena, reply, "client_name"),
+             legible_member(arena, reply, "tenant"), legible_member(arena, reply, "tool"),
+             J_VALUE("is_unverified", json_get(reply, "is_unverified")),
+             J_VALUE("call", call_values(arena, json_get(reply, "call")))));
 }
 
 static const struct error *show_page(struct request *req)

@@ -1,4 +1,4 @@
-#include "services/user-verifier/approval_text.h"
+#include "services/user-verifier/legible.h"
 
 #include <utf8proc.h>
 
@@ -44,7 +44,7 @@ static void add_escape(struct buf *out, unsigned code)
                    0xDC00 + (code & 0x3FF));
 }
 
-const char *approval_text_reveal(struct arena *arena, const char *text)
+const char *legible_text(struct arena *arena, const char *text)
 {
     struct str rest = str_of(text);
     struct buf out = buf_new(arena);
@@ -65,4 +65,9 @@ const char *approval_text_reveal(struct arena *arena, const char *text)
         rest = (struct str){rest.data + character.len, rest.len - character.len};
     }
     return buf_text(&out);
+}
+
+struct json_member legible_member(struct arena *arena, const cJSON *object, const char *key)
+{
+    return J_TEXT(key, legible_text(arena, json_get_text(object, key)));
 }

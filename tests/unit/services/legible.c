@@ -1,4 +1,4 @@
-#include "services/user-verifier/approval_text.h"
+#include "services/user-verifier/legible.h"
 
 #include "tests/unit/support/unit.h"
 
@@ -26,5 +26,5 @@ static const struct {
 
 TEST_EACH(all_of_a_text_can_be_seen, texts)
 {
-    ASSERT_TEXT(approval_text_reveal(arena, row->text), row->shown);
+    ASSERT_TEXT(legible_text(arena, row->text), row->shown);
 }
