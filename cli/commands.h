@@ -48,18 +48,16 @@ struct options {
 /* The flag's value, "" if it takes none, or NULL if it was not given. */
 const char *option(const struct options *options, const char *flag);
 
-const struct error *command_keys(struct arena *arena, const struct options *options);
-const struct error *command_load(struct arena *arena, const struct options *options);
-const struct error *command_lock_key(struct arena *arena, const struct options *options);
-const struct error *command_migrate(struct arena *arena, const struct options *options);
-const struct error *command_probe(struct arena *arena, const struct options *options);
-
-extern const struct command admin_commands[];
 extern const struct command audit_commands[];
 extern const struct command client_commands[];
-extern const struct command explain_commands[];
 extern const struct command doctor_commands[];
 extern const struct command egress_commands[];
+extern const struct command explain_commands[];
+extern const struct command gateway_commands[];
 extern const struct command init_commands[];
+extern const struct command keys_commands[];
 extern const struct command lock_commands[];
+extern const struct command lock_key_commands[];
+extern const struct command migrate_commands[];
+extern const struct command probe_commands[];
 extern const struct command report_commands[];

@@ -1,20 +1,14 @@
 #include "cli/keys.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/roles.h"
-#include "cli/terminal.h"
 #include "common/base/buf.h"
 #include "common/base/env.h"
 #include "common/base/percent.h"
 #include "common/base/utf8.h"
-#include "common/config/lock_signature.h"
 #include "common/crypto/secret.h"
 
 /* Postgres cuts a role's name at 63 bytes. */
@@ -63,7 +57,7 @@ static const struct error *add_database_urls(struct buf *out, const char *owner_
     return NULL;
 }
 
-const struct error *command_keys(struct arena *arena, const struct options *options)
+static const struct error *command_keys(struct arena *arena, const struct options *options)
 {
     struct buf out = buf_new(arena);
     const char *owner_url;
@@ -83,39 +77,10 @@ const struct error *command_keys(struct arena *arena, const struct options *opti
     return NULL;
 }
 
-/* O_EXCL also refuses a symbolic link, and the file is private from its first moment. */
-static const struct error *write_new_secret(struct arena *arena, const char *path,
-                                            struct secret secret)
-{
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    const struct error *error;
-    bool written;
-
-    if (file < 0 && errno == EEXIST)
-        return error_say(arena, &error_setup, "%s exists, and a key is never overwritten", path);
-    written = file >= 0 && dprintf(file, "%s", secret.reveal) > 0 && fsync(file) == 0;
-    if (file >= 0 && close(file) == 0 && written)
-        return NULL;
-    error = error_say(arena, &error_setup, "cannot write %s: %s", path, strerrordesc_np(errno));
-    if (file >= 0)
-        unlink(path);
-    return error;
-}
-
-const struct error *command_lock_key(struct arena *arena, const struct options *options)
-{
-    const char *path = options->operands[0];
-    struct secret private_key = ed25519_generate(arena);
-    const struct ed25519_key *key = ed25519_read_private(arena, private_key);
-
-    if (!key)
-        return &error_no_memory;
-    TRY(write_new_secret(arena, path, private_key));
-    (void)printf("lock:\n  public_keys:\n    - %s\n", ed25519_public_text(key));
-    (void)fprintf(stderr,
-                  "The private key is in %s. Keep it out of the repository and off the gateway.\n"
-                  "Put the public key in the config, set " LOCK_SIGNING_KEY_VARIABLE
-                  "_FILE, and run: tenantgate lock --sign\n",
-                  terminal_text(arena, path));
-    return NULL;
-}
+const struct command keys_commands[] = {
+    {"keys", command_keys, .summary = "print new keys and database URLs for the services",
+     .details =
+         "Prints NAME=value lines. With TENANTGATE_DATABASE_URL set to the database owner's URL, they\n"
+         "include a URL with a new role and password for each service. Keep the output secret.\n"},
+    {0},
+};

@@ -8,33 +8,6 @@
 
 #define MEMORY_LIMIT (2048 * MIB)
 
-static const struct command core_commands[] = {
-    {"keys", command_keys, .summary = "print new keys and database URLs for the services",
-     .details =
-         "Prints NAME=value lines. With TENANTGATE_DATABASE_URL set to the database owner's URL, they\n"
-         "include a URL with a new role and password for each service. Keep the output secret.\n"},
-    {"lock-key",
-     command_lock_key,
-     {"FILE"},
-     .summary = "make a key pair for signing the lock",
-     .details =
-         "Writes an Ed25519 private key to FILE, which must be new and which only you can read. Prints\n"
-         "the public key as lines for the config.\n"},
-    {"migrate", command_migrate, .summary = "create or upgrade the database schemas and roles",
-     .details =
-         "Connects as the owner in TENANTGATE_DATABASE_URL, and sets up each service whose database URL\n"
-         "is set. It is all or nothing, and safe to repeat or to run twice at once.\n"},
-    {"probe",
-     command_probe,
-     {"MCP_URL"},
-     {{"--via", "ORIGIN", .needs = "an origin"}},
-     .summary = "check that an MCP URL offers sign-in",
-     .details =
-         "Checks the 401 and both discovery documents, as a client would. --via sends the requests to\n"
-         "another origin, such as the gateway's own, while expecting the answers of MCP_URL.\n"},
-    {0},
-};
-
 #define GATEWAY_FOOTNOTE \
     "It calls the gateway's internal listener at TENANTGATE_GATEWAY_URL, with TENANTGATE_ADMIN_KEY.\n"
 
@@ -45,16 +18,19 @@ static const struct section {
 } sections[] = {
     {"Setting up", init_commands, ""},
     {"Setting up", lock_commands, ""},
+    {"Setting up", lock_key_commands, ""},
     {"Setting up", egress_commands, ""},
     {"Setting up", doctor_commands, ""},
-    {"Setting up", core_commands, ""},
+    {"Setting up", keys_commands, ""},
+    {"Setting up", migrate_commands, ""},
+    {"Setting up", probe_commands, ""},
     {"Using an MCP server", client_commands,
      "Sign-ins are kept in $XDG_STATE_HOME/tenantgate, by default ~/.local/state/tenantgate.\n"},
     {"Guardrails", explain_commands, ""},
     {"Guardrails", audit_commands, GATEWAY_FOOTNOTE},
-    {"Guardrails", admin_commands, GATEWAY_FOOTNOTE},
+    {"Guardrails", gateway_commands, GATEWAY_FOOTNOTE},
     {"The reporting app", report_commands,
-     "It calls report-api's admin listener at REPORT_API_ADMIN_URL, with REPORT_API_ADMIN_KEY.\n"},
+     "It calls report-api's internal listener at REPORT_API_ADMIN_URL, with REPORT_API_ADMIN_KEY.\n"},
 };
 
 /* Declares `section` and `command`. */

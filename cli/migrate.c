@@ -134,7 +134,7 @@ static const struct error *set_up_all(struct migration *m)
     return NULL;
 }
 
-const struct error *command_migrate(struct arena *arena, const struct options *options)
+static const struct error *command_migrate(struct arena *arena, const struct options *options)
 {
     struct db_settings settings = {
         .url_name = OWNER_URL_VARIABLE, .connections = 1, .timeout_ms = STATEMENT_TIMEOUT_MS};
@@ -153,3 +153,11 @@ const struct error *command_migrate(struct arena *arena, const struct options *o
     (void)fputs(buf_text(&m.report), stdout);
     return NULL;
 }
+
+const struct command migrate_commands[] = {
+    {"migrate", command_migrate, .summary = "create or upgrade the database schemas and roles",
+     .details =
+         "Connects as the owner in TENANTGATE_DATABASE_URL, and sets up each service whose database URL\n"
+         "is set. It is all or nothing, and safe to repeat or to run twice at once.\n"},
+    {0},
+};

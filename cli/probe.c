@@ -43,7 +43,7 @@ const struct error *probe_run(const struct remote *remote, struct discovery *out
     return discover_server(remote, out);
 }
 
-const struct error *command_probe(struct arena *arena, const struct options *options)
+static const struct error *command_probe(struct arena *arena, const struct options *options)
 {
     struct discovery found = {0};
     struct remote remote;
@@ -54,3 +54,15 @@ const struct error *command_probe(struct arena *arena, const struct options *opt
            found.resource_metadata_url, found.server_metadata_url);
     return NULL;
 }
+
+const struct command probe_commands[] = {
+    {"probe",
+     command_probe,
+     {"URL"},
+     {{"--via", "ORIGIN", .needs = "an origin"}},
+     .summary = "check that an MCP URL offers sign-in",
+     .details =
+         "Checks the 401 and both discovery documents, as a client would. --via sends the requests to\n"
+         "another origin, such as the gateway's own, while expecting the answers of URL.\n"},
+    {0},
+};

@@ -51,7 +51,10 @@ static bool run(struct arena *arena, struct str command, const char *url)
     return spawn_detached(words);
 }
 
-bool browser_open(struct arena *arena, const char *url)
+/* Starts the first program that exists among those in $BROWSER, or else xdg-open, and does not
+ * wait for it. Colons separate the programs, and spaces their arguments. The URL replaces an
+ * argument %s, or comes last. No shell is involved. */
+static bool browser_open(struct arena *arena, const char *url)
 {
     struct str commands = str_of(getenv("BROWSER"));
 

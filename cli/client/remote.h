@@ -1,5 +1,5 @@
-/* The way to an MCP server, and to the URLs that it names. Nothing in cli/client prints, and its
- * errors may quote a server, so show them through terminal_text. */
+/* The way to an MCP server, and to the URLs that it names. Errors in cli/client may quote a server,
+ * so show them through terminal_text. */
 #pragma once
 
 #include "cli/exits.h"

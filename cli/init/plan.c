@@ -13,7 +13,6 @@
 /* deploy/local/stack takes ports after the front door's, but fewer than this. */
 #define PORT_BLOCK 100
 #define HTTPS_PORT 443
-#define HTTP_PORT 80
 
 void plan_warn(const struct plan *plan, const char *format, ...)
 {
@@ -32,15 +31,6 @@ bool plan_hides_user(const struct plan *plan)
 static const char *after_host(const struct url *url)
 {
     return url->origin + strlen(url->scheme) + strlen("://") + strlen(url->host);
-}
-
-static int port_of(const struct url *url)
-{
-    int64_t port;
-
-    if (*after_host(url) && str_to_int(str_of(after_host(url) + 1), UINT16_MAX, &port))
-        return (int)port;
-    return text_equal(url->scheme, "https") ? HTTPS_PORT : HTTP_PORT;
 }
 
 static const struct error *check_flags(struct arena *arena, const struct options *options)
@@ -93,7 +83,7 @@ static const struct error *read_api(struct plan *plan, const char *given, const 
 
 static bool is_in_block(const struct location *server, int first_port)
 {
-    int offset = port_of(&server->url) - first_port;
+    int offset = url_port(&server->url) - first_port;
 
     return url_is_loopback(&server->url) && offset >= 0 && offset < PORT_BLOCK;
 }
@@ -115,7 +105,7 @@ static const struct error *read_site(struct plan *plan, const char *given)
                          "--public-url takes no path, and is https unless it is on localhost");
     plan->site.text = url->origin;
     if (text_equal(url->scheme, "http"))
-        plan->port = port_of(url);
+        plan->port = url_port(url);
     return NULL;
 }
 
@@ -276,9 +266,9 @@ static const char *from_container(struct arena *arena, const struct location *se
 static void add_unusual_port(struct arena *arena, cJSON *values, const char *name,
                              const struct url *url)
 {
-    if (url_is_loopback(url) || port_of(url) == HTTPS_PORT)
+    if (url_is_loopback(url) || url_port(url) == HTTPS_PORT)
         return;
-    json_add(arena, values, J_INT(name, port_of(url)));
+    json_add(arena, values, J_INT(name, url_port(url)));
     json_set(arena, values, J_BOOL("unusual_ports", true));
 }
 

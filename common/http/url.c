@@ -78,6 +78,16 @@ bool url_is_secure(const struct url *url)
     return text_equal(url->scheme, "https") || (url_is_http(url) && url_is_loopback(url));
 }
 
+int url_port(const struct url *url)
+{
+    const char *colon = strrchr(url->origin, ':');
+    int64_t port;
+
+    if (colon && str_to_int(str_of(colon + 1), UINT16_MAX, &port))
+        return (int)port;
+    return text_equal(url->scheme, "https") ? 443 : 80;
+}
+
 const char *url_with_query(struct arena *arena, const char *base, const char *query)
 {
     if (!*query)

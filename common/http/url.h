@@ -20,6 +20,8 @@ bool url_is_loopback(const struct url *url);
 bool url_is_http(const struct url *url);
 /* https, or http on loopback. */
 bool url_is_secure(const struct url *url);
+/* Of an http or https URL: its own, or else the scheme's. */
+int url_port(const struct url *url);
 
 /* `base` and an encoded query, joined by ? or & as needed. */
 const char *url_with_query(struct arena *arena, const char *base, const char *query);

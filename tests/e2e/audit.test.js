@@ -81,6 +81,9 @@ test('a call says who, what, how it ended and under which trace, in a row and a 
     [event.user_id, event.connection_id, event.client_id],
     [who.user_id, who.id, alice.client.clientId],
   );
+  const listed = async (id) => (await stack.cli(['audit', '--connection', id, '--action', 'tool', '--json'])).stdout;
+  assert.equal(JSON.parse(await listed(who.id)).id, event.id);
+  assert.equal(await listed(who.user_id), '');
   assert.ok(event.duration_us > 0);
   assert.deepEqual(linesFor(event.id), [
     { ...event, level: 'info', service: 'gateway', message: 'audit' },

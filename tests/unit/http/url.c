@@ -30,6 +30,22 @@ TEST_EACH(a_url_is_taken_apart, urls)
     ASSERT(!url.has_fragment);
 }
 
+static const struct {
+    const char *text;
+    int port;
+} ports[] = {
+    {"https://a.example/x:1", 443}, {"http://a.example", 80},       {"https://a.example:80", 80},
+    {"http://[::1]/", 80},          {"http://[::1]:65535/", 65535},
+};
+
+TEST_EACH(a_url_has_its_own_port_or_its_schemes, ports)
+{
+    struct url url;
+
+    ASSERT(url_parse(arena, row->text, &url));
+    ASSERT_INT(url_port(&url), row->port);
+}
+
 static const char *const doubtful[] = {
     "http:/a",
     "http:a",

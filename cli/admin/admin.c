@@ -1,4 +1,4 @@
-#include "cli/admin.h"
+#include "cli/admin/admin.h"
 
 #include <stdio.h>
 
@@ -78,6 +78,12 @@ const struct error *admin_send(const struct admin *admin, struct arena *arena,
                : refusal(admin, arena, answer.status, *reply);
 }
 
+const char *admin_path_segment(struct arena *arena, const char *operand)
+{
+    return text_replace(arena, percent_encode(arena, str_of(operand)), ".",
+                        list_contains(LIST(".", ".."), operand) ? "%2E" : ".");
+}
+
 static const struct error *add_field(struct arena *arena, const struct flag *flag,
                                      const char *value, cJSON *body)
 {
@@ -107,13 +113,6 @@ static const struct error *add_field(struct arena *arena, const struct flag *fla
     return NULL;
 }
 
-/* Dots are escaped too, or an id of ".." would be a step up the path. */
-static const char *path_segment(struct arena *arena, const char *operand)
-{
-    return text_replace(arena, percent_encode(arena, str_of(operand)), ".",
-                        list_contains(LIST(".", ".."), operand) ? "%2E" : ".");
-}
-
 /* NULL if the arena has failed. */
 static const char *const *actor_header(struct arena *arena, const char *actor)
 {
@@ -135,7 +134,7 @@ static const struct error *build_call(struct arena *arena, const struct options 
     *out = (struct http_call){.method = command->route->method, .url = command->route->path};
     for (size_t i = 0; command->operands[i]; i++)
         out->url = text_replace(arena, out->url, text_format(arena, "{%s}", command->operands[i]),
-                                path_segment(arena, options->operands[i]));
+                                admin_path_segment(arena, options->operands[i]));
     for (size_t i = 0; command->flags[i].name; i++) {
         if (text_equal(command->flags[i].name, "--yes") && !options->values[i])
             return error_say(arena, &error_usage, "this cannot be undone; add --yes to go ahead");

@@ -1,13 +1,12 @@
-/* Sends a file of JSON Lines to report-api in batches, which checks and stages them, and then
- * commits them all at once. */
+#include "cli/admin/load.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/admin.h"
-#include "cli/lines.h"
+#include "cli/admin/admin.h"
+#include "cli/admin/lines.h"
 #include "common/base/clock.h"
-#include "common/base/percent.h"
 #include "common/http/form.h"
 
 /* With one more line of any length, a batch is still within the server's limits. */
@@ -158,7 +157,7 @@ const struct error *command_load(struct arena *arena, const struct options *opti
     struct load load = {
         .arena = arena,
         .path = text_format(arena, "/admin/workspaces/%s/loads/%s",
-                            percent_encode(arena, str_of(options->operands[0])), random_id(arena)),
+                            admin_path_segment(arena, options->operands[0]), random_id(arena)),
         .date_order = option(options, "--date-order"),
         .shows_progress = isatty(STDERR_FILENO),
     };

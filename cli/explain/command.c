@@ -1,9 +1,8 @@
 #include <stdio.h>
 
-#include "cli/admin.h"
-#include "cli/explain.h"
+#include "cli/admin/admin.h"
+#include "cli/explain/explain.h"
 #include "cli/terminal.h"
-#include "common/base/percent.h"
 
 static const struct error *ask_gateway(struct arena *arena, const struct options *options,
                                        const cJSON **out)
@@ -20,8 +19,7 @@ static const struct error *ask_gateway(struct arena *arena, const struct options
                              flag->name);
     TRY(explain_read_object(arena, options, "--arguments", &arguments));
     TRY(admin_open(arena, &gateway_admin_api, &admin));
-    call.url =
-        text_format(arena, "/admin/connections/%s/explain", percent_encode(arena, str_of(id)));
+    call.url = text_format(arena, "/admin/connections/%s/explain", admin_path_segment(arena, id));
     call.body = json_print(arena, JSON(arena, J_TEXT("tool", option(options, "--tool")),
                                        J_VALUE("arguments", arguments)));
     return admin_send(&admin, arena, call, out);
@@ -46,7 +44,7 @@ static const struct error *command_explain(struct arena *arena, const struct opt
     return error_if_arena_failed(arena);
 }
 
-#define JSON_FLAG(name)                         \
+#define OBJECT_FLAG(name)                       \
     {                                           \
         name, "JSON", .needs = "JSON, or @FILE" \
     }
@@ -54,15 +52,15 @@ static const struct error *command_explain(struct arena *arena, const struct opt
 const struct command explain_commands[] = {
     {"explain", command_explain,
      .flags = {{"--tool", "NAME", .needs = "a tool's name"},
-               JSON_FLAG("--arguments"),
+               OBJECT_FLAG("--arguments"),
                {"--connection", "ID", .needs = "a connection's id"},
                {"--config", "FILE", .needs = "a file"},
                {"--endpoint", "NAME", .needs = "an endpoint's name"},
                {"--subject", "ID", .needs = "a subject"},
                {"--tenant", "ID", .needs = "a tenant's id"},
                {"--client", "ID", .needs = "a client's id"},
-               JSON_FLAG("--claims"),
-               JSON_FLAG("--profile"),
+               OBJECT_FLAG("--claims"),
+               OBJECT_FLAG("--profile"),
                {.name = "--read-only"},
                {.name = "--json"}},
      .summary = "say which rule shows, hides, allows or denies a tool",

@@ -1,12 +1,12 @@
+#include "cli/egress/hosts.h"
+
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "cli/egress.h"
 #include "cli/terminal.h"
 
 #define NAME_ALPHABET "abcdefghijklmnopqrstuvwxyz0123456789-._"
 #define MAX_NAME_CHARS 253
-#define MAX_PORT 65535
 #define IPV4_MAPPED_BITS 96
 
 const char *egress_cidr(struct arena *arena, struct network network)
@@ -23,15 +23,6 @@ const char *egress_cidr(struct arena *arena, struct network network)
     inet_ntop(is_ipv4 ? AF_INET : AF_INET6, bytes + (is_ipv4 ? sizeof(mapped) : 0), text,
               sizeof(text));
     return text_format(arena, "%s/%u", text, network.bits - (is_ipv4 ? IPV4_MAPPED_BITS : 0));
-}
-
-static int port_of(const struct url *url)
-{
-    int64_t port;
-
-    if (str_to_int(str_of(strrchr(url->origin, ':') + 1), MAX_PORT, &port))
-        return (int)port;
-    return text_equal(url->scheme, "https") ? 443 : 80;
 }
 
 static struct str without_suffix(struct str name, const char *suffix)
@@ -65,7 +56,7 @@ bool egress_locate(struct arena *arena, const struct url *url, const char *patte
     const char *host = str_copy(arena, without_suffix(str_of(pattern ? pattern : url->host), "."));
     struct network network;
 
-    *out = (struct destination){.port = port_of(url)};
+    *out = (struct destination){.port = url_port(url)};
     if (network_parse(text_replace(arena, text_replace(arena, host, "[", ""), "]", ""), &network)) {
         out->cidr = egress_cidr(arena, network);
         return true;

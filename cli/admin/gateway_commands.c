@@ -1,12 +1,10 @@
 /* The commands for the gateway's admin API: services/gateway/admin.openapi.yaml. */
-#include "cli/admin.h"
+#include "cli/admin/admin.h"
 
 const struct admin_api gateway_admin_api = {"TENANTGATE_GATEWAY_URL", "TENANTGATE_ADMIN_KEY"};
 
 /* clang-format off */
 #define ROUTE(method, path, list) &(const struct admin_route){&gateway_admin_api, method, "/admin" path, list}
-#define JSON_FLAG {.name = "--json"}
-#define YES_FLAG {.name = "--yes"}
 #define REASON_FLAG {"--reason", "TEXT", "a reason", FLAG_TEXT, "reason"}
 #define ENDPOINT_FLAG {"--endpoint", "NAME", "an endpoint", FLAG_QUERY, "endpoint"}
 
@@ -17,7 +15,7 @@ const struct admin_api gateway_admin_api = {"TENANTGATE_GATEWAY_URL", "TENANTGAT
     "KIND is user, connection, tenant, client, tool or backend, and TARGET is its id or name.\n" \
     "A user may also be subject:SUBJECT or email:ADDRESS.\n" ABOUT_ENDPOINT
 
-const struct command admin_commands[] = {
+const struct command gateway_commands[] = {
     {"switches list", admin_run, {0}, {{"--kind", "KIND", "a kind", FLAG_QUERY, "kind"}, JSON_FLAG},
      "list kill switches and suspensions",
      "Lists what is stopped, why, by whom and since when.\n",

@@ -28,12 +28,20 @@ const struct error *admin_open(struct arena *arena, const struct admin_api *api,
 const struct error *admin_send(const struct admin *admin, struct arena *arena,
                                struct http_call call, const cJSON **reply) MUST_CHECK;
 
+/* Percent-encoded. So are the dots of "..", which would otherwise be a step up the path. */
+const char *admin_path_segment(struct arena *arena, const char *operand);
+
 struct admin_route {
     const struct admin_api *api;
     const char *method;
     const char *path; /* with the command's operands in braces */
     const char *list; /* the member that holds each page's records; NULL for one record */
 };
+
+/* clang-format off */
+#define JSON_FLAG {.name = "--json"}
+#define YES_FLAG {.name = "--yes"}
+/* clang-format on */
 
 /* Sends the command's flags as the body, and prints the reply as a table or, with --json, as JSON
  * Lines. A command that has --yes does nothing without it. */

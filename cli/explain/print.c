@@ -1,4 +1,4 @@
-#include "cli/explain.h"
+#include "cli/explain/explain.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "common/base/buf.h"

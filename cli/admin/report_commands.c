@@ -1,12 +1,11 @@
 /* The commands for report-api's admin API: services/report-api/admin.openapi.yaml. */
-#include "cli/admin.h"
+#include "cli/admin/admin.h"
+#include "cli/admin/load.h"
 
 const struct admin_api report_admin_api = {"REPORT_API_ADMIN_URL", "REPORT_API_ADMIN_KEY"};
 
 /* clang-format off */
 #define ROUTE(method, path, list) &(const struct admin_route){&report_admin_api, method, "/admin" path, list}
-#define JSON_FLAG {.name = "--json"}
-#define YES_FLAG {.name = "--yes"}
 
 const struct command report_commands[] = {
     {"load", command_load, {"WORKSPACE", "FILE"},

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "cli/admin.h"
-#include "cli/audit_print.h"
+#include "cli/admin/admin.h"
+#include "cli/admin/audit_print.h"
 #include "common/base/clock.h"
 #include "common/base/moment.h"
 #include "common/http/form.h"
@@ -223,10 +223,11 @@ static const struct error *command_audit(struct arena *arena, const struct optio
 /* clang-format off */
 #define FILTER_FLAGS                                                             \
     {"--user", "USER", "a subject or a user's id", .field = "user"},             \
-    {"--email", "EMAIL", "an address", .field = "email"},                        \
+    {"--email", "ADDRESS", "an address", .field = "email"},                      \
     {"--tenant", "TENANT", "a tenant", .field = "tenant"},                       \
     {"--endpoint", "NAME", "an endpoint", .field = "endpoint"},                  \
     {"--client", "ID", "a client id", .field = "client_id"},                     \
+    {"--connection", "ID", "a connection's id", .field = "connection_id"},       \
     {"--tool", "NAME", "a tool", .field = "tool"},                               \
     {"--action", "NAME", "an action", .field = "action"},                        \
     {"--outcome", "CODE", "OK or an error's code", .field = "outcome"},          \

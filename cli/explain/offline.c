@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/explain.h"
+#include "cli/explain/explain.h"
 #include "common/base/file.h"
 #include "common/base/utf8.h"
 #include "common/config/picker.h"

@@ -1,8 +1,7 @@
-#include "cli/egress.h"
-
 #include <stdio.h>
 
 #include "cli/commands.h"
+#include "cli/egress/hosts.h"
 #include "cli/terminal.h"
 #include "common/config/lock.h"
 #include "common/config/providers.h"

@@ -1,4 +1,4 @@
-#include "cli/audit_print.h"
+#include "cli/admin/audit_print.h"
 
 #include "cli/terminal.h"
 #include "common/base/csv.h"

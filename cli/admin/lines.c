@@ -1,4 +1,4 @@
-#include "cli/lines.h"
+#include "cli/admin/lines.h"
 
 #include <errno.h>
 #include <inttypes.h>
