@@ -314,11 +314,11 @@ tests:
   - name: one user over their share is quiet, and a full backend fires
     interval: 1m
     input_series:
-      - series: tenantgate_backend_refusals_total{job="tenantgate", namespace="quiet", backend="docs", reason="share"}
+      - series: tenantgate_backend_calls_refused_total{job="tenantgate", namespace="quiet", backend="docs", reason="share"}
         values: 0+50x20
-      - series: tenantgate_backend_refusals_total{job="tenantgate", namespace="quiet", backend="docs", reason="full"}
+      - series: tenantgate_backend_calls_refused_total{job="tenantgate", namespace="quiet", backend="docs", reason="full"}
         values: 0x10 2x10
-      - series: tenantgate_backend_refusals_total{job="tenantgate", namespace="loud", backend="docs", reason="full"}
+      - series: tenantgate_backend_calls_refused_total{job="tenantgate", namespace="loud", backend="docs", reason="full"}
         values: 0+5x20
     alert_rule_test:
       - {eval_time: 4m, alertname: TenantgateBackendFull, exp_alerts: []}

@@ -30,7 +30,7 @@ static struct metric open_gauge =
     METRIC_GAUGE("tenantgate_backend_circuits_open", "Hosts of a backend whose circuit is open.",
                  "backend", "scope");
 static struct metric refusals =
-    METRIC_COUNTER("tenantgate_backend_refusals_total", "Calls that were kept from a backend.",
+    METRIC_COUNTER("tenantgate_backend_calls_refused_total", "Calls that were kept from a backend.",
                    "backend", "reason");
 
 /* A host has one only from a fault until its next answer, so a healthy backend has none. */
