@@ -5,6 +5,7 @@
 
 #include "common/base/clock.h"
 #include "common/crypto/secret.h"
+#include "common/metrics/metrics.h"
 
 /* The keys are already uniform. */
 #define HASH_FUNCTION(key, length, hash) memcpy(&(hash), key, sizeof(hash))
@@ -14,6 +15,13 @@
 
 /* With more owners than this, starting afresh is cheaper than searching. */
 #define MAX_OWNERS_TO_SEARCH 32
+
+static struct metric bytes_held =
+    METRIC_GAUGE("tenantgate_cache_bytes", "What a cache holds.", "cache");
+static struct metric bytes_max =
+    METRIC_GAUGE("tenantgate_cache_bytes_max", "The cap on a cache.", "cache");
+static struct metric lookups =
+    METRIC_COUNTER("tenantgate_cache_lookups_total", "Look-ups in a cache.", "cache", "outcome");
 
 struct digest {
     unsigned char bytes[SHA256_BYTES];
@@ -39,6 +47,9 @@ struct cache {
     size_t max_bytes;
     uint64_t drops;
     struct digest salt;
+    const char *name; /* these three are for the metrics */
+    int64_t hits;
+    int64_t misses;
 };
 
 static void item_remove(struct cache *cache, struct item *item)
@@ -119,6 +130,26 @@ struct cache *cache_new(struct arena *arena, size_t max_bytes)
     return arena_own(arena, cache, cache_release);
 }
 
+static void collect(void *context)
+{
+    struct cache *cache = context;
+
+    pthread_mutex_lock(&cache->lock);
+    metric_set(&bytes_held, LIST(cache->name), (int64_t)cache->bytes);
+    metric_set(&lookups, LIST(cache->name, "hit"), cache->hits);
+    metric_set(&lookups, LIST(cache->name, "miss"), cache->misses);
+    pthread_mutex_unlock(&cache->lock);
+}
+
+const struct error *cache_publish(struct cache *cache, struct arena *arena, const char *name)
+{
+    if (!cache)
+        return &error_no_memory;
+    cache->name = name;
+    metric_set(&bytes_max, LIST(name), (int64_t)cache->max_bytes);
+    return metrics_add_collector(arena, collect, cache);
+}
+
 const char *cache_get(struct cache *cache, struct arena *arena, const char *key)
 {
     const char *value = NULL;
@@ -131,6 +162,8 @@ const char *cache_get(struct cache *cache, struct arena *arena, const char *key)
     item = item_find(cache, &digest);
     if (item)
         value = str_copy(arena, str_of(item->value));
+    cache->hits += item != NULL;
+    cache->misses += item == NULL;
     pthread_mutex_unlock(&cache->lock);
     return arena_failed(arena) ? NULL : value;
 }

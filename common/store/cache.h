@@ -3,12 +3,17 @@
  * a client cannot choose keys that collide. */
 #pragma once
 
+#include "common/base/error.h"
 #include "common/base/str.h"
 
 struct cache;
 
 /* NULL on failure. Lives as long as the arena. */
 struct cache *cache_new(struct arena *arena, size_t max_bytes);
+
+/* Gives its size and its hits as metrics, under a name that must last as long as the cache. */
+const struct error *cache_publish(struct cache *cache, struct arena *arena,
+                                  const char *name) MUST_CHECK;
 
 /* A copy in the arena, or NULL. */
 const char *cache_get(struct cache *cache, struct arena *arena, const char *key);

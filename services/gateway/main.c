@@ -77,6 +77,8 @@ static const struct error *build(struct arena *arena, struct gateway *gateway)
     gateway->credentials = cache_new(arena, CREDENTIAL_CACHE_BYTES);
     gateway->profiles = cache_new(arena, PROFILE_CACHE_BYTES);
     gateway->fetch_counters = cache_new(arena, FETCH_COUNTER_BYTES);
+    TRY(cache_publish(gateway->credentials, arena, "credentials"));
+    TRY(cache_publish(gateway->profiles, arena, "profiles"));
     return revocations_new(arena, gateway->credentials, &gateway->revocations);
 }
 

@@ -4,14 +4,18 @@
 // {what, unit, value, below}. It may export prepare(rig), which returns what it needs in the rig:
 // {backends, endpoints, locations}.
 import { printTable } from '../support.js';
+import * as cold from './cold.js';
 import * as idle from './idle.js';
 import { onRig } from './rig.js';
+import * as sizes from './sizes.js';
 import * as warm from './warm.js';
 
 /** In the order in which they run. */
 const PARTS = {
   idle,
   warm,
+  sizes,
+  cold,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);

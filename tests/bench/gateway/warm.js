@@ -68,27 +68,28 @@ export async function auditIsStored(rig) {
   await eventually(async () => /^tenantgate_audit_buffer_bytes 0$/m.test(await metrics()));
 }
 
-async function round(rig, { port, request, pid, allPids = [pid] }, options) {
+export async function round(rig, { port, request, pid, allPids = [pid] }, options) {
   const [own, all] = [cpuUs(pid), cpuUs(...allPids)];
   const load = await runLoad({ port, request, expected: INVOICE.number, connections: CONNECTIONS, ...options });
   const memory = pssMB(pid);
   await auditIsStored(rig);
   const [ownUs, allUs] = [cpuUs(pid) - own, cpuUs(...allPids) - all];
-  return { ...load, memory, ownUs: ownUs / load.calls, allUs: allUs / load.calls };
+  return { ...load, memory, bytesEach: load.bytes / load.calls, ownUs: ownUs / load.calls, allUs: allUs / load.calls };
 }
 
 /** For each contender, the median of each figure over the rounds, and the most memory. */
-async function interleave(rig, contenders, options) {
+export async function interleave(rig, contenders, options) {
   const rounds = contenders.map(() => []);
   for (let n = 0; n < ROUNDS; n++)
-    for (const [i, contender] of contenders.entries()) rounds[i].push(await round(rig, contender, options));
+    for (const [i, contender] of contenders.entries())
+      rounds[i].push(await round(rig, contender, { ...options, ...contender.load }));
   return rounds.map((results) => ({
     ...Object.fromEntries(Object.keys(results[0]).map((key) => [key, median(results.map((r) => r[key]))])),
     memory: Math.max(...results.map(({ memory }) => memory)),
   }));
 }
 
-async function countAudited(rig) {
+export async function countAudited(rig) {
   const sql = "SELECT count(*)::int FROM gateway.audit_events WHERE action = 'tool.call' AND outcome = 'OK'";
   return (await rig.stack.sql(sql))[0].count;
 }
