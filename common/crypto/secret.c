@@ -123,12 +123,13 @@ const char *secret_digest(struct arena *arena, struct secret secret)
     return base64url_encode(arena, digest_of(arena, str_of(secret.reveal)));
 }
 
+/* It hashes nothing, since a hash can fail, and a right secret would then count as a wrong one. */
 bool secret_equal(struct secret a, struct secret b)
 {
-    unsigned char digest_a[SHA256_BYTES];
-    unsigned char digest_b[SHA256_BYTES];
+    struct str left = str_of(a.reveal);
+    struct str right = str_of(b.reveal);
+    bool same_length = left.len == right.len;
+    int difference = CRYPTO_memcmp(same_length ? left.data : right.data, right.data, right.len);
 
-    return a.reveal && *a.reveal && b.reveal && sha256(str_of(a.reveal), digest_a) &&
-           sha256(str_of(b.reveal), digest_b) &&
-           CRYPTO_memcmp(digest_a, digest_b, SHA256_BYTES) == 0;
+    return right.len && same_length && !difference;
 }

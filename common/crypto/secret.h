@@ -11,7 +11,7 @@ struct secret {
 
 #define SHA256_BYTES 32
 
-/* In constant time, whatever the lengths. False if either is missing or empty. */
+/* In a time that does not depend on the contents. False if either is missing or empty. */
 bool secret_equal(struct secret a, struct secret b);
 
 /* `prefix`, then 256 random bits in base64url. */

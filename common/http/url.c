@@ -13,11 +13,19 @@ static void handle_release(void *handle)
     curl_url_cleanup(handle);
 }
 
+/* Running out of memory must not pass for a bad URL, or for one without a port or a query. */
+static bool succeeded(struct arena *arena, CURLUcode code)
+{
+    if (code == CURLUE_OUT_OF_MEMORY)
+        arena_fail(arena);
+    return code == CURLUE_OK;
+}
+
 static char *part(struct arena *arena, CURLU *handle, CURLUPart which, unsigned flags)
 {
     char *text = NULL;
 
-    if (curl_url_get(handle, which, &text, flags) != CURLUE_OK)
+    if (!succeeded(arena, curl_url_get(handle, which, &text, flags)))
         return NULL;
     return arena_own(arena, text, curl_free);
 }
@@ -42,8 +50,8 @@ bool url_parse(struct arena *arena, const char *text, struct url *out)
 
     if (!handle || !text_is_made_of(text, URL_CHARACTERS, MAX_URL_BYTES) ||
         !has_plain_authority(text) ||
-        curl_url_set(handle, CURLUPART_URL, text, CURLU_NON_SUPPORT_SCHEME | CURLU_PATH_AS_IS) !=
-            CURLUE_OK)
+        !succeeded(arena, curl_url_set(handle, CURLUPART_URL, text,
+                                       CURLU_NON_SUPPORT_SCHEME | CURLU_PATH_AS_IS)))
         return false;
     host = part(arena, handle, CURLUPART_HOST, 0);
     port = part(arena, handle, CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);

@@ -209,7 +209,8 @@ static int charge(pcre2_callout_block *step, void *data)
     return *meter->budget < 0 ? PCRE2_ERROR_CALLOUT : 0;
 }
 
-bool regex_search(const struct regex *regex, struct str subject, int64_t *budget)
+bool regex_search(const struct regex *regex, struct arena *arena, struct str subject,
+                  int64_t *budget)
 {
     pcre2_match_context *context = pcre2_match_context_create(NULL);
     pcre2_match_data *match = pcre2_match_data_create(1, NULL);
@@ -226,6 +227,8 @@ bool regex_search(const struct regex *regex, struct str subject, int64_t *budget
     }
     pcre2_match_data_free(match);
     pcre2_match_context_free(context);
+    if (result == PCRE2_ERROR_NOMEMORY && *budget >= 0)
+        arena_fail(arena);
     if (result < 0 && result != PCRE2_ERROR_NOMATCH)
         *budget = -1;
     return result >= 0;

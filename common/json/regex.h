@@ -15,5 +15,7 @@ const char *regex_escape_hyphens(struct arena *arena, const char *pattern);
 size_t regex_size(const struct regex *regex);
 
 /* Whether the pattern occurs in `subject`, which is well-formed UTF-8. The work done is taken off
- * *budget; if that ends up negative, the answer means nothing. */
-bool regex_search(const struct regex *regex, struct str subject, int64_t *budget);
+ * *budget; if that ends up negative, the answer means nothing. Lack of memory fails the arena too.
+ */
+bool regex_search(const struct regex *regex, struct arena *arena, struct str subject,
+                  int64_t *budget);

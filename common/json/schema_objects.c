@@ -18,7 +18,7 @@ KEYWORD(check_properties)
 
 static bool name_matches(struct schema_run *run, const struct schema *schema, const cJSON *value)
 {
-    return regex_search(schema->name_pattern, str_of(value->string), &run->budget);
+    return regex_search(schema->name_pattern, run->arena, str_of(value->string), &run->budget);
 }
 
 KEYWORD(check_pattern_properties)

@@ -135,8 +135,10 @@ static bool apply_apart(struct schema_run *run, const struct schema *schema,
     bool ok;
 
     apart.evaluated = calloc(count + 1, sizeof(bool));
-    if (!apart.evaluated)
+    if (!apart.evaluated) {
+        arena_fail(run->arena);
         return run_give_up(run);
+    }
     run->nesting++; /* for this frame's share of the stack */
     ok = run_spend(run, WORK_PER_SCHEMA + 2 * count) && apply_rules(run, schema, &apart);
     run->nesting--;

@@ -164,7 +164,7 @@ KEYWORD(check_size)
 
 KEYWORD(check_pattern)
 {
-    return regex_search(rule->pattern, bytes_of(run, at->value), &run->budget) ||
+    return regex_search(rule->pattern, run->arena, bytes_of(run, at->value), &run->budget) ||
            run_refuse_quoting(run, rule, at, "must match the pattern ");
 }
 

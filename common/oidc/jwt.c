@@ -1,5 +1,7 @@
 #include "common/oidc/jwt.h"
 
+#include <errno.h>
+
 #include <cjose/cjose.h>
 #include <openssl/err.h>
 
@@ -104,10 +106,18 @@ static bool is_signed_by(struct arena *arena, const struct jwt *jwt, const cJSON
     struct str key_text = str_of(json_print(arena, public_key));
     struct str compact = str_of(jwt->compact.reveal);
     cjose_err ignored;
-    cjose_jwk_t *key = cjose_jwk_import(key_text.data, key_text.len, &ignored);
-    cjose_jws_t *signature = key ? cjose_jws_import(compact.data, compact.len, &ignored) : NULL;
-    bool ok = signature && cjose_jws_verify(signature, key, &ignored);
+    cjose_jws_t *signature;
+    cjose_jwk_t *key;
+    bool ok;
 
+    errno = 0;
+    key = cjose_jwk_import(key_text.data, key_text.len, &ignored);
+    signature = key ? cjose_jws_import(compact.data, compact.len, &ignored) : NULL;
+    ok = signature && cjose_jws_verify(signature, key, &ignored);
+    /* cjose's own code for lack of memory is also what it gives for a point that is off its curve.
+     */
+    if (!ok && errno == ENOMEM)
+        arena_fail(arena);
     cjose_jws_release(signature);
     if (key)
         cjose_jwk_release(key);
