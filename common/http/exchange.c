@@ -135,6 +135,8 @@ void reply_begin_stream(struct request *req, const char *media_type)
     respond(req, 200, media_type, NULL);
     req->reply.is_stream = true;
     stream_bytes(req, serialize(req, keep_alive), keep_alive);
+    /* If not even the head was sent, there can still be a refusal. */
+    req->reply.is_stream = !arena_failed(req->arena);
 }
 
 /* A stream may last for hours, so a piece takes nothing from the request's arena. */
@@ -167,6 +169,20 @@ static void send_out_of_memory(const struct exchange *exchange)
                str_of("HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nRetry-After: 1\r\n"
                       "Cache-Control: no-store\r\nContent-Length: 0\r\n\r\n"),
                false);
+}
+
+static void send_last_resort(const struct request *req)
+{
+    struct str body = str_of(req->reply.last_resort);
+    char head[192];
+
+    (void)snprintf(head, sizeof(head),
+                   "HTTP/1.1 500 Internal Server Error\r\nConnection: close\r\n"
+                   "Cache-Control: no-store\r\nContent-Type: application/json\r\n"
+                   "Content-Length: %zu\r\n\r\n",
+                   body.len);
+    if (send_bytes(req->exchange, str_of(head), false))
+        send_bytes(req->exchange, body, false);
 }
 
 /* Closing with unread input resets the connection, which can destroy our refusal before the client
@@ -232,14 +248,16 @@ static void serve(const struct exchange *exchange, struct request *req)
     reply = serialize(req, keep_alive);
     if (arena_failed(req->arena)) {
         error = &error_no_memory;
-        req->reply.status = error->status;
+        req->reply.status = req->reply.last_resort ? 500 : error->status;
     }
     /* Logged first, so that whoever holds a reply's request id can find it. */
     record(listener, req, error, clock_us() - started_us);
-    if (arena_failed(req->arena))
-        send_out_of_memory(exchange);
-    else
+    if (!arena_failed(req->arena))
         send_bytes(exchange, reply, keep_alive);
+    else if (req->reply.last_resort)
+        send_last_resort(req);
+    else
+        send_out_of_memory(exchange);
     if (req->has_unread_body)
         linger(exchange);
 }

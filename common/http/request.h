@@ -22,6 +22,9 @@ struct request {
         int status;
         struct buf headers;
         struct str body;
+        /* Constant JSON, set before an effect that must not be repeated. If memory runs out, it is
+         * sent with a 500, in place of the 503 that asks for a retry. */
+        const char *last_resort;
         bool is_stream;
         bool is_standing; /* a stream that may last hours: it is not timed, and ends its connection
                            */

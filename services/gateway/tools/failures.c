@@ -44,8 +44,7 @@ const struct error failure_response_too_large =
     ERROR_KIND(502, "BACKEND_RESPONSE_TOO_LARGE",
                "The service's reply is larger than the backend_reply_bytes limit.");
 const struct error failure_outcome_unknown =
-    ERROR_KIND(502, "OUTCOME_UNKNOWN",
-               FAILURE_UNCONFIRMED " Do not send it again before checking, or asking the user.");
+    ERROR_KIND(502, "OUTCOME_UNKNOWN", FAILURE_DO_NOT_REPEAT);
 
 const struct error failure_upstream_error =
     ERROR_KIND(422, "BACKEND_ERROR", "The service reported an error.");

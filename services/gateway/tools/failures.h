@@ -8,6 +8,8 @@
 #define FAILURE_UNCONFIRMED                                                                      \
     "The request was sent but not confirmed, so its outcome is unknown: it may or may not have " \
     "taken effect."
+#define FAILURE_DO_NOT_REPEAT \
+    FAILURE_UNCONFIRMED " Do not send it again before checking, or asking the user."
 
 extern const struct error failure_unknown_tool;
 extern const struct error failure_invalid_argument;

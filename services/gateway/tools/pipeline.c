@@ -153,6 +153,11 @@ static const struct error *record_intent(struct call *call)
 
 static const struct error *send_to_backend(struct call *call)
 {
+    TRY(error_if_arena_failed(call->arena));
+    if (call->tool->writes)
+        call->req->reply.last_resort =
+            "{\"jsonrpc\":\"2.0\",\"error\":{\"code\":-32603,\"message\":"
+            "\"OUTCOME_UNKNOWN: " FAILURE_DO_NOT_REPEAT "\"}}";
     call->was_sent = true;
     return call->tool->backend->upstream ? forward_call(call) : retries_call_backend(call);
 }
@@ -311,6 +316,9 @@ const struct error *pipeline_run(struct call *call)
     isolation_leave(call, error);
     if (call->was_sent)
         error = take_reply(call, error);
+    /* Its 503 would ask the client to send the write again. */
+    if (call->was_sent && call->tool->writes && error_is(error, &error_no_memory))
+        error = error_wrap(call->arena, &failure_outcome_unknown, error);
     /* These are the client's doing and not the agent's, so they suspend nobody. */
     if (call->purpose == CALL_COMPLETE || call->purpose == CALL_SUBSCRIBE)
         call->is_violation = false;

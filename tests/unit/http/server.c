@@ -57,6 +57,12 @@ static const struct error *exhaust_memory(struct request *req)
     return respond(req, 200, "text/plain", ARENA_ARRAY(req->arena, char, SIZE_MAX));
 }
 
+static const struct error *act_and_exhaust_memory(struct request *req)
+{
+    req->reply.last_resort = "{\"done\":\"perhaps\"}";
+    return exhaust_memory(req);
+}
+
 static const struct error *break_down(struct request *req)
 {
     return error_because(req->arena, &error_unavailable, "an inner detail");
@@ -82,6 +88,7 @@ static const struct route routes[] = {
     {"GET", "/redirect", guard_anyone, redirect, NULL},
     {"GET", "/address", guard_anyone, show_address, NULL},
     {"GET", "/exhaust", guard_anyone, exhaust_memory, NULL},
+    {"GET", "/act", guard_anyone, act_and_exhaust_memory, NULL},
     {"GET", "/fail", guard_anyone, break_down, NULL},
     {"GET", "/private", guard_password, no_content, render_plainly},
     {0},
@@ -223,6 +230,15 @@ TEST(a_reply_built_in_a_failed_arena_is_not_sent)
     ASSERT_LACKS(reply.head, "Set-Cookie");
     ASSERT_HAS(unit_log(), "out of memory");
     ASSERT_INT(wire_get(arena, port, "/items/7").status, 200);
+}
+
+TEST(a_request_that_has_acted_is_not_asked_for_again_when_memory_runs_out)
+{
+    struct wire_reply reply = wire_get(arena, start(arena), "/act");
+
+    ASSERT_INT(reply.status, 500);
+    ASSERT_LACKS(reply.head, "Retry-After");
+    ASSERT_TEXT(reply.body, quoted("{'done':'perhaps'}"));
 }
 
 TEST(a_cause_goes_to_the_log_and_not_to_the_caller)
