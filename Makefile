@@ -28,6 +28,7 @@ LIBS = -lcivetweb -lcjose $(shell pkg-config --libs $(PACKAGES)) -lm -pthread
 release_FLAGS := -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -Wframe-larger-than=8192
 asan_FLAGS    := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
                  -fno-sanitize-recover=all
+tsan_FLAGS    := -O1 -g -fno-omit-frame-pointer -fsanitize=thread
 # Threads share the counters.
 coverage_FLAGS := -O0 --coverage -fprofile-update=atomic
 BUILD_FLAGS   := $($(FLAVOR)_FLAGS) -fPIE -fstack-protector-strong -fstack-clash-protection \
@@ -105,6 +106,18 @@ test-e2e: ## run the end-to-end tests; E2E=name picks tests/e2e/name.test.js
 	@$(MAKE) FLAVOR=asan all
 	@node tests/e2e/run.js tests/e2e/$(E2E).test.js
 
+.PHONY: test-torture test-races
+test-torture: ## fail each allocation and library call of the main flows; TORTURE=short samples them
+	@scripts/setup demo
+	@$(MAKE) FLAVOR=asan $(PROGRAMS:%=build/asan/torture/%)
+	@node --test --test-reporter=spec $(if $(FLOW),--test-name-pattern='$(FLOW)') \
+	    tests/torture/torture.test.js
+
+test-races: ## run the end-to-end tests under ThreadSanitizer; E2E=name picks a file
+	@scripts/setup test
+	@$(MAKE) FLAVOR=tsan all
+	@tests/races/run tests/e2e/$(E2E).test.js
+
 conformance: ## install what is missing and run MCP's conformance suite through the gateway
 	@scripts/setup conformance
 	@$(MAKE) all
@@ -166,7 +179,7 @@ format: ## format the C sources
 	@clang-format -i $(call files,common services cli tests,*.[ch])
 
 clean: ## remove what was compiled; the demo's data stays
-	rm -rf build/bin build/obj build/asan build/coverage build/tidy build/e2e build/dist
+	rm -rf build/bin build/obj build/asan build/tsan build/coverage build/tidy build/e2e build/dist
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
@@ -184,6 +197,16 @@ endef
 $(PROGRAMS:%=$(OUT)/bin/%): $(OUT)/bin/%: $$(call objects,$$(call folder,$$*)) \
                             $(OUT)/obj/assets/%.o $(OUT)/obj/common.a
 	$(link)
+
+ifeq ($(FLAVOR),tsan)
+$(PROGRAMS:%=$(OUT)/bin/%): $(call objects,tests/races)
+$(call objects,tests/races): CPPFLAGS += -DRACE_REPORTS='"$(CURDIR)/$(OUT)/reports"'
+endif
+
+# The same objects, with each function that tests/torture has a __wrap_ for sent there.
+$(PROGRAMS:%=$(OUT)/torture/%): $(OUT)/torture/%: $(call objects,tests/torture) \
+        $$(call objects,$$(call folder,$$*)) $(OUT)/obj/assets/%.o $(OUT)/obj/common.a
+	$(call link,$$(nm -j $(call objects,tests/torture) | sed -n 's/^__wrap_/-Xlinker --wrap=/p'))
 
 $(OUT)/bin/unit: $(call objects,tests/unit) $(OUT)/obj/assets/unit.o $(OUT)/obj/parts.a \
                  $(OUT)/obj/common.a
