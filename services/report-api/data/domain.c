@@ -28,7 +28,8 @@ static bool is_host_name(struct str host)
         if ((unsigned char)host.data[i] < 0x80 && !strchr(STR_ALPHANUMERIC "-_.", host.data[i]))
             return false;
     return host.len && host.len <= MAX_DOMAIN_BYTES && *host.data != '.' &&
-           !memmem(host.data, host.len, "..", 2) && !utf8_has_controls(host);
+           host.data[host.len - 1] != '.' && !memmem(host.data, host.len, "..", 2) &&
+           !utf8_has_controls(host);
 }
 
 const char *domain_of(struct arena *arena, const char *url)

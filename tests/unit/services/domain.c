@@ -24,6 +24,8 @@ static const struct {
     {"https://.example.com", NULL},
     {"https://example..com", NULL},
     {"https://www..com", NULL},
+    {"https://example.com..", NULL},
+    {"www..", NULL},
     {"https://a b.example", NULL},
     {"https://a\u2028b.example", NULL},
     {"https://example.com:port", NULL},
