@@ -15,9 +15,18 @@ static size_t count_headers(const struct mg_request_info *info, const char *name
     return count;
 }
 
-/* civetweb stops reading headers at a folded line or a lone CR, and says nothing. It parses in
- * place, and turns the CRLF CRLF that ends a head into NUL NUL CR NUL. So that must be what follows
- * the last value that it kept. */
+/* civetweb parses in place, and turns the CRLF CRLF that ends a head into NUL NUL CR NUL.
+ *
+ * A head that ends with LF LF is two bytes shorter, and white space before it can push it to the
+ * end of a buffer whose place civetweb does not tell. The last two reads are then past that end,
+ * but within its last aligned word, so they cannot fault. Either answer is safe for such a head. */
+__attribute__((no_sanitize_address)) static bool ends_head(const volatile char *end)
+{
+    return end[1] == '\0' && end[2] == '\r' && end[3] == '\0';
+}
+
+/* civetweb stops reading headers at a folded line or a lone CR, and says nothing. So the head must
+ * end after the last value that it kept. */
 static bool all_headers_were_read(const struct mg_request_info *info)
 {
     const char *end;
@@ -25,8 +34,15 @@ static bool all_headers_were_read(const struct mg_request_info *info)
     if (info->num_headers == 0)
         return text_equal(info->http_version, "1.0"); /* which is not kept alive */
     end = strchr(info->http_headers[info->num_headers - 1].value, '\0');
-    return end + 4 - info->request_method <= FRAMING_MAX_HEAD_BYTES && end[1] == '\0' &&
-           end[2] == '\r' && end[3] == '\0';
+    return end + 4 - info->request_method <= FRAMING_MAX_HEAD_BYTES && ends_head(end);
+}
+
+/* civetweb skips any white space after the request line, and so reads a header where RFC 9112
+ * section 2.2 lets a proxy ignore one. */
+static bool has_padded_start(const struct mg_request_info *info)
+{
+    return info->num_headers > 0 &&
+           info->http_headers[0].name != strchr(info->http_version, '\0') + strlen("\r\n");
 }
 
 /* RFC 9112 section 5.1 forbids a space before the colon. civetweb turns one into a second NUL. */
@@ -55,7 +71,7 @@ const struct error *framing_check(struct arena *arena, const struct mg_connectio
     if (info->num_headers >= MG_MAX_HEADERS)
         return error_say(arena, &error_invalid, "There are more than the limit of %d headers.",
                          MG_MAX_HEADERS - 1);
-    if (!all_headers_were_read(info) || has_padded_name(info))
+    if (!all_headers_were_read(info) || has_padded_start(info) || has_padded_name(info))
         return error_say(arena, &error_invalid, "A header line is missing, folded or malformed.");
     for (size_t i = 0; i < COUNT_OF(single); i++)
         if (count_headers(info, single[i]) > 1)

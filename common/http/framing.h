@@ -5,6 +5,8 @@
 #include "common/base/error.h"
 
 #define FRAMING_MAX_HEAD_BYTES 16384
+/* For civetweb. It must not end on a word's boundary: see framing.c. */
+#define FRAMING_BUFFER_BYTES (FRAMING_MAX_HEAD_BYTES + 1)
 
 struct mg_connection;
 

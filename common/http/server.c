@@ -94,7 +94,7 @@ const struct error *server_start(struct arena *arena, const struct listener *lis
         "listen_backlog", "1024",
         "tcp_nodelay", "1",
         "decode_url", "no",
-        "max_request_size", text_from_int(arena, FRAMING_MAX_HEAD_BYTES),
+        "max_request_size", text_from_int(arena, FRAMING_BUFFER_BYTES),
         "request_timeout_ms", "5000",
         "enable_keep_alive", "yes",
         "keep_alive_timeout_ms", "75000", /* above the 60 s that proxies keep a connection */

@@ -124,6 +124,17 @@ TEST(a_fold_before_the_first_header_is_refused)
     assert_civetweb_refused(wire);
 }
 
+static const char *const after_request_line[] = {"\r\n ", "\r\n\r", "\r"};
+
+TEST_EACH(the_first_header_must_begin_its_line, after_request_line)
+{
+    struct wire wire = connect_to_server(arena);
+
+    ASSERT(wire_send(wire, text_format(arena, "POST /echo HTTP/1.1%sContent-Length: 34\r\n\r\n%s",
+                                       *row, NEXT_REQUEST)));
+    assert_refused_and_closed(wire, 400, "malformed");
+}
+
 /* civetweb would take the blank lines for the head, and so the real head for the body. */
 TEST(blank_lines_before_a_request_do_not_shift_its_body)
 {
@@ -166,6 +177,18 @@ TEST_EACH(a_head_may_fill_its_limit_and_no_more, long_heads)
 
     ASSERT(wire_send(wire, text_format(arena, POST "X: %s%s", filler, row->ending)));
     ASSERT_INT(wire_read_head(wire).status, row->status);
+}
+
+/* The spaces push the head to the very end of civetweb's buffer, with nothing after it to read. */
+TEST(a_head_after_spaces_may_end_where_the_buffer_does)
+{
+    for (size_t bytes = HEAD_LIMIT; bytes <= HEAD_LIMIT + 1; bytes++) {
+        struct wire wire = connect_to_server(arena);
+        const char *spaces = repeated(" ", bytes - strlen(POST "X: x\n\n"));
+
+        ASSERT(wire_send(wire, text_format(arena, "%s" POST "X: x\n\n", spaces)));
+        ASSERT(wire_read_head(wire).status >= 200);
+    }
 }
 
 static const char *const cut_short[] = {
