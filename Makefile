@@ -31,6 +31,9 @@ asan_FLAGS    := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
 tsan_FLAGS    := -O1 -g -fno-omit-frame-pointer -fsanitize=thread
 # Threads share the counters.
 coverage_FLAGS := -O0 --coverage -fprofile-update=atomic
+# Stack depth varies with the stack's address, so as feedback it would make runs differ.
+fuzz_FLAGS    := $(asan_FLAGS) -gline-tables-only -fsanitize=fuzzer-no-link \
+                 -fno-sanitize-coverage=stack-depth
 BUILD_FLAGS   := $($(FLAVOR)_FLAGS) -fPIE -fstack-protector-strong -fstack-clash-protection \
                  $(if $(filter x86_64,$(shell uname -m)),-fcf-protection,-mbranch-protection=standard)
 LINK_FLAGS    := -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
@@ -46,11 +49,13 @@ token-broker_ASSETS  := $(CONFIG_SCHEMA)
 user-verifier_ASSETS := $(CONFIG_SCHEMA) $(call files,services/user-verifier/pages,*)
 report-api_ASSETS    := $(call files,services/report-api,*openapi.yaml)
 tenantgate_ASSETS    := $(CONFIG_SCHEMA) $(call files,services,*.sql) $(call files,cli/templates,*)
+fuzz_ASSETS          := $(CONFIG_SCHEMA) $(report-api_ASSETS)
 unit_ASSETS          := $(sort $(user-verifier_ASSETS) $(call files,tests/unit/assets,*))
 
 .PHONY: all install dist images push demo test test-unit test-e2e test-compose test-cluster \
         test-faults soak \
         conformance coverage bench bench-reports bench-scan bench-tools lint format clean help libraries tidy
+.PHONY: fuzz fuzz-brief fuzzers
 .SECONDARY:
 .SECONDEXPANSION:
 .DELETE_ON_ERROR:
@@ -148,6 +153,18 @@ test-cluster: ## test the chart in the current kubectl context, which must have 
 	@REGISTRY=$(REGISTRY) TAG=$(TAG) \
 	    node --test --test-concurrency=1 --test-reporter=spec tests/cluster/*.test.js
 
+FUZZ ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+fuzz fuzz-brief: fuzzers
+fuzz: ## run each fuzz target for 5 minutes, or FUZZ_SECONDS; FUZZ=name picks targets
+	@tests/fuzz/run $(FUZZ)
+
+fuzz-brief: ## run each on the same few thousand inputs
+	@tests/fuzz/run --brief $(FUZZ)
+
+fuzzers:
+	@scripts/setup fuzz
+	@$(MAKE) FLAVOR=fuzz CC=clang $(FUZZ:%=build/fuzz/bin/fuzz-%)
+
 bench: ## measure the gateway beside the official SDK and nginx; BENCH=part picks parts
 	@scripts/setup test
 	@$(MAKE) all build/bin/bench-floor
@@ -179,7 +196,7 @@ format: ## format the C sources
 	@clang-format -i $(call files,common services cli tests,*.[ch])
 
 clean: ## remove what was compiled; the demo's data stays
-	rm -rf build/bin build/obj build/asan build/tsan build/coverage build/tidy build/e2e build/dist
+	rm -rf build/bin build/obj build/asan build/tsan build/fuzz build/coverage build/tidy build/e2e build/dist
 
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' Makefile
@@ -220,6 +237,13 @@ $(OUT)/bin/unit-stack: $(call objects,tests/unit/support) $(OUT)/obj/tests/unit/
 
 $(OUT)/bin/bench-floor: $(OUT)/obj/tests/bench/gateway/floor.o
 	$(link)
+# tests/fuzz/support takes the place of these.
+FUZZ_WRAPPED := file_read file_read_value env_required env_text realpath stat http_client_new \
+                socket clock_unix connection_limit_reading connection_lift_limit
+$(OUT)/bin/fuzz-config: FUZZ_WRAPPED += json_parse_object schema_compile
+$(OUT)/bin/fuzz-%: $(OUT)/obj/tests/fuzz/%.o $(call objects,tests/fuzz/support) \
+                   $(OUT)/obj/assets/fuzz.o $(OUT)/obj/parts.a $(OUT)/obj/common.a
+	$(call link,-fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Xlinker --wrap=%))
 
 $(OUT)/obj/common.a: $(call objects,common)
 $(OUT)/obj/parts.a: $(filter-out %/main.o,$(call objects,services cli))

@@ -4,8 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+
 /* Under ASan every object gets a block of its own, so that overruns stay visible. */
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
 #define BLOCK_BYTES ((size_t)0)
 #define ALIGNMENT ((size_t)1)
 #else
