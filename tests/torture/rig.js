@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { after } from 'node:test';
 import pg from 'pg';
 import { ROOT } from '../e2e/support/folders.js';
-import { eventually, request, SERVICES, startDouble, startStack, startUpstream } from '../e2e/support/index.js';
+import { eventually, request, SERVICES, startDouble, startUpstream } from '../e2e/support/index.js';
+import { launchStack } from '../e2e/support/stack.js';
 import { BIN, Control } from './control.js';
 
 /** Every backend says this, which must never reach a client as it is. */
@@ -58,7 +58,7 @@ function overlayFor(api, servers) {
   };
 }
 
-const OF_SERVICES = "FROM pg_stat_activity WHERE application_name = ANY ($1)";
+const OF_SERVICES = 'FROM pg_stat_activity WHERE application_name = ANY ($1)';
 
 class Rig {
   #database;
@@ -103,6 +103,12 @@ class Rig {
       return (await this.sql(`SELECT ${OF_SERVICES} AND state = 'idle in transaction'`, [SERVICES])).length === 0;
     });
   }
+
+  /** Fails if anything ever crashed, leaked or upset a sanitizer. */
+  async close() {
+    await this.#database.end();
+    await this.stack.close();
+  }
 }
 
 export async function startRig() {
@@ -116,10 +122,8 @@ export async function startRig() {
     JOB_WORKER_LEASE_SECONDS: '2',
     JOB_WORKER_ATTEMPTS: '100',
   };
-  let database;
-  after(() => database?.end()); // before the stack's own hook
-  const stack = await startStack({ overlay: overlayFor(api, servers), env });
-  database = new pg.Client(stack.env.STACK_SUPERUSER_URL);
+  const stack = await launchStack({ overlay: overlayFor(api, servers), env });
+  const database = new pg.Client(stack.env.STACK_SUPERUSER_URL);
   await database.connect();
   return new Rig({ stack, control, api, servers }, database);
 }

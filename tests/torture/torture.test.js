@@ -1,8 +1,7 @@
 // Fails each allocation and each call of a library in turn, in the main flows.
 //
-// A flow is a function of the rig that gets ready, and returns what one round does. Closing the
-// stack shows whether anything crashed, leaked or upset a sanitizer.
-import { test } from 'node:test';
+// A flow is a function of the rig that gets ready, and returns what one round does.
+import { after, test } from 'node:test';
 import { calling } from './flows/calling.js';
 import { connecting } from './flows/connecting.js';
 import { refusals } from './flows/refusals.js';
@@ -18,7 +17,8 @@ for (const [group, flows] of Object.entries({ connecting, calling, reports, refu
   }
 }
 
-process.on('exit', () => {
+after(async () => {
   const total = [...tally.values()].reduce((sum, count) => sum + count, 0);
   console.log(`${total} failures: ${[...tally].map(([name, count]) => `${name} ${count}`).join(', ')}`);
+  await rig.close();
 });

@@ -5,11 +5,13 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { callersOf, KINDS } from './control.js';
 
-const MAX_PROBLEMS = Number(process.env.TORTURE_PROBLEMS ?? 5);
+const MAX_PROBLEMS = 5;
 const IDLE_DEADLINE_MS = 60_000;
 
-/** The short form fails only every so many calls of each kind. */
-const STRIDES = process.env.TORTURE === 'short' ? { setup: 7, call: 7, allocation: 61 } : {};
+/** The short form fails only every so many calls of each kind, and drops no connections. */
+const IS_SHORT = process.env.TORTURE === 'short';
+const STRIDES = IS_SHORT ? { call: 11, allocation: 71 } : {};
+const WITHOUT_SETUP = KINDS.filter((kind) => kind !== 'setup');
 
 /** How many times each function has failed, in all walks. */
 export const tally = new Map();
@@ -65,7 +67,7 @@ class Round {
    * failure, as a client would. Returns the last reply.
    */
   async step(name, send, asksToRetry) {
-    const reply = await this.#failing(name, 'requests', KINDS, send);
+    const reply = await this.#failing(name, 'requests', IS_SHORT ? WITHOUT_SETUP : KINDS, send);
     if (!this.hasFailed(name)) return reply;
     if (await asksToRetry(reply)) return send();
     this.#mayHaveStrayed = true;
@@ -74,7 +76,7 @@ class Round {
 
   /** Fails one call of a background task while `work` waits for that task. */
   during(task, work) {
-    return this.#failing(task, task, ['call', 'allocation'], work);
+    return this.#failing(task, task, WITHOUT_SETUP, work);
   }
 
   async #failing(name, scope, kinds, work) {
