@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { exposing, startBackend } from './support/backend.js';
 import { McpCaller, request, signIn, startStack } from './support/index.js';
+import { randomJson } from './support/random-json.js';
 
 const MIB = 1024 * 1024;
 const NUMBERS = [
@@ -48,6 +49,20 @@ for (const mcp of [modern, legacy]) {
     assert.equal(backend.requests[0].text, sent);
     assert.equal(json.result.content[0].text, sent);
     assert.ok(text.includes(`"structuredContent":${sent}`), text);
+  });
+
+  test(`${mcp.revision}: random JSON passes through unchanged, in both directions`, async () => {
+    const next = randomJson(mcp.revision);
+    const values = () => `[${Array.from({ length: 10 }, next)}]`;
+    for (let round = 0; round < 10; round++) {
+      const sent = `{"title":"t","color":"red","data":${values()}}`;
+      const answered = `{"data":${values()}}`;
+      backend.handler = () => ({ body: answered });
+      const { text, json } = await callRaw(mcp, 'create_note', sent);
+      assert.equal(backend.requests[round].text, sent);
+      assert.equal(json.result.content[0].text, answered);
+      assert.ok(text.includes(`"structuredContent":${answered}`), text);
+    }
   });
 }
 
