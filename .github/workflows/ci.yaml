@@ -50,6 +50,23 @@ jobs:
       - run: TEST_DATA=$PWD/build/data make test
       - run: make conformance
 
+  races:
+    name: ThreadSanitizer
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    container:
+      image: debian:12
+      options: --init --shm-size 512m
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make
+      - uses: actions/checkout@v7
+        with: {persist-credentials: false}
+      - uses: actions/setup-node@v6
+        with: {node-version: 22}
+      - run: make test-races
+      - if: failure()
+        run: find build/tsan/reports -type f -exec cat {} +
+
   deploy:
     name: Compose and kind
     runs-on: ubuntu-24.04

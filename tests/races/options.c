@@ -20,5 +20,5 @@ __attribute__((no_sanitize("thread"))) const char *__tsan_default_options(void)
  * race of a request, since its threads run them all. */
 __attribute__((no_sanitize("thread"))) const char *__tsan_default_suppressions(void)
 {
-    return "race_top:^dup3$\n";
+    return "race_top:dup3\n";
 }
