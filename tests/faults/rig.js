@@ -56,16 +56,16 @@ async function launch(rig, lifetimes) {
   const { relays, provider } = rig;
   const env = {
     STACK_BIN: process.env.STACK_BIN ?? join(ROOT, 'build/bin'),
-    STACK_REDIS_RELAY_PORT: String(relays.redis.port),
+    STACK_REDIS_RELAY_PORT: relays?.redis.port,
     IDP_RECORD_TOKENS: 'false',
   };
   const overlay = ({ port }) => {
-    [relays.postgres.target, relays.redis.target] = [port + 1, port + 2];
+    if (relays) [relays.postgres.target, relays.redis.target] = [port + 1, port + 2];
     provider.target = `http://127.0.0.1:${port + 3}`;
     return overlayFor(rig, lifetimes);
   };
   rig.stack = await launchStack({ replicas: 2, keepsDefaults: true, env, overlay });
-  await rig.stack.setSecrets(relayedDatabaseUrls(rig));
+  if (relays) await rig.stack.setSecrets(relayedDatabaseUrls(rig));
 }
 
 async function moveIn(rig, number) {
@@ -80,13 +80,13 @@ async function moveIn(rig, number) {
   return resident;
 }
 
-export async function startRig({ ledger, random, lifetimes }) {
+export async function startRig({ ledger, random, lifetimes, withRelays }) {
   const rig = {
     ledger,
     random,
     backend: await Backend.start(),
     provider: await Provider.start(ledger),
-    relays: { postgres: await Relay.start(), redis: await Relay.start() },
+    relays: withRelays ? { postgres: await Relay.start(), redis: await Relay.start() } : undefined,
     residents: [],
     revoked: [],
   };

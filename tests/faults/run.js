@@ -73,6 +73,6 @@ async function sufferAll(rig, problems) {
 }
 
 console.log(`${faults.length} of ${FAULTS.length} faults, SEED=${options.seed}\n`);
-const rig = await startRig({ ledger, random: seeded(options.seed) });
+const rig = await startRig({ ledger, random: seeded(options.seed), withRelays: true });
 Object.assign(rig, { outageMs: form.outageMs, slowMs: form.slowMs });
 await finish(rig, sufferAll);
