@@ -78,6 +78,14 @@ static struct item *item_find(struct cache *cache, const struct digest *key)
     return item;
 }
 
+/* What is never asked for again would otherwise stay, credentials and all, until the cache is full.
+ * Each addition takes two, so they go faster than they come and no caller waits long. */
+static void shed_expired(struct cache *cache)
+{
+    for (int shed = 0; shed < 2 && cache->by_use && cache->by_use->expires_ms <= clock_ms(); shed++)
+        item_remove(cache, cache->by_use);
+}
+
 static struct item *item_add(struct cache *cache, const struct digest *key,
                              struct cache_entry entry)
 {
@@ -88,6 +96,7 @@ static struct item *item_add(struct cache *cache, const struct digest *key,
 
     if (!item)
         return NULL;
+    shed_expired(cache);
     while (cache->by_use && cache->bytes + size > cache->max_bytes)
         item_remove(cache, cache->by_use);
     item->key = *key;

@@ -1,7 +1,9 @@
 #include "common/store/cache.h"
 
 #include <pthread.h>
+#include <string.h>
 
+#include "common/metrics/metrics.h"
 #include "tests/unit/support/unit.h"
 
 #define HOUR_MS 3600000
@@ -32,6 +34,29 @@ TEST(a_value_expires_however_often_it_is_read)
     cache_put(cache, arena, cache_ticket(cache), (struct cache_entry){"short", "2", NULL, 20});
     AWAIT(!cache_get(cache, arena, "short"));
     ASSERT_TEXT(cache_get(cache, arena, "long"), "1");
+}
+
+static bool holds_kilobytes(struct arena *arena)
+{
+    struct buf text = buf_new(arena);
+    const char *series = quoted("tenantgate_cache_bytes{cache='shedding'} ");
+    struct str rest;
+
+    metrics_print(&text);
+    ASSERT_HAS(buf_text(&text), series);
+    rest = str_of(strstr(buf_text(&text), series) + strlen(series));
+    return str_cut(&rest, '\n').len > strlen("999");
+}
+
+TEST(an_expired_value_goes_though_nobody_asks_for_it)
+{
+    struct cache *cache = cache_new(arena, MIB);
+
+    ASSERT_OK(cache_publish(cache, arena, "shedding"));
+    cache_put(cache, arena, cache_ticket(cache),
+              (struct cache_entry){"large", repeated("x", 10 * KIB), NULL, 1});
+    ASSERT(holds_kilobytes(arena));
+    AWAIT((put(cache, arena, "small", "1", NULL), !holds_kilobytes(arena)));
 }
 
 TEST(the_least_recently_used_value_makes_room)
