@@ -8,7 +8,7 @@ import { freeze, thaw } from '../e2e/support/freeze.js';
 import { SERVICES } from '../e2e/support/stack.js';
 import { anywhere, atTable, inTrap } from './aim.js';
 import { dumpAndRestore, rotateKeys } from './maintenance.js';
-import { childrenOf } from './processes.js';
+import { freezeFamily, replicasOf, thawFamily } from './processes.js';
 import { probeUntilBack } from './readiness.js';
 import { recovery } from './recovery.js';
 
@@ -84,26 +84,14 @@ const postgresOutage = (name, { begin, end }) =>
     end,
   });
 
-/** Postgres has a process for each connection. Stopping the first keeps it from making more. */
-function signalFamily(pid, signal) {
-  process.kill(pid, signal);
-  for (const child of childrenOf(pid)) {
-    try {
-      process.kill(child, signal);
-    } catch (error) {
-      if (error.code !== 'ESRCH') throw error;
-    }
-  }
-}
-
 const storeFaults = (store, make) => [
   make(`restart ${store}`, {
     begin: ({ stack }) => stack.stop(store),
     end: ({ stack }) => stack.start(store),
   }),
   make(`freeze ${store}`, {
-    begin: ({ stack }) => signalFamily(stack.pid(store), 'SIGSTOP'),
-    end: ({ stack }) => signalFamily(stack.pid(store), 'SIGCONT'),
+    begin: ({ stack }) => freezeFamily(stack.pid(store)),
+    end: thawFamily,
   }),
   make(`cut off ${store} with resets`, {
     begin: ({ relays }) => relays[store].reset(),
@@ -147,6 +135,11 @@ export const FAULTS = [
   killed('user-verifier', MOMENTS.any),
   killed('report-api', MOMENTS.midOrder),
   killed('job-worker', MOMENTS.midJob),
+  // Long enough to open the gateways' circuits.
+  outage('kill -9', 'kill -9 both of report-api', {
+    begin: ({ stack }) => Promise.all(replicasOf('report-api').map((replica) => stack.kill(replica))),
+    end: ({ stack }) => stack.start('report-api'),
+  }),
   frozen('gateway', MOMENTS.midRefresh),
   frozen('token-broker', MOMENTS.afterRotation),
   frozen('user-verifier', MOMENTS.any),

@@ -1,11 +1,11 @@
-// What /proc says about the stack's processes.
+// The stack's processes, as /proc shows them.
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 
 export const replicasOf = (service) => [`${service}-1`, `${service}-2`];
 
 export const descriptorsOf = (pid) => readdirSync(`/proc/${pid}/fd`);
 
-export const childrenOf = (pid) =>
+const childrenOf = (pid) =>
   readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean).map(Number);
 
 /** Heap and stacks. Unlike PSS, it does not move with what other processes map. */
@@ -32,3 +32,25 @@ export function replicaUsing(stack, service, port) {
     return descriptorsOf(pid).some((descriptor) => sockets.includes(targetOf(pid, descriptor)));
   });
 }
+
+const frozen = [];
+
+function signal(pid, name) {
+  try {
+    process.kill(pid, name);
+  } catch (error) {
+    if (error.code !== 'ESRCH') throw error;
+  }
+}
+
+/** Postgres has a process for each connection. Stopping the first keeps it from making more. */
+export function freezeFamily(pid) {
+  signal(pid, 'SIGSTOP');
+  frozen.push(pid, ...childrenOf(pid));
+  frozen.forEach((member) => signal(member, 'SIGSTOP'));
+}
+
+export const thawFamily = () => frozen.splice(0).forEach((member) => signal(member, 'SIGCONT'));
+
+// Before the stack is taken down, which would wait for them.
+process.prependListener('exit', thawFamily);

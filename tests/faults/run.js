@@ -1,4 +1,5 @@
 // `make test-faults`: see docs/testing.md.
+import { randomInt } from 'node:crypto';
 import { parseArgs } from 'node:util';
 import { eventually } from '../e2e/support/eventually.js';
 import { FAULTS } from './faults.js';
@@ -28,7 +29,7 @@ const SHORT = {
 const { values: options } = parseArgs({
   options: {
     short: { type: 'boolean' },
-    seed: { type: 'string', default: '1' },
+    seed: { type: 'string', default: String(randomInt(1_000_000)) },
     only: { type: 'string', default: '' },
   },
 });
