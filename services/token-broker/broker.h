@@ -17,6 +17,16 @@ struct broker {
     const struct keyring *verifier_key;
 };
 
+static inline const struct broker *broker_of(const struct request *req)
+{
+    return req->app;
+}
+
+static inline struct db database_for(const struct request *req)
+{
+    return (struct db){.pool = broker_of(req)->pool, .arena = req->arena};
+}
+
 /* By its name, since it may be a copy with a registered client. */
 static inline size_t broker_index_of(const struct broker *broker, const struct provider *provider)
 {

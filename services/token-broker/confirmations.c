@@ -32,7 +32,7 @@ static const struct error *require_source(struct request *req, const cJSON *body
 static const struct error *find(struct request *req, const cJSON *body, const char *sql,
                                 const char *key, const cJSON **out)
 {
-    struct db db = {.pool = ((const struct broker *)req->app)->pool, .arena = req->arena};
+    struct db db = database_for(req);
     const struct user_source *source;
     const PGresult *rows;
 

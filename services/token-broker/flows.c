@@ -13,11 +13,6 @@ const struct error error_flow_expired =
 static const struct error error_issuer_mismatch = ERROR_KIND(
     400, "issuer_mismatch", "The reply did not come from the provider that we sent you to.");
 
-static struct db database(const struct request *req)
-{
-    return (struct db){.pool = ((const struct broker *)req->app)->pool, .arena = req->arena};
-}
-
 static const struct error *begin_session(struct vault *vault, struct oauth_session *out)
 {
     if (vault->provider->registration.url) {
@@ -37,7 +32,7 @@ const struct error *flows_start(struct request *req)
         " INSERT INTO broker.flows (id, state_digest, user_id, subject, tenant, provider, endpoint,"
         " terms, authorization_id, sealed_attempt, expires_at)"
         " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, now() + $11 * interval '1 second')";
-    const struct broker *broker = req->app;
+    const struct broker *broker = broker_of(req);
     struct arena *arena = req->arena;
     struct oauth_attempt attempt = oauth_attempt_new(arena);
     const char *id = random_id(arena);
@@ -70,7 +65,7 @@ static const struct error *judge_callback(struct request *req, const struct prov
                                           const cJSON *body, const char **problem)
 {
     const struct issuer *issuer = &provider->client.issuer;
-    const struct broker *broker = req->app;
+    const struct broker *broker = broker_of(req);
     struct issuer_metadata metadata;
 
     *problem = "temporarily_unavailable";
@@ -90,12 +85,12 @@ const struct error *flows_take_callback(struct request *req)
         "UPDATE broker.flows"
         " SET state_digest = NULL, flow_id_digest = $3, sealed_code = $4, callback_error = $5"
         " WHERE state_digest = $1 AND provider = $2 AND expires_at > now()";
-    const struct broker *broker = req->app;
+    const struct broker *broker = broker_of(req);
     struct arena *arena = req->arena;
     struct secret flow_id = secret_new(arena, "");
     const char *flow_digest = secret_digest(arena, flow_id);
     const struct provider *provider;
-    struct db db = database(req);
+    struct db db = database_for(req);
     const char *sealed_code = NULL;
     const char *problem;
     const cJSON *body;
@@ -126,7 +121,7 @@ const struct error *flows_find(struct request *req, const cJSON *body, struct fl
         "SELECT id, flow_id_digest, user_id, subject, tenant, provider, endpoint, terms,"
         " authorization_id, sealed_attempt, sealed_code, callback_error"
         " FROM broker.flows WHERE flow_id_digest = $1 AND expires_at > now()";
-    struct db db = database(req);
+    struct db db = database_for(req);
     const PGresult *rows;
 
     TRY(db_query_row(&db, sql, SQL_ARGS(flows_id_digest(req, body)), &error_flow_expired, &rows));

@@ -41,7 +41,7 @@ const struct error *grants_list(struct request *req)
         " ORDER BY created_at DESC LIMIT " MAX_LISTED;
     /* clang-format on */
     struct arena *arena = req->arena;
-    struct db db = {.pool = ((const struct broker *)req->app)->pool, .arena = arena};
+    struct db db = database_for(req);
     cJSON *grants = json_new_array(arena);
     const PGresult *rows;
     const char *user_id;
@@ -127,10 +127,10 @@ static const struct error *remove_all(struct removal *removal)
 static const struct error *remove_grants(struct request *req, const char *user_id,
                                          const char *grant_id)
 {
-    const struct broker *broker = req->app;
+    const struct broker *broker = broker_of(req);
     struct removal removal = {
         .broker = broker,
-        .db = {.pool = broker->pool, .arena = req->arena},
+        .db = database_for(req),
         .user_id = user_id,
         .grant_id = grant_id,
         .removed = json_new_array(req->arena),
@@ -160,8 +160,8 @@ static const struct error *refuse_new_grants(struct request *req, const char *us
         "INSERT INTO broker.erasures (user_id, expires_at)"
         " VALUES ($1, now() + interval '1 day' + $2 * interval '2 seconds')"
         " ON CONFLICT (user_id) DO UPDATE SET expires_at = excluded.expires_at";
-    const struct broker *broker = req->app;
-    struct db db = {.pool = broker->pool, .arena = req->arena};
+    const struct broker *broker = broker_of(req);
+    struct db db = database_for(req);
 
     return db_query(
         &db, sql, SQL_ARGS(user_id, text_from_int(req->arena, broker->config->seconds.flow)), NULL);

@@ -29,10 +29,10 @@ const struct error *housekeeping_sweep(void *context, struct arena *arena)
 
 const struct error *housekeeping_reseal(void *context, struct arena *arena)
 {
-    int64_t grants, clients;
+    int64_t found = 0;
 
-    TRY(vault_reseal(context, arena, &grants));
-    TRY(registrations_reseal(context, arena, &clients));
-    metric_set(&grants_under_old_keys, NULL, grants + clients);
+    TRY(reseal_batch(context, arena, &vault_table, &found));
+    TRY(reseal_batch(context, arena, &registrations_table, &found));
+    metric_set(&grants_under_old_keys, NULL, found);
     return NULL;
 }

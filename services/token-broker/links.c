@@ -17,7 +17,7 @@ const struct error *links_create(struct request *req)
         " ON CONFLICT (user_id, tenant, provider, endpoint, terms) DO UPDATE"
         " SET expires_at = excluded.expires_at,"
         " id = CASE WHEN old.expires_at > now() THEN old.id ELSE excluded.id END RETURNING id";
-    const struct config *config = ((const struct broker *)req->app)->config;
+    const struct config *config = broker_of(req)->config;
     const PGresult *rows;
     struct vault vault;
     const cJSON *body;
@@ -39,7 +39,7 @@ const struct error *links_show(struct request *req)
 {
     static const char sql[] = "SELECT user_id, tenant, provider, endpoint, terms FROM broker.links"
                               " WHERE id = $1 AND expires_at > now()";
-    struct db db = {.pool = ((const struct broker *)req->app)->pool, .arena = req->arena};
+    struct db db = database_for(req);
     const PGresult *rows;
     const cJSON *body;
     const cJSON *link;

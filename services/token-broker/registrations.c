@@ -237,29 +237,14 @@ static const struct error *reseal_row(const struct broker *broker, struct db *db
     const char *terms = row_text(rows, row, "terms");
     const char *sealed = row_text(rows, row, "sealed_client");
     const char *text = keyring_open(broker->vault_keys, db->arena, SEALED_TO(name, terms), sealed);
-    /* We hold its key, so one that does not open was altered, and is dropped. */
     const char *resealed =
         text ? keyring_seal(broker->vault_keys, db->arena, SEALED_TO(name, terms), text) : NULL;
 
     return db_query(db, sql, SQL_ARGS(name, terms, sealed, resealed), NULL);
 }
 
-const struct error *registrations_reseal(const struct broker *broker, struct arena *arena,
-                                         int64_t *found)
-{
-    static const char sql[] =
-        "SELECT provider, terms, sealed_client FROM broker.registrations"
-        " WHERE split_part(sealed_client, '.', 1) = ANY (string_to_array($1, ',')) LIMIT 200";
-    const char *const *old_keys = keyring_old_ids(broker->vault_keys);
-    struct db db = {.pool = broker->pool, .arena = arena};
-    const PGresult *rows;
-
-    *found = 0;
-    if (!*old_keys)
-        return NULL;
-    TRY(db_query(&db, sql, SQL_ARGS(list_join(arena, old_keys, ",")), &rows));
-    for (size_t row = 0; row < rows_count(rows); row++)
-        TRY(reseal_row(broker, &db, rows, row));
-    *found = (int64_t)rows_count(rows);
-    return NULL;
-}
+const struct sealed_table registrations_table = {
+    "SELECT provider, terms, sealed_client FROM broker.registrations" RESEAL_BATCH_WHERE(
+        "sealed_client"),
+    reseal_row,
+};

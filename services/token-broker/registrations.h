@@ -4,6 +4,7 @@
 #pragma once
 
 #include "services/token-broker/broker.h"
+#include "services/token-broker/reseal.h"
 
 /* config_provider, with the client that is registered for it now. Until there is one, its id is
  * "", which no grant fits. */
@@ -15,9 +16,7 @@ const struct error *registrations_find(const struct broker *broker, struct db *d
 const struct error *registrations_review(const struct broker *broker, struct db *db,
                                          const struct provider **provider) MUST_CHECK;
 
-/* As vault_reseal. */
-const struct error *registrations_reseal(const struct broker *broker, struct arena *arena,
-                                         int64_t *found) MUST_CHECK;
+extern const struct sealed_table registrations_table;
 
 /* Those that nobody has needed for a month, as after a change of the config. */
 #define REGISTRATIONS_SWEEP                                                           \

@@ -144,8 +144,8 @@ static const struct error *attempt(const struct broker *broker, struct db *db,
 const struct error *revocations_attempt(struct request *req)
 {
     static const char sql[] = TAKE_WHERE("id = $1 AND attempts = 0");
-    const struct broker *broker = req->app;
-    struct db db = {.pool = broker->pool, .arena = req->arena};
+    const struct broker *broker = broker_of(req);
+    struct db db = database_for(req);
     const char *outcome = "pending";
     const PGresult *taken;
     const cJSON *body;

@@ -9,12 +9,12 @@
 
 static const struct error *gateway_only(struct request *req)
 {
-    return peer_guard(req, ((const struct broker *)req->app)->gateway_key);
+    return peer_guard(req, broker_of(req)->gateway_key);
 }
 
 static const struct error *verifier_only(struct request *req)
 {
-    return peer_guard(req, ((const struct broker *)req->app)->verifier_key);
+    return peer_guard(req, broker_of(req)->verifier_key);
 }
 
 /* The gateway can fetch a token but not confirm a flow; the verifier, the other way round. */

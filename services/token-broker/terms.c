@@ -4,7 +4,7 @@
 
 static const struct endpoint *endpoint_in(const struct request *req, const cJSON *object)
 {
-    const struct broker *broker = req->app;
+    const struct broker *broker = broker_of(req);
 
     return config_endpoint(broker->config, json_get_text(object, "endpoint"));
 }

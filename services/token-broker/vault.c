@@ -78,14 +78,14 @@ static struct identity identity_in_config(const struct vault *vault)
 
 const struct error *vault_for_request(struct request *req, const cJSON *body, struct vault *out)
 {
-    const struct broker *broker = req->app;
+    const struct broker *broker = broker_of(req);
     const struct endpoint *endpoint =
         config_endpoint(broker->config, json_get_text(body, "endpoint"));
     const char *resource = json_get_text(body, "resource");
 
     *out = (struct vault){
         .broker = broker,
-        .db = {.pool = broker->pool, .arena = req->arena},
+        .db = database_for(req),
         .user_id = json_get_text(body, "user_id"),
         .tenant = json_get_text(body, "tenant"),
     };
@@ -369,7 +369,6 @@ static const struct error *reseal_row(const struct broker *broker, struct db *db
         plaintext ? keyring_seal(broker->vault_keys, db->arena, SEALED_TO(id), plaintext) : NULL;
 
     TRY(error_if_arena_failed(db->arena));
-    /* We hold its key, so no key would open it. Kept, it would fill every batch for ever. */
     if (!plaintext)
         LOG(LOG_ERROR, "dropping a grant that was altered", LOG_TEXT("user", id.user_id),
             LOG_TEXT("provider", id.provider));
@@ -378,22 +377,8 @@ static const struct error *reseal_row(const struct broker *broker, struct db *db
                     NULL);
 }
 
-const struct error *vault_reseal(const struct broker *broker, struct arena *arena, int64_t *found)
-{
-    static const char sql[] =
-        "SELECT " VAULT_IDENTITY_COLUMNS ", sealed_tokens"
-        " FROM broker.grants WHERE sealed_tokens IS NOT NULL"
-        " AND split_part(sealed_tokens, '.', 1) = ANY (string_to_array($1, ',')) LIMIT 200";
-    const char *const *old_keys = keyring_old_ids(broker->vault_keys);
-    struct db db = {.pool = broker->pool, .arena = arena};
-    const PGresult *rows;
-
-    *found = 0;
-    if (!*old_keys)
-        return NULL;
-    TRY(db_query(&db, sql, SQL_ARGS(list_join(arena, old_keys, ",")), &rows));
-    for (size_t row = 0; row < rows_count(rows); row++)
-        TRY(reseal_row(broker, &db, rows, row));
-    *found = (int64_t)rows_count(rows);
-    return NULL;
-}
+const struct sealed_table vault_table = {
+    "SELECT " VAULT_IDENTITY_COLUMNS
+    ", sealed_tokens FROM broker.grants" RESEAL_BATCH_WHERE("sealed_tokens"),
+    reseal_row,
+};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "services/token-broker/broker.h"
+#include "services/token-broker/reseal.h"
 
 #define VAULT_IDENTITY_COLUMNS \
     "user_id, tenant, tenant_claim, provider, issuer, client_id, resource, scopes, tied_by"
@@ -84,6 +85,4 @@ bool vault_open_row(const struct broker *broker, struct arena *arena,
                     const struct provider *provider, const PGresult *rows, size_t row,
                     struct oauth_tokens *out) MUST_CHECK;
 
-/* Moves a batch of grants from the keyring's old keys to its first. Sets how many were there. */
-const struct error *vault_reseal(const struct broker *broker, struct arena *arena,
-                                 int64_t *found) MUST_CHECK;
+extern const struct sealed_table vault_table;
