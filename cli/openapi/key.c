@@ -12,7 +12,7 @@ static const char *const sample_keys[] = {"00000000-0000-4000-8000-000000000000"
 
 static bool takes_uuids(struct arena *arena, const cJSON *declared)
 {
-    const cJSON *samples = json_get(JSON(arena, J_LIST("keys", sample_keys)), "keys");
+    const cJSON *samples = json_value_of(arena, J_LIST(NULL, sample_keys));
     const struct schema *schema;
     struct schema_report report;
     const cJSON *sample;

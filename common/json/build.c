@@ -69,9 +69,9 @@ static cJSON *reference_to(struct arena *arena, const cJSON *value)
     return node;
 }
 
-static cJSON *node_for_text(struct arena *arena, const char *text)
+cJSON *json_new_text(struct arena *arena, const char *text)
 {
-    return json_new_leaf(arena, cJSON_String, str_of(utf8_repair(arena, text)));
+    return text ? json_new_leaf(arena, cJSON_String, str_of(utf8_repair(arena, text))) : NULL;
 }
 
 static cJSON *node_for_list(struct arena *arena, const char *const *list)
@@ -79,7 +79,7 @@ static cJSON *node_for_list(struct arena *arena, const char *const *list)
     cJSON *array = json_new_array(arena);
     cJSON *item;
 
-    while (array && list && *list && (item = node_for_text(arena, *list++)))
+    while (array && list && *list && (item = json_new_text(arena, *list++)))
         json_append(array, item);
     return array;
 }
@@ -90,7 +90,7 @@ static cJSON *node_for(struct arena *arena, const struct json_member *member)
 
     switch (member->type) {
     case JSON_MEMBER_TEXT:
-        return member->text ? node_for_text(arena, member->text) : NULL;
+        return json_new_text(arena, member->text);
     case JSON_MEMBER_INT:
         return json_new_leaf(arena, cJSON_Raw, str_from_int(digits, member->number));
     case JSON_MEMBER_BOOL:
@@ -103,6 +103,11 @@ static cJSON *node_for(struct arena *arena, const struct json_member *member)
         return member->text ? json_new_leaf(arena, cJSON_Raw, str_of(member->text)) : NULL;
     }
     return NULL;
+}
+
+cJSON *json_value_of(struct arena *arena, struct json_member member)
+{
+    return node_for(arena, &member);
 }
 
 void json_add(struct arena *arena, cJSON *container, struct json_member member)

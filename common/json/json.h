@@ -116,6 +116,10 @@ cJSON *json_object_of(struct arena *arena, const struct json_member *members, si
 cJSON *json_new_object(struct arena *arena);
 cJSON *json_new_array(struct arena *arena);
 cJSON *json_new_null(struct arena *arena);
+/* NULL for NULL. */
+cJSON *json_new_text(struct arena *arena, const char *text);
+/* A member's value by itself. */
+cJSON *json_value_of(struct arena *arena, struct json_member member);
 /* An array of one item. */
 cJSON *json_array_of(struct arena *arena, const cJSON *item);
 /* A new object that shares all of `object`'s members, or those of them that are named and not null.
@@ -131,6 +135,8 @@ void json_set(struct arena *arena, cJSON *object, struct json_member member);
 /* Printing */
 
 const char *json_print(struct arena *arena, const cJSON *value);
+/* The same, but text is given as it is, without quotes. */
+const char *json_print_bare(struct arena *arena, const cJSON *value);
 /* Indented by two spaces, with a final newline. */
 const char *json_print_pretty(struct arena *arena, const cJSON *value);
 /* For hashing: compact, with keys in byte order. */

@@ -120,6 +120,11 @@ const char *json_print(struct arena *arena, const cJSON *value)
     return print((struct printer){.out = buf_new(arena)}, value);
 }
 
+const char *json_print_bare(struct arena *arena, const cJSON *value)
+{
+    return json_text(value) ? json_text(value) : json_print(arena, value);
+}
+
 const char *json_print_pretty(struct arena *arena, const cJSON *value)
 {
     return print((struct printer){.out = buf_new(arena), .pretty = true}, value);

@@ -42,16 +42,11 @@ const cJSON *json_get(const cJSON *object, const char *key)
 static const cJSON *pointer_step(struct arena *arena, const cJSON *from, struct str step)
 {
     const char *key = str_copy(arena, step);
-    const cJSON *item;
     int64_t index;
 
     if (!cJSON_IsArray(from))
         return json_get(from, text_replace(arena, text_replace(arena, key, "~1", "/"), "~0", "~"));
-    if (!str_to_int(step, INT64_MAX, &index))
-        return NULL;
-    for (item = from->child; item && index; item = item->next)
-        index--;
-    return item;
+    return str_to_int(step, INT64_MAX, &index) ? json_item(from, (size_t)index) : NULL;
 }
 
 const cJSON *json_pointer(struct arena *arena, const cJSON *root, const char *reference)

@@ -80,14 +80,11 @@ static int take_code_unit(struct json_scanner *s)
     int unit = 0;
 
     for (int i = 0; i < 4; i++, s->at++) {
-        int c = peek(s);
+        int digit = str_hex_digit(s->text, s->at);
 
-        if (c >= '0' && c <= '9')
-            unit = unit * 16 + c - '0';
-        else if ((c | 0x20) >= 'a' && (c | 0x20) <= 'f')
-            unit = unit * 16 + (c | 0x20) - 'a' + 10;
-        else
+        if (digit < 0)
             return -1;
+        unit = unit * 16 + digit;
     }
     return unit;
 }

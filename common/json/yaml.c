@@ -137,7 +137,7 @@ static const struct error *count_values(struct reader *r, size_t values, size_t 
     return NULL;
 }
 
-/* cJSON's copies are outside the arena, and so outside its limit. */
+/* An alias shares its anchor's text, which costs nothing until the tree is printed. */
 static const struct error *count_text(struct reader *r, size_t bytes)
 {
     r->text_bytes += bytes;

@@ -16,13 +16,8 @@ static const cJSON *cut_down(struct arena *arena, const cJSON *events)
     cJSON *all = json_new_array(arena);
     const cJSON *event;
 
-    cJSON_ArrayForEach(event, events) {
-        cJSON *kept = json_new_object(arena);
-
-        for (const char *const *name = shown; *name; name++)
-            json_add(arena, kept, J_VALUE(*name, json_get(event, *name)));
-        json_add(arena, all, J_VALUE(NULL, kept));
-    }
+    cJSON_ArrayForEach(event, events)
+        json_add(arena, all, J_VALUE(NULL, json_pick(arena, event, shown)));
     return all;
 }
 

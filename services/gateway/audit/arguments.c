@@ -35,7 +35,7 @@ const char *audit_arguments(struct arena *arena, const char *setting, const cJSO
     if (!arguments || text_equal(setting, "digest"))
         return NULL;
     if (!text_equal(setting, "full"))
-        arguments = json_get(JSON(arena, shape_of(arena, "shape", arguments, 0)), "shape");
+        arguments = json_value_of(arena, shape_of(arena, NULL, arguments, 0));
     return audit_print_within(arena, arguments, AUDIT_MAX_ARGUMENT_BYTES);
 }
 

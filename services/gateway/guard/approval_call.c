@@ -31,11 +31,9 @@ static const cJSON *with_defaults(const struct call *call, cJSON *defaulted)
 {
     const cJSON *given = idempotency_arguments(call);
     const cJSON *defaults = json_get(call->tool->binding, "defaults");
-    cJSON *all = json_new_object(call->arena);
+    cJSON *all = json_with_members_of(call->arena, given);
     const cJSON *argument;
 
-    cJSON_ArrayForEach(argument, given)
-        json_add(call->arena, all, J_VALUE(argument->string, argument));
     cJSON_ArrayForEach(argument, defaults) {
         if (json_get(given, argument->string))
             continue;

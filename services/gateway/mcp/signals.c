@@ -37,7 +37,7 @@ static const cJSON *list_keys(struct signals *all, struct arena *arena)
 
     pthread_mutex_lock(&all->lock);
     for (struct signal *signal = all->watched; signal; signal = signal->next) {
-        json_add(arena, keys, J_TEXT(NULL, str_copy(arena, str_of(signal->key))));
+        json_add(arena, keys, J_TEXT(NULL, signal->key));
         signal->is_asked_for = true;
     }
     pthread_mutex_unlock(&all->lock);

@@ -225,7 +225,7 @@ static cJSON *outcome(const struct mcp_message *m, const struct task_poll *poll)
 {
     const struct call ending = {
         .failure = poll->task.state == JOB_FAILED ? &failure_job_failed : &failure_job_cancelled,
-        .details = json_get(JSON(m->req->arena, J_RAW("shown", poll->call.result)), "shown"),
+        .details = json_value_of(m->req->arena, J_RAW(NULL, poll->call.result)),
     };
     struct arena *arena = m->req->arena;
     cJSON *result = tool_result(arena, poll->task.state == JOB_COMPLETED ? &poll->call : &ending);

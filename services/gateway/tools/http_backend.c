@@ -159,8 +159,8 @@ static bool is_text_type(const struct call *call, const char *media_type)
 static bool read_text(const struct call *call, struct str body, const char **out)
 {
     struct arena *arena = call->arena;
-    const char *text = utf8_repair(arena, str_copy(arena, utf8_without_bom(body)));
-    const cJSON *string = json_get(JSON(arena, J_TEXT("text", text)), "text");
+    const char *text = str_copy(arena, utf8_without_bom(body));
+    const cJSON *string = json_new_text(arena, text);
 
     return !memchr(body.data, '\0', body.len) &&
            !read_json(call, str_of(json_print(arena, string)), out);

@@ -40,14 +40,14 @@ static const struct error *bound_value(const struct call *call, const cJSON *ent
 {
     struct arena *arena = call->arena;
     const cJSON *value = json_get(call->bound.values, json_get_text(entry, "bound"));
-    const char *text = json_text(value) ? json_text(value) : json_print(arena, value);
+    const char *text = json_print_bare(arena, value);
     const char *type = is_typed ? json_get_text(entry, "type") : NULL;
     cJSON *parsed;
 
     if (!value)
         return request_refuse(call, entry, "is missing");
     if (text_equal(type, "string")) {
-        value = json_get(JSON(arena, J_TEXT("text", text)), "text");
+        value = json_new_text(arena, text);
     } else if (type) {
         if (!spells(text, type) ||
             json_parse_within(arena, str_of(text), JSON_DEFAULT_LIMITS, &parsed))

@@ -21,7 +21,7 @@ static const char *given_key(const struct call *call)
 
     if (json_kind(value) <= JSON_NULL || text_equal(json_text(value), ""))
         return NULL;
-    return json_text(value) ? json_text(value) : json_print(call->arena, value);
+    return json_print_bare(call->arena, value);
 }
 
 static const char *fill_shape(struct arena *arena, const char *shape, const char *digits)

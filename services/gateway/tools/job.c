@@ -38,7 +38,7 @@ enum job_state job_read_state(const struct job *job, struct arena *arena, const 
 {
     const cJSON *value = json_at_path(arena, reply, job->state_field);
     /* Some APIs say `done: true`, or number their states. */
-    const char *text = json_text(value) ? json_text(value) : json_print(arena, value);
+    const char *text = json_print_bare(arena, value);
 
     return job_state_named(json_get_text(job->states, text_lower(arena, text)));
 }

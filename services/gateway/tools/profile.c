@@ -25,7 +25,7 @@ static const struct error *place(struct call *fetch, const struct bind *bind, co
 {
     struct arena *arena = fetch->arena;
     const cJSON *value = json_get(fetch->bound.values, bind->field);
-    const char *text = json_text(value) ? json_text(value) : json_print(arena, value);
+    const char *text = json_print_bare(arena, value);
 
     if (bind->place == BIND_PATH && path_stays_one_segment(arena, str_of(text)))
         *path = text_replace(arena, *path, text_format(arena, "{%s}", bind->name),
