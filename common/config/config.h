@@ -236,6 +236,10 @@ bool resource_covers(struct arena *arena, const char *resource, const char *url)
 
 /* Whether it lists any tool, prompt or resource of the backend. */
 bool endpoint_exposes(const struct endpoint *endpoint, const struct backend *backend);
+/* Whether it does that, or has its tenants picked from the backend's profile. */
+bool endpoint_uses(const struct endpoint *endpoint, const struct backend *backend);
+/* Whether a tenant's id means the same tenant on both. */
+bool endpoints_share_tenants(const struct endpoint *a, const struct endpoint *b);
 
 /* Whether its credential says who is calling. */
 bool backend_knows_caller(const struct backend *backend);

@@ -139,9 +139,15 @@ bool endpoint_exposes(const struct endpoint *endpoint, const struct backend *bac
            names_backend(endpoint->resources, backend);
 }
 
-static bool uses(const struct endpoint *endpoint, const struct backend *backend)
+bool endpoint_uses(const struct endpoint *endpoint, const struct backend *backend)
 {
     return endpoint_exposes(endpoint, backend) || endpoint->picker.backend == backend;
+}
+
+bool endpoints_share_tenants(const struct endpoint *a, const struct endpoint *b)
+{
+    return text_equal(a->source->client.issuer.url, b->source->client.issuer.url) &&
+           text_equal(a->tenant_kind, b->tenant_kind);
 }
 
 static bool cannot_tell_sources_apart(const struct backend *backend)
@@ -158,7 +164,8 @@ void check_shared_backend(struct reader *r, const struct config *config,
     const struct user_source *first = NULL;
 
     for (const struct endpoint *endpoint = config->endpoints; endpoint->name; endpoint++) {
-        if (!endpoint->source || !uses(endpoint, backend) || !cannot_tell_sources_apart(backend))
+        if (!endpoint->source || !endpoint_uses(endpoint, backend) ||
+            !cannot_tell_sources_apart(backend))
             continue;
         first = first ? first : endpoint->source;
         if (first->client.issuer.url && endpoint->source->client.issuer.url &&

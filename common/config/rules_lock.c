@@ -176,11 +176,6 @@ static const struct error *check_argument(const struct checker *c, const struct 
                 json_print(c->arena, type));
 }
 
-static bool uses(const struct endpoint *endpoint, const struct backend *backend)
-{
-    return endpoint_exposes(endpoint, backend) || endpoint->picker.backend == backend;
-}
-
 static const struct error *check_source(const struct checker *c, const struct offer *offer,
                                         const struct condition *condition)
 {
@@ -192,7 +187,7 @@ static const struct error *check_source(const struct checker *c, const struct of
         return FAIL(c, condition->written,
                     "the backend %s has no profile; give it one, or name another with backend:",
                     owner->name);
-    if (kind == FIELD_PROFILE && !uses(endpoint, owner))
+    if (kind == FIELD_PROFILE && !endpoint_uses(endpoint, owner))
         return FAIL(c, condition->written,
                     "the endpoint %s does not use the backend %s; list the rule's endpoints",
                     endpoint->name, owner->name);

@@ -51,6 +51,9 @@ struct sql_args {
 
 /* SQL for a time or an interval in whole milliseconds. */
 #define SQL_MS(time) "(extract(epoch FROM " time ") * 1000)::bigint"
+/* The same for a time in RFC 3339. */
+#define SQL_TIME(column) \
+    "to_char(" column " AT TIME ZONE 'UTC', 'YYYY-MM-DD\"T\"HH24:MI:SS.MS\"Z\"')"
 
 /* One statement in one round trip. `sql` must be static: its address names the prepared statement.
  * `rows` may be NULL. */

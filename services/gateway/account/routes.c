@@ -4,6 +4,7 @@
 #include "services/gateway/account/agents.h"
 #include "services/gateway/account/linked.h"
 #include "services/gateway/guard/approvals.h"
+#include "services/gateway/identity/users.h"
 #include "services/gateway/oauth/consent.h"
 
 typedef const struct error *lister(struct request *req, const char *user_id, const cJSON **out);
@@ -14,11 +15,7 @@ static const struct error *read_user(struct request *req, const char *const *req
     static const char sql[] = "SELECT 1 FROM gateway.users WHERE id = $1";
     struct db db = database_for(req);
 
-    TRY(peer_read(req, required, body));
-    *user_id = json_get_text(*body, "user_id");
-    if (!db_is_uuid(*user_id))
-        return error_say(req->arena, &error_invalid, "The user_id is not a UUID.");
-    request_note(req, LOG_TEXT("user", *user_id));
+    TRY(users_read_request(req, required, body, user_id));
     return db_query_row(&db, sql, SQL_ARGS(*user_id), &error_unknown_user, NULL);
 }
 

@@ -10,12 +10,6 @@
 static const struct error error_ambiguous_user =
     ERROR_KIND(409, "ambiguous", "Several users fit that. List them, and use the id of one.");
 
-static bool share_tenants(const struct endpoint *a, const struct endpoint *b)
-{
-    return text_equal(a->source->client.issuer.url, b->source->client.issuer.url) &&
-           text_equal(a->tenant_kind, b->tenant_kind);
-}
-
 static const struct error *only_kind_of_tenant(struct action *action, const struct endpoint **out)
 {
     *out = NULL;
@@ -24,7 +18,7 @@ static const struct error *only_kind_of_tenant(struct action *action, const stru
             continue;
         if (!*out)
             *out = other;
-        if (!share_tenants(*out, other))
+        if (!endpoints_share_tenants(*out, other))
             return error_say(action->arena, &error_invalid,
                              "The endpoints %s and %s have different tenants. Say which endpoint's "
                              "tenant this is.",

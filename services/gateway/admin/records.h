@@ -3,9 +3,6 @@
 
 #include "services/gateway/admin/action.h"
 
-#define SQL_TIME(column) \
-    "to_char(" column " AT TIME ZONE 'UTC', 'YYYY-MM-DD\"T\"HH24:MI:SS.MS\"Z\"')"
-
 /* One page of `record` from the tables and conditions in `from`, oldest first by the table that is
  * called `alias` there. It takes $1 to $3, so filters start at $4. */
 #define SQL_PAGE(record, alias, from)                                                          \

@@ -87,19 +87,13 @@ static const struct error *read_users(struct request *req, const struct form *qu
     return NULL;
 }
 
-static bool share_tenants(const struct endpoint *a, const struct endpoint *b)
-{
-    return text_equal(a->source->client.issuer.url, b->source->client.issuer.url) &&
-           text_equal(a->tenant_kind, b->tenant_kind);
-}
-
 static const struct error *find_tenant_owner(struct request *req, const char *name,
                                              const struct endpoint **out)
 {
     for (const struct endpoint *endpoint = config_of(req)->endpoints; endpoint->name; endpoint++) {
         if (!*endpoint->tenant_kind || (name && !text_equal(name, endpoint->name)))
             continue;
-        if (*out && !share_tenants(*out, endpoint))
+        if (*out && !endpoints_share_tenants(*out, endpoint))
             return error_say(req->arena, &error_invalid,
                              "The endpoints %s and %s have different tenants, so name an endpoint.",
                              (*out)->name, endpoint->name);

@@ -3,6 +3,7 @@
 #include "common/metrics/metrics.h"
 #include "services/gateway/audit/audit.h"
 #include "services/gateway/guard/approval_store.h"
+#include "services/gateway/identity/users.h"
 #include "services/gateway/oauth/clients.h"
 
 static const struct error error_user_mismatch =
@@ -38,11 +39,7 @@ static const struct error *read_own(struct request *req, const char *action,
     const char *user_id;
     const cJSON *body;
 
-    TRY(peer_read(req, LIST("id", "user_id"), &body));
-    user_id = json_get_text(body, "user_id");
-    if (!db_is_uuid(user_id))
-        return error_say(req->arena, &error_invalid, "The user_id is not a UUID.");
-    request_note(req, LOG_TEXT("user", user_id));
+    TRY(users_read_request(req, LIST("id", "user_id"), &body, &user_id));
     TRY(approval_store_read(req, json_get_text(body, "id"), out));
     if (text_equal(out->caller.user_id, user_id))
         return NULL;

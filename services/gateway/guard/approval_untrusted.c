@@ -39,7 +39,7 @@ static const struct error *note(const struct call *call, int64_t read_at_ms)
         " DO UPDATE SET expires_at = greatest(r.expires_at, excluded.expires_at)";
     const struct gateway *gateway = gateway_of(call->req);
     struct arena *arena = call->arena;
-    struct db db = {.pool = gateway->pool, .arena = arena};
+    struct db db = call_database(call);
     const char *connection_id = call->caller->connection_id;
     const char *backend = call->tool->backend->name;
     const char *key = list_key(arena, LIST("untrusted", connection_id, backend));

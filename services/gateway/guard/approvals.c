@@ -183,8 +183,7 @@ static const struct error *check(struct call *call)
 {
     bool is_needed =
         always_needs_approval(config_of(call->req), call->tool) && !follows_approved_job(call);
-    struct inquiry inquiry = {call,
-                              .db = {.pool = gateway_of(call->req)->pool, .arena = call->arena}};
+    struct inquiry inquiry = {call, .db = call_database(call)};
 
     if (!is_needed && !untrusted_may_apply(call))
         return NULL;
@@ -232,7 +231,7 @@ const struct error *approvals_spend(struct call *call, struct db *db)
 
 const struct error *approvals_give_back(struct call *call)
 {
-    struct db db = {.pool = gateway_of(call->req)->pool, .arena = call->arena};
+    struct db db = call_database(call);
     const struct error *error;
 
     if (!call->approval_id)

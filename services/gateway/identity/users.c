@@ -30,3 +30,14 @@ const struct error *users_sign_in(struct request *req)
                         JSON(req->arena, J_TEXT("user_id", row_text(rows, 0, "id")),
                              J_INT("signed_in_at_ms", row_int(rows, 0, "signed_in_at"))));
 }
+
+const struct error *users_read_request(struct request *req, const char *const *required,
+                                       const cJSON **body, const char **user_id)
+{
+    TRY(peer_read(req, required, body));
+    *user_id = json_get_text(*body, "user_id");
+    if (!db_is_uuid(*user_id))
+        return error_say(req->arena, &error_invalid, "The user_id is not a UUID.");
+    request_note(req, LOG_TEXT("user", *user_id));
+    return NULL;
+}

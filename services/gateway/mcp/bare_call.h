@@ -1,4 +1,5 @@
-/* For a method that must know what its caller may see, but runs no tool. */
+/* A call that knows only its message: enough to ask what the caller may see, or to be aimed at a
+ * tool or an item. */
 #pragma once
 
 #include "services/gateway/mcp/message.h"

@@ -34,7 +34,7 @@ const struct error *mcp_cancel(struct mcp_message *m)
 static void spend(const struct call *call)
 {
     static const char sql[] = "DELETE FROM gateway.cancellations WHERE key = $1";
-    struct db db = {.pool = gateway_of(call->req)->pool, .arena = call->arena};
+    struct db db = call_database(call);
 
     if (db_query(&db, sql, SQL_ARGS(key_for(call->message, call->message->id)), NULL)) {
         /* It expires soon. */

@@ -1,5 +1,6 @@
 #include "services/gateway/mcp/subscriptions.h"
 
+#include "common/mcp/uri_template.h"
 #include "services/gateway/mcp/bare_call.h"
 #include "services/gateway/mcp/item_call.h"
 #include "services/gateway/mcp/signals.h"
@@ -11,8 +12,6 @@
 #include "services/gateway/streams/stream.h"
 #include "services/gateway/tools/items.h"
 #include "services/gateway/upstream/errand.h"
-
-#define MAX_URI_BYTES 2048
 
 const struct error *subscriptions_start(struct service *service, struct arena *arena,
                                         struct gateway *gateway)
@@ -51,10 +50,10 @@ void mcp_subscriptions_advertise(const struct mcp_message *m, cJSON *capabilitie
 
 static const struct error *check_uri(const struct mcp_message *m, const char *uri)
 {
-    return uri && *uri && str_of(uri).len <= MAX_URI_BYTES
+    return uri && *uri && str_of(uri).len <= URI_MAX_BYTES
                ? NULL
                : error_say(m->req->arena, &mcp_invalid_params,
-                           "A subscription needs a URI of 1 to %d bytes.", MAX_URI_BYTES);
+                           "A subscription needs a URI of 1 to %d bytes.", URI_MAX_BYTES);
 }
 
 /* As in struct wishes. */

@@ -1,5 +1,6 @@
 #include "services/gateway/mcp/tool_call.h"
 
+#include "services/gateway/mcp/bare_call.h"
 #include "services/gateway/mcp/rounds.h"
 #include "services/gateway/mcp/tasks.h"
 #include "services/gateway/mcp/tool_result.h"
@@ -24,15 +25,9 @@ static const struct error *read_call(const struct mcp_message *m, struct call *c
 {
     const cJSON *arguments = json_get(m->params, "arguments");
 
-    *call = (struct call){
-        .req = m->req,
-        .arena = m->req->arena,
-        .caller = m->caller,
-        .message = m,
-        .name = json_get_text(m->params, "name"),
-        .arguments = json_kind(arguments) > JSON_NULL ? arguments : json_new_object(m->req->arena),
-        .deadline_ms = m->deadline_ms,
-    };
+    *call = bare_call_for(m);
+    call->name = json_get_text(m->params, "name");
+    call->arguments = json_kind(arguments) > JSON_NULL ? arguments : json_new_object(call->arena);
     if (!call->name || json_kind(call->arguments) != JSON_OBJECT)
         return error_say(call->arena, &mcp_invalid_params,
                          "tools/call needs a name, and arguments that are an object.");

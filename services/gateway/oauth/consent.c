@@ -6,6 +6,7 @@
 #include "services/gateway/audit/audit.h"
 #include "services/gateway/guard/controls.h"
 #include "services/gateway/identity/scopes.h"
+#include "services/gateway/identity/users.h"
 #include "services/gateway/oauth/authorize.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/tenants.h"
@@ -40,11 +41,9 @@ static const struct error *find_pending(struct request *req, const cJSON *body,
 
 static const struct error *read_decision(struct request *req, const cJSON **body)
 {
-    TRY(peer_read(req, LIST("id", "user_id"), body));
-    if (!db_is_uuid(json_get_text(*body, "user_id")))
-        return error_say(req->arena, &error_invalid, "The user_id is not a UUID.");
-    request_note(req, LOG_TEXT("user", json_get_text(*body, "user_id")));
-    return NULL;
+    const char *user_id;
+
+    return users_read_request(req, LIST("id", "user_id"), body, &user_id);
 }
 
 const struct error *consent_show(struct request *req)

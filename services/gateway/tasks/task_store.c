@@ -8,11 +8,10 @@
 #define ID_CHARS 32
 
 /* clang-format off */
-#define RFC_3339(column) \
-    "to_char(t." column " AT TIME ZONE 'UTC', 'YYYY-MM-DD\"T\"HH24:MI:SS.MS\"Z\"') AS " column
 #define TASK_COLUMNS \
-    " t.id, t.backend, t.tool, t.job_id, t.arguments, t.state, " RFC_3339("created_at") ", " \
-    RFC_3339("updated_at") ", " SQL_MS("t.expires_at - t.created_at") " AS keep_ms"
+    " t.id, t.backend, t.tool, t.job_id, t.arguments, t.state, " \
+    SQL_TIME("t.created_at") " AS created_at, " SQL_TIME("t.updated_at") " AS updated_at, " \
+    SQL_MS("t.expires_at - t.created_at") " AS keep_ms"
 
 /* The join is for a call that waits: its connection may end meanwhile. */
 #define FROM_OWN_TASKS \

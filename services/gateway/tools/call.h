@@ -67,7 +67,6 @@ struct call {
         bool is_error;    /* an upstream's result says so itself */
     } reply;              /* to the latest attempt */
     struct {
-        int64_t error_code;                 /* of its JSON-RPC error; 0 if it sent none */
         const cJSON *required_capabilities; /* that the client lacks */
         bool asks_for_input;                /* so reply.json holds only inputRequests */
         bool has_asked;                     /* mid-call, so it may be waiting for the person */
@@ -121,6 +120,12 @@ static inline const char *call_outcome(const struct call *call, const struct err
     if (call->upstream.asks_for_input)
         return "INPUT_REQUIRED";
     return call->reply.is_error ? "TOOL_ERROR" : "OK";
+}
+
+/* In the call's arena, which need not be the request's. */
+static inline struct db call_database(const struct call *call)
+{
+    return (struct db){.pool = gateway_of(call->req)->pool, .arena = call->arena};
 }
 
 static inline int64_t call_deadline(const struct request *req)

@@ -138,7 +138,7 @@ static const struct error *spend_and_record(struct call *call, struct db *db)
 
 static const struct error *record_intent(struct call *call)
 {
-    struct db db = {.pool = gateway_of(call->req)->pool, .arena = call->arena};
+    struct db db = call_database(call);
     const struct error *error = NULL;
 
     if (call->approval_id && !(error = db_begin(&db)))

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/mcp/pins.h"
+#include "services/gateway/streams/offers.h"
 #include "services/gateway/upstream/drift_pace.h"
 
 #define TICK_MS 100
@@ -14,20 +15,11 @@
 #define NO_STREAM_MS 900000 /* the pause after a server says that it offers none */
 #define ANSWER_MS 5000
 
-static const struct {
-    const char *capability;
-    const char *filter;
-} topics[] = {
-    {"tools", "toolsListChanged"},
-    {"prompts", "promptsListChanged"},
-    {"resources", "resourcesListChanged"},
-};
-
 struct change_listener {
     const struct backend *backend;
     struct mcp_server server;
     atomic_bool *has_notice;
-    atomic_uint promised; /* a bit for each topic */
+    atomic_uint promised; /* a set of lists: see streams/offers.h */
 
     /* The task's own. */
     int64_t opens_at_ms;
@@ -37,7 +29,7 @@ struct change_listener {
 struct stream {
     struct change_listener *listener;
     struct arena *arena;
-    unsigned topics;
+    unsigned lists;
     struct mcp_server server;
     struct mcp_exchange exchange;
     int64_t opened_ms; /* 0 until the server has taken it */
@@ -48,8 +40,9 @@ void change_listener_tune(struct change_listener *listener, const cJSON *capabil
 {
     unsigned promised = 0;
 
-    for (size_t i = 0; i < COUNT_OF(topics); i++)
-        if (json_get_bool_or(json_get(capabilities, topics[i].capability), "listChanged", false))
+    for (size_t i = 0; i < LIST_COUNT; i++)
+        if (json_get_bool_or(json_get(capabilities, changing_lists[i].capability), "listChanged",
+                             false))
             promised |= 1U << i;
     listener->promised = promised;
 }
@@ -61,9 +54,9 @@ static const struct error *ask_for_stream(struct stream *stream)
 
     if (!mcp_is_modern(&stream->server))
         return mcp_send_bare(&stream->server, arena, "GET", &stream->exchange);
-    for (size_t i = 0; i < COUNT_OF(topics); i++)
-        if (stream->topics & 1U << i)
-            json_add(arena, filter, J_BOOL(topics[i].filter, true));
+    for (size_t i = 0; i < LIST_COUNT; i++)
+        if (stream->lists & 1U << i)
+            json_add(arena, filter, J_BOOL(changing_lists[i].filter, true));
     return mcp_send_request(&stream->server, arena,
                             (struct mcp_request){"subscriptions/listen",
                                                  JSON(arena, J_VALUE("notifications", filter)),
@@ -116,7 +109,7 @@ static const struct error *follow(struct stream *stream)
 
     TRY(mcp_greet(&stream->server, stream->arena, deadline_ms, &greeting));
     TRY(ask_for_stream(stream));
-    while (!service_is_draining() && stream->topics == listener->promised &&
+    while (!service_is_draining() && stream->lists == listener->promised &&
            clock_ms() < (stream->opened_ms ? stream->opened_ms : deadline_ms) + MAX_STREAM_MS)
         TRY(take_next(stream));
     return NULL;
@@ -139,10 +132,10 @@ static void rest(const struct stream *stream, const struct error *error)
 static const struct error *listen_if_due(void *context, struct arena *arena)
 {
     struct change_listener *listener = context;
-    struct stream stream = {.listener = listener, .arena = arena, .topics = listener->promised};
+    struct stream stream = {.listener = listener, .arena = arena, .lists = listener->promised};
     const struct error *error;
 
-    if (!stream.topics || service_is_draining() || clock_ms() < listener->opens_at_ms)
+    if (!stream.lists || service_is_draining() || clock_ms() < listener->opens_at_ms)
         return NULL;
     /* With a survey's capabilities, since a server may tell only of what the client can see. */
     stream.server =

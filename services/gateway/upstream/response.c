@@ -46,7 +46,6 @@ static const struct error *explain_error(const struct link *link, const cJSON *e
     struct call *call = link->call;
     int64_t code = json_get_int_or(error, "code", 0);
 
-    call->upstream.error_code = code;
     if (code == mcp_error_code(&mcp_missing_capability))
         return link->is_across_eras
                    ? asks_explain_eras(call)

@@ -22,11 +22,6 @@ static const char *cache_key(const struct call *call)
     return list_key(call->arena, LIST("session", OWNER(call)));
 }
 
-static struct db database(const struct call *call)
-{
-    return (struct db){.pool = gateway_of(call->req)->pool, .arena = call->arena};
-}
-
 static const char *terms_of(const struct call *call, const struct mcp_server *server)
 {
     return text_format(call->arena, "%s %s", server->revision, str_of(server->session).data);
@@ -46,7 +41,7 @@ static const struct error *load(const struct call *call, const char **sealed, co
     static const char sql[] =
         "UPDATE gateway.upstream_sessions SET expires_at = now() + " IDLE_TIME IS_OWN
         " RETURNING sealed_terms";
-    struct db db = database(call);
+    struct db db = call_database(call);
     const PGresult *rows;
 
     TRY(db_query(&db, sql, SQL_ARGS(OWNER(call)), &rows));
@@ -59,7 +54,7 @@ static const struct error *drop(const struct call *call, const char *sealed)
 {
     static const char sql[] =
         "DELETE FROM gateway.upstream_sessions" IS_OWN " AND sealed_terms = $4";
-    struct db db = database(call);
+    struct db db = call_database(call);
 
     return db_query(&db, sql, SQL_ARGS(OWNER(call), sealed), NULL);
 }
@@ -94,7 +89,7 @@ const struct error *sessions_keep(const struct call *call, struct mcp_server *se
     const char *sealed = keyring_seal(gateway_of(call->req)->keys, call->arena, BINDING(call),
                                       terms_of(call, server));
     struct mcp_server first = *server;
-    struct db db = database(call);
+    struct db db = call_database(call);
     const PGresult *rows;
 
     TRY(db_query(&db, sql, SQL_ARGS(OWNER(call), sealed), &rows));
