@@ -65,6 +65,7 @@ const struct error *verifier_only(struct request *req)
 const struct route gateway_internal_routes[] = {
     {"POST", "/internal/sign-ins", verifier_only, users_sign_in, NULL},
     {"POST", "/internal/authorizations/show", verifier_only, consent_show, NULL},
+    {"POST", "/internal/authorizations/admit", verifier_only, consent_admit, NULL},
     {"POST", "/internal/authorizations/tenants", verifier_only, consent_list_tenants, NULL},
     {"POST", "/internal/authorizations/approve", verifier_only, consent_approve, NULL},
     {"POST", "/internal/authorizations/deny", verifier_only, consent_deny, NULL},

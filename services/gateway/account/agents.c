@@ -15,17 +15,6 @@
 const struct error error_unknown_user =
     ERROR_KIND(403, "unknown_user", "Your sign-in is out of date. Go back and reload the page.");
 
-const char *agents_client_origin(const struct config *config, const char *client_id)
-{
-    static const char *const origins[] = {
-        [CLIENT_LISTED] = "listed",
-        [CLIENT_DOCUMENTED] = "documented",
-        [CLIENT_REGISTERED] = "registered",
-    };
-
-    return origins[client_origin(config, client_id)];
-}
-
 static const cJSON *describe(struct request *req, const char *user_id, const PGresult *rows,
                              size_t row)
 {
@@ -43,7 +32,7 @@ static const cJSON *describe(struct request *req, const char *user_id, const PGr
     return JSON(req->arena, J_TEXT("id", row_text(rows, row, "id")),
                 J_TEXT("client_id", row_text(rows, row, "publisher")),
                 J_TEXT("client_name", row_text(rows, row, "client_name")),
-                J_TEXT("client_origin", agents_client_origin(config, caller.client_id)),
+                J_TEXT("client_origin", client_origin_name(config, caller.client_id)),
                 J_TEXT("redirect_uri", row_text(rows, row, "destination")),
                 J_TEXT("endpoint", row_text(rows, row, "endpoint")),
                 J_TEXT("tenant", caller.tenant), J_BOOL("may_write", may_write),

@@ -6,9 +6,6 @@
 /* For a browser session whose user has been erased. The verifier then signs them in afresh. */
 extern const struct error error_unknown_user;
 
-/* listed, documented or registered. */
-const char *agents_client_origin(const struct config *config, const char *client_id);
-
 /* [{id, client_id, client_name, client_origin, redirect_uri, endpoint, tenant, may_write,
  * is_suspended, created_at_ms, used_at_ms}], the 100 most recently used. Of the two
  * URLs it has only the origin, and `used_at_ms` is 0 for never. */

@@ -5,7 +5,6 @@
 #include "services/gateway/account/linked.h"
 #include "services/gateway/guard/approvals.h"
 #include "services/gateway/identity/users.h"
-#include "services/gateway/oauth/consent.h"
 
 typedef const struct error *lister(struct request *req, const char *user_id, const cJSON **out);
 
@@ -78,7 +77,6 @@ static const struct error *disconnect_linked(struct request *req)
 }
 
 const struct route account_routes[] = {
-    {"POST", "/internal/authorizations/admit", verifier_only, consent_admit, NULL},
     {"POST", "/internal/account/agents", verifier_only, show_agents, NULL},
     {"POST", "/internal/account/linked", verifier_only, show_linked, NULL},
     {"POST", "/internal/account/approvals", verifier_only, show_approvals, NULL},

@@ -13,7 +13,7 @@
 #define LAYER "approval"
 #define DECISION_POLL_MS 300
 
-const struct error failure_approval_required =
+static const struct error failure_approval_required =
     ERROR_KIND(403, "APPROVAL_REQUIRED", "The user must approve this call first.");
 const struct error failure_approval_denied =
     ERROR_KIND(403, "APPROVAL_DENIED",

@@ -5,7 +5,6 @@
 #include "common/service/service.h"
 #include "services/gateway/tools/call.h"
 
-extern const struct error failure_approval_required;
 extern const struct error failure_approval_denied;
 
 const struct error *approvals_start(struct service *service, struct arena *arena,

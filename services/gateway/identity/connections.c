@@ -50,9 +50,7 @@ static const char *actor_behind(const char *reason)
 {
     if (text_ends_with(reason, "_by_client"))
         return "agent";
-    if (text_ends_with(reason, "_by_user"))
-        return "user";
-    return text_ends_with(reason, "_by_admin") ? "admin" : "system";
+    return text_ends_with(reason, "_by_user") ? "user" : "system";
 }
 
 static const struct error *record(const struct gateway *gateway, struct db *db, const cJSON *row,

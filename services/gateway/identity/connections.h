@@ -24,7 +24,7 @@ void connection_note_refused_token(struct request *req, struct secret token);
 const struct error *connections_end_expired(void *context, struct arena *arena);
 
 /* These are audited, and take effect here at once and on other replicas at their next poll. A
- * reason that ends in _by_client, _by_user or _by_admin says who acted. */
+ * reason that ends in _by_client or _by_user says who acted. */
 const struct error *connection_end(struct request *req, const char *connection_id,
                                    const char *reason) MUST_CHECK;
 const struct error *connection_drop_access_token(struct request *req,

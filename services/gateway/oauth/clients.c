@@ -15,6 +15,17 @@ enum client_origin client_origin(const struct config *config, const char *id)
     return text_starts_with(id, "https://") ? CLIENT_DOCUMENTED : CLIENT_REGISTERED;
 }
 
+const char *client_origin_name(const struct config *config, const char *id)
+{
+    static const char *const origins[] = {
+        [CLIENT_LISTED] = "listed",
+        [CLIENT_DOCUMENTED] = "documented",
+        [CLIENT_REGISTERED] = "registered",
+    };
+
+    return origins[client_origin(config, id)];
+}
+
 bool client_is_banished(const struct config *config, const char *id)
 {
     enum client_origin origin = client_origin(config, id);

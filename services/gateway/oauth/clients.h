@@ -30,6 +30,8 @@ struct client {
 };
 
 enum client_origin client_origin(const struct config *config, const char *id);
+/* listed, documented or registered. */
+const char *client_origin_name(const struct config *config, const char *id);
 
 /* Whether the operator has taken it off the list, or stopped accepting its kind. */
 bool client_is_banished(const struct config *config, const char *id);

@@ -8,6 +8,7 @@
 #include "services/gateway/identity/scopes.h"
 #include "services/gateway/identity/users.h"
 #include "services/gateway/oauth/authorize.h"
+#include "services/gateway/oauth/clients.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/tenants.h"
 #include "services/gateway/tools/waiting.h"
@@ -58,7 +59,7 @@ const struct error *consent_show(struct request *req)
     reply = row_as_json(req->arena, rows, 0);
     json_add(req->arena, reply,
              J_TEXT("client_origin",
-                    agents_client_origin(config_of(req), row_text(rows, 0, "client_id"))));
+                    client_origin_name(config_of(req), row_text(rows, 0, "client_id"))));
     json_add(req->arena, reply,
              J_BOOL("may_write", scopes_allow_writing(row_text(rows, 0, "scopes"))));
     return respond_json(req, 200, reply);
