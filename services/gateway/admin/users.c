@@ -101,7 +101,7 @@ static const struct error *erase(struct action *action)
         " INSERT INTO gateway.revocations (owner)"
         " SELECT id::text FROM erased UNION ALL SELECT '" CONTROL_FORGET_PROFILES "' FROM erased";
 
-    TRY(audit_erase_user(action->req, &action->db, action->user_id));
+    TRY(audit_erase_user(&action->db, action->user_id));
     TRY(db_query_row(&action->db, sql, SQL_ARGS(action->user_id), action_no_such(action, "user"),
                      NULL));
     TRY(record(action, "admin.user.erase", NULL));

@@ -42,14 +42,15 @@ void audit_note_limited(struct request *req, const char *source, struct audit_ev
 void audit_note_error_page(struct request *req, const struct error *error);
 
 /* Stores it now, in `db`'s transaction if it has one. */
-const struct error *audit_write(struct request *req, struct db *db, struct audit_event event);
+const struct error *audit_write(struct request *req, struct db *db,
+                                struct audit_event event) MUST_CHECK;
 
 /* The same for a background task. */
 const struct error *audit_write_for_task(const struct gateway *gateway, struct db *db,
                                          struct audit_event event) MUST_CHECK;
 
 /* Records that a call is about to be sent. */
-const struct error *audit_call_intent(struct call *call, struct db *db);
+const struct error *audit_call_intent(struct call *call, struct db *db) MUST_CHECK;
 
 /* After every call, whatever its outcome. */
 void audit_call_end(struct call *call, const struct error *error, int64_t elapsed_us);
@@ -58,7 +59,7 @@ void audit_call_end(struct call *call, const struct error *error, int64_t elapse
  * `limit` of each, so that no kind hides another. Each has time, action, outcome, actor, tenant,
  * connection_id, tool and detail, and as `arguments` the start of their text. */
 const struct error *audit_recent(struct request *req, const char *user_id, int limit,
-                                 const cJSON **out);
+                                 const cJSON **out) MUST_CHECK;
 
 /* Takes what identifies the user out of their events, in `db`'s transaction. */
-const struct error *audit_erase_user(struct request *req, struct db *db, const char *user_id);
+const struct error *audit_erase_user(struct db *db, const char *user_id) MUST_CHECK;

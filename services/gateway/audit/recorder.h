@@ -3,6 +3,9 @@
 
 #include "services/gateway/audit/record.h"
 
+const struct error *recorder_start(struct service *service, struct arena *arena,
+                                   struct gateway *gateway) MUST_CHECK;
+
 void recorder_note(struct audit *audit, const struct audit_stamp *stamp,
                    const struct audit_event *event);
 const struct error *recorder_write(struct audit *audit, struct db *db,
