@@ -5,9 +5,7 @@
 #include "cli/lock/portable.h"
 #include "cli/openapi.h"
 #include "common/json/schema.h"
-
-#define TOKEN_ALPHABET STR_ALPHANUMERIC "!#$%&'*+-.^_`|~"
-#define MAX_HEADER_NAME_BYTES 200
+#include "common/mcp/mirror.h"
 
 #define UNFIT(arena, ...) error_say(arena, &error_unsupported, __VA_ARGS__)
 
@@ -16,7 +14,7 @@ static const struct error *check_header(struct arena *arena, const cJSON *schema
 {
     const char *name = json_get_text(schema, "x-mcp-header");
 
-    if (!text_is_made_of(name, TOKEN_ALPHABET, MAX_HEADER_NAME_BYTES))
+    if (!mirror_is_header_name(name))
         return UNFIT(arena, "an x-mcp-header is not the name of a header");
     if (!is_argument ||
         !list_contains(LIST("string", "integer", "boolean"), json_get_text(schema, "type")))

@@ -20,6 +20,8 @@ struct json_limits {
 };
 
 #define JSON_DEFAULT_LIMITS ((struct json_limits){.depth = 64, .values = 100000})
+/* For text that has passed its limits already. The scanner's own on depth still holds. */
+#define JSON_NO_LIMITS ((struct json_limits){.depth = SIZE_MAX, .values = SIZE_MAX})
 
 extern const struct error error_bad_json;
 

@@ -6,6 +6,11 @@
 #define TOKEN_ALPHABET STR_ALPHANUMERIC "!#$%&'*+-.^_`|~"
 #define MAX_NAME_BYTES 200
 
+bool mirror_is_header_name(const char *name)
+{
+    return text_is_made_of(name, TOKEN_ALPHABET, MAX_NAME_BYTES);
+}
+
 const char *mirror_value(struct arena *arena, struct str text)
 {
     const char *plain = str_copy(arena, text);
@@ -29,8 +34,7 @@ void mirror_arguments(struct arena *arena, const cJSON *schema, const cJSON *arg
 
         if (kind == JSON_OBJECT)
             mirror_arguments(arena, property, value, headers);
-        else if (kind > JSON_NULL && kind != JSON_ARRAY &&
-                 text_is_made_of(name, TOKEN_ALPHABET, MAX_NAME_BYTES))
+        else if (kind > JSON_NULL && kind != JSON_ARRAY && mirror_is_header_name(name))
             json_set(arena, headers,
                      J_TEXT(text_format(arena, "Mcp-Param-%s", name),
                             kind == JSON_STRING ? mirror_value(arena, json_bytes(arena, value))

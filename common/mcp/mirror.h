@@ -3,6 +3,9 @@
 
 #include "common/json/json.h"
 
+/* Whether an x-mcp-header, which may be NULL, can follow "Mcp-Param-". */
+bool mirror_is_header_name(const char *name);
+
 /* The text as it is, or in MCP's base64 wrapping if a header could not carry it. */
 const char *mirror_value(struct arena *arena, struct str text);
 

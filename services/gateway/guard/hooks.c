@@ -9,7 +9,6 @@
 
 #define VISIBILITY_CACHE_BYTES (32 * MIB)
 #define MAX_DETAILS_BYTES (4 * KIB)
-#define DID_TAKE_EFFECT "The call did take effect, so do not send it again."
 
 static const struct error failure_denied =
     ERROR_KIND(403, "DENIED_BY_HOOK", "A policy does not allow this call" FAILURE_NOTHING_DONE ".");
@@ -174,8 +173,8 @@ static const struct error *withhold(struct call *call, const struct error *failu
     /* The key has done its work. Handing it back would invite a repeat. */
     call->idempotency_key = NULL;
     if (!trouble)
-        return explain(call, &failure_withheld, DID_TAKE_EFFECT, answer->message);
-    return error_because(call->arena, explain(call, &failure_unchecked, DID_TAKE_EFFECT, NULL),
+        return explain(call, &failure_withheld, FAILURE_TOOK_EFFECT, answer->message);
+    return error_because(call->arena, explain(call, &failure_unchecked, FAILURE_TOOK_EFFECT, NULL),
                          "%s", trouble->cause ? trouble->cause : trouble->code);
 }
 

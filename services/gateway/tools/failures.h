@@ -5,6 +5,7 @@
 #include "common/base/error.h"
 
 #define FAILURE_NOTHING_DONE ", and nothing was done"
+#define FAILURE_TOOK_EFFECT "The call did take effect, so do not send it again."
 #define FAILURE_UNCONFIRMED                                                                      \
     "The request was sent but not confirmed, so its outcome is unknown: it may or may not have " \
     "taken effect."

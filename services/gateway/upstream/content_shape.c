@@ -1,6 +1,5 @@
 /* What hooks and cleaning have made of an upstream's result, as the client gets it. */
 #include "common/base/utf8.h"
-#include "common/json/scanner.h"
 #include "services/gateway/mcp/message.h"
 #include "services/gateway/tools/failures.h"
 #include "services/gateway/tools/result.h"
@@ -96,8 +95,7 @@ static const char *cut_note(const struct call *call)
 {
     return text_format(call->arena, "This result was cut to fit the limit of %d characters. %s",
                        config_of(call->req)->limits.result_characters,
-                       call->tool->writes ? "The call did take effect, so do not send it again."
-                                          : "Ask for less.");
+                       call->tool->writes ? FAILURE_TOOK_EFFECT : "Ask for less.");
 }
 
 /* The member of the call's result that lists its content. */
@@ -195,11 +193,10 @@ static const struct error *shape_questions(struct call *call, cJSON *cleaned)
 
 const struct error *content_shape(struct call *call)
 {
-    struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
     const struct error *error;
     cJSON *cleaned;
 
-    error = json_parse_within(call->arena, str_of(call->reply.json), limits, &cleaned);
+    error = json_parse_within(call->arena, str_of(call->reply.json), JSON_NO_LIMITS, &cleaned);
     if (error)
         return error_wrap(call->arena, &failure_response_invalid, error);
     return call->upstream.asks_for_input ? shape_questions(call, cleaned)

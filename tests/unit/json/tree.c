@@ -80,6 +80,14 @@ TEST(building_leaves_out_what_is_missing_and_repairs_text)
                        "'list':['x','y'],'raw':[1.0],'wrapped':[null]}"));
 }
 
+TEST(a_value_can_stand_alone_and_text_prints_bare)
+{
+    ASSERT_TEXT(json_print(arena, json_new_text(arena, "a\"\xff")), "\"a\\\"\uFFFD\"");
+    ASSERT(!json_new_text(arena, NULL));
+    ASSERT_TEXT(json_print_bare(arena, json_value_of(arena, J_TEXT(NULL, "a\""))), "a\"");
+    ASSERT_TEXT(json_print_bare(arena, json_value_of(arena, J_LIST(NULL, LIST("a")))), "[\"a\"]");
+}
+
 TEST(setting_a_member_leaves_its_old_value_to_those_who_share_it)
 {
     cJSON *object = JSON(arena, J_TEXT("a", "old"), J_INT("b", 1));
