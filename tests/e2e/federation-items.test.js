@@ -306,6 +306,33 @@ test('hooks hide, redirect and replace, and cannot make a malformed result', asy
   }
 });
 
+/** Calls a tool of the legacy upstream, which answers with this result. */
+async function answeredWith(result) {
+  const caller = await client(LEGACY);
+  upstreams.old.intercept = (_, response, body) =>
+    body?.method === 'tools/call' &&
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ jsonrpc: '2.0', id: body.id, result }));
+  try {
+    return await caller.call('old_Find.It-now', { zone: 1 });
+  } finally {
+    upstreams.old.intercept = undefined;
+  }
+}
+
+test('a reply that fills its limit with the smallest parts is still answered', async () => {
+  const images = Array.from({ length: 22_000 }, (_, i) => ({ type: 'image', data: i.toString(36), mimeType: '' }));
+  assert.deepEqual((await answeredWith({ content: images })).content, images);
+  const { content } = await answeredWith({ content: [], structuredContent: { zeros: Array(520_000).fill(0) } });
+  assert.match(content[0].text, /^This result was cut/);
+});
+
+test('data returns to its token wherever a hook puts that', async () => {
+  const images = ['AAAA', 'BBBB', 'AAAA', 'CCCC'].map((data) => ({ type: 'image', data, mimeType: 'image/png' }));
+  const shuffled = ([a, b, again, c]) => [b, c, a, c, again];
+  hooks.post = ({ output }) => ({ code: 'OK', override: { output: { messages: shuffled(output.messages) } } });
+  assert.deepEqual(blocksOf(await mcp.result('prompts/get', give('new', ...images))), shuffled(images));
+});
+
 test('kill switches stop an item or its backend, and resources that share a name have one each', async () => {
   await read(mcp, 'old+file:///old/notes');
   const isOfIt = ({ tool, arguments: kept }) => tool.startsWith('resource:old_notes:') && kept?.includes('/old/');

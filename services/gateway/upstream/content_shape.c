@@ -11,6 +11,7 @@ struct shaping {
     struct call *call;
     size_t room; /* characters of text that may still follow */
     bool was_cut;
+    const cJSON *next_binary; /* tokens come in the order of their data, unless a hook moved them */
 };
 
 static void cut_text(struct shaping *s, cJSON *holder)
@@ -28,13 +29,17 @@ static void cut_text(struct shaping *s, cJSON *holder)
 }
 
 /* False if it holds neither a token of this call's nor data. */
-static bool put_back(const struct call *call, cJSON *piece, const char *key)
+static bool put_back(struct shaping *s, cJSON *piece, const char *key)
 {
-    const cJSON *data = json_get(call->upstream.binaries, json_get_text(piece, key));
+    const char *token = json_get_text(piece, key);
+    bool is_next = s->next_binary && text_equal(s->next_binary->string, token);
+    const cJSON *data = is_next ? s->next_binary : json_get(s->call->upstream.binaries, token);
 
-    if (data)
-        json_set(call->arena, piece, J_VALUE(key, data));
-    return data || content_is_base64(json_get_text(piece, key));
+    if (!data)
+        return content_is_base64(token);
+    s->next_binary = data->next;
+    json_set(s->call->arena, piece, J_VALUE(key, data));
+    return true;
 }
 
 static void turn_into_text(struct arena *arena, cJSON *link)
@@ -58,7 +63,7 @@ static bool shape_piece(void *context, cJSON *piece)
         turn_into_text(s->call->arena, piece);
     if (json_get(piece, "text"))
         cut_text(s, piece);
-    return !binary_key || put_back(s->call, piece, binary_key);
+    return !binary_key || put_back(s, piece, binary_key);
 }
 
 /* Some clients show the model nothing else, so a warning goes here too if the schema has room. */
