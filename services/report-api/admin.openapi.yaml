@@ -70,6 +70,7 @@ paths:
     put:
       operationId: putWorkspace
       summary: Create or change a workspace
+      description: A new one is on the default plan unless it names another. An unknown plan is `INVALID_INPUT`.
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/WorkspaceChange"}}}}
       responses:
         "200":
