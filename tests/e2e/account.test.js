@@ -81,14 +81,20 @@ const admin = (method, path, json) =>
     bearer: stack.env.TENANTGATE_ADMIN_KEY,
   });
 
-async function setPolicy(t, endpoint, tenant, agents) {
+async function setPolicy(t, endpoint, tenant, agents, clients) {
   const path = `tenants/${tenant}?endpoint=${endpoint}`;
   t.after(() => admin('DELETE', path));
-  expectStatus(await admin('PUT', path, { agents }), 200);
+  expectStatus(await admin('PUT', path, { agents, clients }), 200);
 }
 
 const idOf = async (login) =>
   (await stack.sql('SELECT id FROM gateway.users WHERE subject = $1', [login]))[0].id;
+
+/** Every statement on the table fails while `act` runs. */
+async function withoutTable(name, act) {
+  await stack.sql(`ALTER TABLE gateway.${name} RENAME TO hidden`);
+  return act().finally(() => stack.sql(`ALTER TABLE gateway.hidden RENAME TO ${name}`));
+}
 
 /** Waits until both replicas answer so about the request at a consent page. */
 async function onEachReplica(question, { page }, login, isExpected) {
@@ -264,6 +270,29 @@ test('the picker says what each tenant allows, and the pick is held to it', asyn
   assert.equal((await allow(client, attempt, 'staff', { tenant: 'team-red' })).scope, 'tools:read');
 });
 
+test('the picker offers nothing while a tenant’s policy cannot be checked', async (t) => {
+  const decide = (page) => (page.url.pathname === '/auth/consent' ? undefined : 'allow');
+  const begin = async () => atConsent(await clientOf('picked'), 'staff', { decide });
+  // Two clients, since a replica remembers what it has read about one.
+  const [early, attempt] = [await begin(), await begin()];
+  await setPolicy(t, 'picked', 'team-red', 'on', ['redirect_uri:https://client.example/callback']);
+  await onEachReplica('tenants', early, 'staff', ({ text }) => text.includes('is_closed'));
+  const reload = () => attempt.browser.open(attempt.page.url);
+  assertErrorPage(await withoutTable('clients', reload), 503, 'temporarily_unavailable');
+  assert.match((await reload()).text, /team-red Does not allow this app/);
+});
+
+test('the gateway checks the tenant’s claim and the picker itself, whatever the verifier asks', async () => {
+  const { page } = await atConsent(await clientOf('team'), 'bob', { organization: 'team-red' });
+  const about = { id: page.url.searchParams.get('request'), user_id: await idOf('bob') };
+  const ask = (question, claims) => asVerifier(stack, `authorizations/${question}`, { ...about, claims });
+  expectStatus(await ask('admit', { org_id: 'team-red' }), 200);
+  for (const question of ['admit', 'approve']) {
+    assert.equal(expectStatus(await ask(question, {}), 403).error.code, 'no_tenant');
+  }
+  expectStatus(await ask('tenants', { org_id: 'team-red' }), 503);
+});
+
 test('a connection beyond the limit ends the least recently used', async () => {
   const { login, client, browser, tokens: oldest } = await member();
   const connect = () => client.tokensFor(login, { browser });
@@ -420,6 +449,8 @@ test('a form works only in its own session, and another’s id looks like a miss
   }
   assert.equal(await whoIs(owner.mcp), owner.login);
 
+  const unrecorded = await withoutTable('approvals', () => owner.browser.submit(approval));
+  assertErrorPage(unrecorded, 503, 'temporarily_unavailable');
   assert.match((await owner.browser.submit(approval)).text, /The request is denied/);
   assert.match((await owner.browser.submit(agent)).text, /The assistant is disconnected/);
   assert.match((await owner.browser.submit(agent)).text, /That was already disconnected/);
@@ -441,6 +472,25 @@ test('only the gateway may list or remove grants, and it gets no token', async (
     assert.equal(reply.text.includes('"plain"'), /list|erase/.test(route), route);
     assert.ok(!reply.text.includes(issued.access_token) && !reply.text.includes(issued.refresh_token));
   }
+});
+
+test('the broker takes only UUIDs, and keeps a revocation whose tokens do not open', async (t) => {
+  const bearer = stack.env.TENANTGATE_GATEWAY_TO_BROKER_KEY;
+  const ask = (route, json) => request(`${stack.address('token-broker', 'internal')}/internal/${route}`, { json, bearer });
+  async function revokeWith(sealedTokens) {
+    const { login, issued } = await linkedTo(t, 'plain');
+    const user_id = await idOf(login);
+    const { id } = (await grantsOf(stack, login)).find(({ provider }) => provider === 'plain');
+    for (const bad of [{ user_id: login, id }, { user_id, id: 'plain' }]) {
+      assert.match(expectStatus(await ask('grants/disconnect', bad), 400).error.message, /id is not a UUID/);
+    }
+    const [{ revocation }] = expectStatus(await ask('grants/disconnect', { user_id, id }), 200).grants;
+    await stack.sql(`UPDATE broker.revocations SET sealed_tokens = ${sealedTokens} WHERE id = $1`, [revocation]);
+    const { outcome } = expectStatus(await ask('revocations/attempt', { id: revocation }), 200);
+    return [outcome, revokedTokens().includes(issued.refresh_token), (await queuedFor(login)).length];
+  }
+  assert.deepEqual(await revokeWith('sealed_tokens'), ['revoked', true, 0]);
+  assert.deepEqual(await revokeWith("'f' || sealed_tokens"), ['pending', false, 1]);
 });
 
 test('only the verifier may ask the gateway about an account', async () => {

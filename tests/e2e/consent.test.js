@@ -2,6 +2,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { OAuthClient, REDIRECT_URI, request, signIn, startStack } from './support/index.js';
+import { asVerifier } from './support/oauth-server.js';
+import { raceAt } from './support/race.js';
 import {
   assertErrorPage,
   atConsent,
@@ -161,6 +163,16 @@ test('after consent, every later step is for that user alone', async () => {
   const last = await browser.open(callback);
   assertCode(last);
   assertErrorPage(await browser.open(last.url), 410, 'flow_expired');
+});
+
+test('two completions that race make one code', async () => {
+  const id = (await atConsent(client, 'alice')).page.url.searchParams.get('request');
+  const [{ id: user_id }] = await stack.sql(`SELECT id FROM gateway.users WHERE subject = 'alice'`);
+  const ask = async (step) => (await asVerifier(stack, `authorizations/${step}`, { id, user_id })).status;
+  assert.equal(await ask('approve'), 200);
+  const at = { rows: 'gateway.authorizations WHERE id = $1', values: [id], count: 2 };
+  const statuses = await raceAt(stack, at, () => Promise.all([ask('complete'), ask('complete')]));
+  assert.deepEqual(statuses.sort(), [200, 410]);
 });
 
 test('a request that has expired cannot be answered', async () => {

@@ -273,6 +273,22 @@ test('a server that disowns every client is not asked again and again', async (t
   assert.equal(registrationsOf('docs').length, 2);
 });
 
+test('after a registration has failed, flows are put off until the next is due', async () => {
+  const flow = await flowOf(dora, 'docs');
+  const [{ sealed_client: sealed }] = await stack.sql(`SELECT * FROM broker.registrations WHERE provider = 'mcp.docs'`);
+  const store = (client) =>
+    stack.sql(
+      `UPDATE broker.registrations SET sealed_client = $1, due_at = now() + interval '1 hour' WHERE provider = 'mcp.docs'`,
+      [client],
+    );
+  const registered = registrationsOf('docs').length;
+  await store(null);
+  const putOff = await askBroker('flows', flow);
+  await store(sealed);
+  assert.deepEqual([putOff.status, (await askBroker('flows', flow)).status], [503, 200]);
+  assert.equal(registrationsOf('docs').length, registered);
+});
+
 /** The same client at each replica, with a token in the cache of both. */
 async function linkedOnBoth(login) {
   const who = await person(login);

@@ -1,6 +1,8 @@
 // Collecting a grant, and who may finish doing so.
 import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { parse, stringify } from 'yaml';
 import { OAuthClient, request, signIn, startStack } from './support/index.js';
 import { startOidcDouble } from './support/oidc-double.js';
 import {
@@ -13,6 +15,7 @@ import {
   isAtProvider,
   linkFrom,
   loggedFor,
+  metricOf,
   newMember,
   OWNED,
   PROVIDER_CALLBACK,
@@ -279,4 +282,37 @@ test('a broker that lacks the flow’s endpoint cannot check the tenant, so it r
   });
   assert.equal(reply.status, 503);
   await assertNothingStored(alice);
+});
+
+test('a provider that says it is down, or a code that does not open, is an outage', async () => {
+  const alice = await withoutGrant(stack);
+  const series = 'tenantgate_grant_collections_total{provider="reports",outcome="unavailable"}';
+  const [outages, redeemed] = [await metricOf(stack, 'token-broker', series), await codesRedeemed()];
+
+  const down = withQuery(await follow(alice, PROVIDER_CALLBACK), { code: undefined, error: 'temporarily_unavailable' });
+  assertErrorPage(await alice.browser.open(down), 502, 'connect_failed');
+  const verify = await follow(alice, '/auth/verify');
+  await stack.sql(`UPDATE broker.flows SET sealed_code = sealed_attempt WHERE ${OWNED}`, [alice.login]);
+  assertErrorPage(await alice.browser.open(verify), 502, 'connect_failed');
+
+  assert.deepEqual([await metricOf(stack, 'token-broker', series), await codesRedeemed()], [outages + 2, redeemed]);
+  assertConnected(await alice.browser.walk(alice.link, alice));
+});
+
+test('a verifier that lacks a link’s provider or endpoint asks to try again', async () => {
+  const { browser, link, login } = await withoutGrant(stack);
+  async function assertPutOff(cause) {
+    const page = await browser.open(link);
+    assertErrorPage(page, 503, 'temporarily_unavailable');
+    assert.match(loggedFor(stack, page).cause, cause);
+  }
+  assert.equal((await browser.open(link)).status, 200);
+  await stack.sql(`UPDATE broker.links SET provider = 'added-in-a-roll-out' WHERE ${OWNED}`, [login]);
+  await assertPutOff(/the provider is not in this replica's config/);
+
+  const config = parse(readFileSync(stack.env.TENANTGATE_CONFIG, 'utf8'));
+  delete config.endpoints.default;
+  writeFileSync(stack.env.TENANTGATE_CONFIG, stringify(config));
+  await stack.restart('user-verifier');
+  await assertPutOff(/the endpoint is not in this replica's config/);
 });

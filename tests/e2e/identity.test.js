@@ -277,6 +277,8 @@ test('with no tenant to offer, or no profile, the page says so', async () => {
   const declined = await (await atPicker('carol', 'regional')).choose(undefined, 'deny');
   assert.equal(declined.location.searchParams.get('error'), 'access_denied');
   assert.match((await atPicker('nobody', 'regional')).page.text, /You need an organization/);
+  profileStatus = 403;
+  assert.match((await atPicker('carol', 'regional')).page.text, /You need an organization/);
   profileStatus = 500;
   assert.equal((await atPicker('carol', 'regional')).page.status, 503);
 });

@@ -194,6 +194,16 @@ test('a listed client with an unsafe redirect URI stops start-up, by line', () =
   assert.match(output, /\.yaml:\d+.*A redirect URI must use https/);
 });
 
+test('with several endpoints and no default, a request must name its resource', async () => {
+  const { client } = connections['keeps-its-tenant'];
+  assertAccepted(await open(client, { resource: undefined }));
+  const { endpoints, ...rest } = overlayAt(1)(stack);
+  await stack.configure({ ...rest, endpoints: { ...endpoints, default: null } });
+  assertAccepted(await open(client));
+  const { headers } = await open(client, { resource: undefined });
+  assert.equal(new URL(headers.location).searchParams.get('error'), 'invalid_target');
+});
+
 /** Runs a gateway that is expected not to start, on the stack's config with keys replaced. */
 function gatewayWith(keys) {
   const file = join(stack.dir, 'faulty.yaml');

@@ -187,6 +187,22 @@ test('reuse is recognized however many refreshes ago the token was spent', async
   await assertEnded(latest);
 });
 
+test('a repeat whose reply is under an unknown key is put off, and ends nothing', async () => {
+  const tokens = await connect();
+  const next = await refreshed(tokens);
+  assert.deepEqual(await refreshed(tokens), next);
+  const rekey = "UPDATE gateway.refresh_replies SET sealed_reply = 'f' || sealed_reply WHERE connection_id = $1";
+  await stack.sql(rekey, [tokens.id]);
+  assertError(await client.refresh(tokens.refresh_token), 503, 'temporarily_unavailable');
+  await assertAlive(await refreshed(next));
+});
+
+test('a connection whose time of sign-in makes no sense is refused', async () => {
+  const tokens = await assertAlive(await connect());
+  await stack.sql("UPDATE gateway.connections SET signed_in_at = '1969-01-01' WHERE id = $1", [tokens.id]);
+  await assertDead(first.mcpUrl, await refreshed(tokens));
+});
+
 test('the grace period does not outlast the connection', async () => {
   const tokens = await connect();
   await client.revoke((await refreshed(tokens)).refresh_token);

@@ -345,6 +345,9 @@ test('waits end with the flow, on another replica, and only so many are held', a
   await eventually(async () => (await waiting(2)) === WAIT_PLACES);
   assert.equal((await status(auth_id, options)).json.status, 'pending');
   assert.equal(await metric('tenantgate_confirmation_waits_refused_total', 2), 1);
+  const cookie = alice.browser.cookies.all.map(({ name, value }) => `${name}=${value}`).join('; ');
+  const crowdedOut = await request(next_uri.replace(stack.url, replica(2)), { headers: { cookie } });
+  assert.equal(crowdedOut.status, 503);
 
   release();
   for (const { json } of await Promise.all(waits)) assert.equal(json.status, 'completed');
@@ -381,6 +384,15 @@ test('an outcome that never came is a failure, and outcomes expire', async () =>
   assertErrorPage(await alice.browser.open(next_uri), 410, 'flow_expired');
   await stack.restart('token-broker-2'); // It sweeps as it starts.
   await eventually(async () => (await confirmationsOf(alice.login)).length === 0);
+});
+
+test('an outcome from under other terms is not shown', async () => {
+  const alice = await withLink();
+  const { auth_id, next_uri } = (await confirm(await flowIdOf(alice), alice.login)).json;
+  assertConnected(await alice.browser.open(next_uri));
+  await stack.sql(`UPDATE broker.confirmations SET terms = 'earlier' WHERE id = $1`, [auth_id]);
+  assertRefused(await status(auth_id), 404, 'not_found');
+  assertErrorPage(await alice.browser.open(next_uri), 410, 'flow_expired');
 });
 
 test('one user’s outcomes are bounded', async () => {

@@ -107,9 +107,10 @@ const GRANT = { sub: 'alice', client_id: 'hosted', scope: 'openid profile' };
 /** Another report-api, on a hosted provider whose tokens and replies the test writes. */
 async function withHostedProvider(t, variables = {}) {
   let introspection;
+  let keySet = { json: published };
   const provider = await startDouble(({ path }) => {
     if (path === '/introspect') return introspection;
-    if (path === '/keys') return { json: published };
+    if (path === '/keys') return keySet;
     const json = {
       issuer: provider.url,
       authorization_endpoint: `${provider.url}/authorize`,
@@ -143,12 +144,16 @@ async function withHostedProvider(t, variables = {}) {
       introspection = { status, json: { active: true, ...GRANT, ...claims } };
       return caller(token).me();
     },
+    serveKeys: (status) => (keySet = { ...keySet, status }),
     introspections: () => provider.requests.filter(({ path }) => path === '/introspect').length,
   };
 }
 
 test("JWTs in other providers' dialects, with no client secret and no Redis", async (t) => {
-  const { caller, sign, jwt, opaque, introspections } = await withHostedProvider(t);
+  const { caller, sign, jwt, opaque, introspections, serveKeys } = await withHostedProvider(t);
+  serveKeys(500);
+  assertOutage(await jwt());
+  serveKeys(200);
   assert.equal((await caller(await sign()).report('team-red')).status, 'completed');
   assertAlice(await jwt({}, { typ: 'application/at+jwt' }));
   assertAlice(await jwt({ scope: undefined, scp: ['email', 'profile'] }));
@@ -223,7 +228,7 @@ test('settings name the claims of tokens that do not follow RFC 9068', async (t)
   }
 });
 
-test('a setting that would let ID tokens in, or spoil a header, stops report-api', () => {
+test('a setting that would let the wrong tokens in, or spoil a header, stops report-api', () => {
   const program = join(stack.env.STACK_BIN, 'report-api');
   const usual = { REPORT_API_ISSUER: stack.url, REPORT_API_CLIENT_ID: 'hosted' };
   for (const [name, value, reason] of [
@@ -231,6 +236,8 @@ test('a setting that would let ID tokens in, or spoil a header, stops report-api
     ['REPORT_API_ACCESS_TOKEN_CLAIM', `iss=${stack.url}`, /something that ID tokens lack/],
     ['REPORT_API_ACCESS_TOKEN_CLAIM', 'token_use', /must be NAME=VALUE/],
     ['REPORT_API_SCOPE', 'a"b', /must be one scope/],
+    ['REPORT_API_ISSUER', 'http://issuer.invalid', /must be an https URL, or http on loopback/],
+    ['REPORT_API_ISSUER_INTERNAL_URL', 'ftp://issuer.invalid', /must be an http or https URL/],
   ]) {
     const env = { ...usual, LISTEN_OPS: '127.0.0.1:0', [name]: value };
     const { status, stdout, stderr } = spawnSync(program, { env, encoding: 'utf8' });

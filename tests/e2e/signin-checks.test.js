@@ -14,12 +14,19 @@ import {
   withQuery,
 } from './support/trips.js';
 
+/** Each is the tenant claim of an endpoint, so a session keeps them all. */
+const KEPT_CLAIMS = Array.from({ length: 12 }, (_, i) => `claim-${i}`);
+const byClaim = (claim) => [claim, { user_source: 'other', tools: ['reports/*'], tenant: { claim } }];
+
 const other = await startOidcDouble();
 const stack = await startStack({
   overlay: {
     user_sources: { other: other.asSource() },
     backends: { reports: { auth: 'none' } },
-    endpoints: { other: { user_source: 'other', tools: ['reports/*'] } },
+    endpoints: {
+      other: { user_source: 'other', tools: ['reports/*'] },
+      ...Object.fromEntries(KEPT_CLAIMS.map(byClaim)),
+    },
   },
 });
 const client = await OAuthClient.registered(stack, { resource: `${stack.mcpUrl}/other` });
@@ -162,6 +169,14 @@ test('long or marked-up claims neither break the cookie nor reach the page as HT
   const browser = await signInOnce();
   assert.doesNotMatch(browser.history.at(-1).html, /<script>/);
   assert.ok(sessionOf(browser, 'other').value.length < 4000);
+});
+
+test('a session that a browser would drop is refused, and the log says so', async (t) => {
+  const withClaimsOf = (bytes) => changed(Object.fromEntries(KEPT_CLAIMS.map((name) => [name, 'a'.repeat(bytes)])));
+  other.during(t, { idToken: withClaimsOf(150) });
+  await signInOnce();
+  other.idToken = withClaimsOf(255);
+  await assertRefused(await begin(), 500, 'server_error', /would pass 3900 bytes/);
 });
 
 test('a new signing key is fetched at once, and the old one stops working', async (t) => {
