@@ -81,7 +81,7 @@ const struct error *http_send(struct http_client *client, struct arena *arena,
                              MAX_GUARDED_CALLS);
     if (!handle)
         handle = curl_easy_init();
-    if (handle && call->timeout_ms > 0 && transfer_prepare(&transfer, handle) &&
+    if (handle && call->timeout_ms > 0 && transfer_prepare(&transfer, handle, client->handles) &&
         curl_easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)call->timeout_ms) == CURLE_OK) {
         code = curl_easy_perform(handle);
         transfer_read_reply(&transfer, handle, out);

@@ -29,6 +29,7 @@ struct http_call {
     const char *media_type;      /* of the body */
     const char *body;
     size_t max_reply_bytes;
+    struct charge *charge; /* that pays for the reply; may be NULL. See budget.h */
     int timeout_ms;
     int connect_timeout_ms;
     bool repeatable;       /* may be sent again when a reused connection turns out to be dead */

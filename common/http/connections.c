@@ -1,6 +1,7 @@
 #include "common/http/connections.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 #include "common/base/clock.h"
 #include "common/http/sockets.h"
@@ -8,6 +9,7 @@
 
 #define WATCH_INTERVAL_MS 250
 #define LINGER_MS 1000
+#define CUT_BUCKETS 256
 
 static struct metric threads_max =
     METRIC_GAUGE("tenantgate_http_threads_max", "The threads of a listener.", "listener");
@@ -19,6 +21,7 @@ static struct metric threads_busy =
 struct connection {
     struct connections *all;
     struct connection *next_free;
+    struct connection *next_cut;
     bool is_busy;
     bool is_identified;
     struct address peer;
@@ -43,13 +46,48 @@ struct connections {
     const char *_Atomic listener_name;
 };
 
-static void cut(struct connection *connection, int direction)
+static bool is_due(const struct connection *connection, int64_t now_ms)
 {
-    int fd =
-        socket_find_connected(connection->local_port, &connection->peer, connection->peer_port);
+    int64_t deadline_ms = connection->deadline_ms;
 
-    if (fd >= 0)
-        shutdown(fd, direction);
+    return connection->is_identified && deadline_ms && deadline_ms <= now_ms;
+}
+
+/* Connections to cut, by their peers' ports, so that one look at the descriptors finds them all. */
+struct cuts {
+    struct connection *by_port[CUT_BUCKETS];
+    bool is_final;
+};
+
+/* A transfer may have ended since it was listed, so its deadline is looked at again. */
+static void cut_if_listed(void *context, const struct socket_ends *socket)
+{
+    const struct cuts *cuts = context;
+
+    for (const struct connection *c = cuts->by_port[socket->peer_port % CUT_BUCKETS]; c;
+         c = c->next_cut)
+        if (c->peer_port == socket->peer_port && c->local_port == socket->local_port &&
+            memcmp(c->peer.bytes, socket->peer.bytes, sizeof(c->peer.bytes)) == 0 &&
+            (cuts->is_final || is_due(c, clock_ms())))
+            shutdown(socket->fd, cuts->is_final ? SHUT_RDWR : c->direction);
+}
+
+/* Those whose deadline has passed, or finally all. */
+static void cut(struct connections *all, bool is_final)
+{
+    struct cuts cuts = {.is_final = is_final};
+    int64_t now_ms = clock_ms();
+    bool has_any = false;
+
+    for (struct connection *c = all->slots; c < all->slots + all->capacity; c++) {
+        if (is_final ? c->is_identified : is_due(c, now_ms)) {
+            c->next_cut = cuts.by_port[c->peer_port % CUT_BUCKETS];
+            cuts.by_port[c->peer_port % CUT_BUCKETS] = c;
+            has_any = true;
+        }
+    }
+    if (has_any)
+        sockets_visit(cut_if_listed, &cuts);
 }
 
 static void *watch(void *argument)
@@ -58,14 +96,7 @@ static void *watch(void *argument)
 
     pthread_mutex_lock(&all->lock);
     while (!all->stopping) {
-        int64_t now = clock_ms();
-
-        for (struct connection *c = all->slots; c < all->slots + all->capacity; c++) {
-            int64_t deadline = c->deadline_ms;
-
-            if (c->is_identified && deadline && deadline <= now)
-                cut(c, c->direction);
-        }
+        cut(all, false);
         (void)clock_wait_until(&all->stop_requested, &all->lock, clock_ms() + WATCH_INTERVAL_MS);
     }
     pthread_mutex_unlock(&all->lock);
@@ -227,8 +258,6 @@ size_t connections_busy(const struct connections *all)
 void connections_cut_all(struct connections *all)
 {
     pthread_mutex_lock(&all->lock);
-    for (struct connection *c = all->slots; c < all->slots + all->capacity; c++)
-        if (c->is_identified)
-            cut(c, SHUT_RDWR);
+    cut(all, true);
     pthread_mutex_unlock(&all->lock);
 }

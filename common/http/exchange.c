@@ -13,6 +13,7 @@
 
 #define MAX_REQUEST_ID_CHARS 64
 #define OWN_HEAD_BYTES 320 /* enough for the lines that every reply has */
+#define SMALL_PIECE_BYTES 512
 #define MAX_LINGER_BYTES (4 * MIB)
 
 static struct metric requests_total = METRIC_COUNTER(
@@ -142,15 +143,23 @@ void reply_begin_stream(struct request *req, const char *media_type)
 /* A stream may last for hours, so a piece takes nothing from the request's arena. */
 bool reply_stream(struct request *req, struct str bytes)
 {
-    char size[sizeof("ffffffffffffffff\r\n")];
+    char chunk[SMALL_PIECE_BYTES + sizeof("ffffffffffffffff\r\n\r\n")];
+    size_t head;
 
     if (!bytes.len)
         return !req->is_cut_off;
-    if (takes_chunks(req) && snprintf(size, sizeof(size), "%zx\r\n", bytes.len) > 0)
-        stream_bytes(req, str_of(size), true);
-    stream_bytes(req, bytes, true);
-    if (takes_chunks(req))
+    head = (size_t)snprintf(chunk, sizeof(chunk), "%zx\r\n", bytes.len);
+    if (!takes_chunks(req)) {
+        stream_bytes(req, bytes, true);
+    } else if (bytes.len <= SMALL_PIECE_BYTES) {
+        memcpy(chunk + head, bytes.data, bytes.len);
+        memcpy(chunk + head + bytes.len, "\r\n", sizeof("\r\n"));
+        stream_bytes(req, (struct str){chunk, head + bytes.len + strlen("\r\n")}, true);
+    } else {
+        stream_bytes(req, (struct str){chunk, head}, true);
+        stream_bytes(req, bytes, true);
         stream_bytes(req, str_of("\r\n"), true);
+    }
     return !req->is_cut_off;
 }
 
@@ -235,7 +244,7 @@ static void serve(const struct exchange *exchange, struct request *req)
     struct str reply;
 
     if (!error)
-        error = router_dispatch(listener->routes, req);
+        error = router_dispatch(listener->routes, req, exchange->refusal);
     if (error)
         render(listener, req, error);
     if (req->reply.is_stream) {
@@ -271,6 +280,7 @@ void exchange_run(const struct exchange *exchange)
         .app = exchange->listener->app,
         .method = info->request_method,
         .path = info->local_uri_raw,
+        .charge.budget = exchange->listener->budget,
         .reply = {.status = 500, .headers = buf_new(arena)},
         .exchange = exchange,
         .civet = exchange->civet,
@@ -288,4 +298,5 @@ void exchange_run(const struct exchange *exchange)
     trace_set((struct trace){0});
     log_set_request_id(NULL);
     arena_free(arena);
+    charge_release(&req.charge);
 }

@@ -11,6 +11,7 @@ struct exchange {
     struct connection *connection;
     const struct connections *connections;
     const atomic_bool *draining;
+    const struct error *refusal; /* the answer, whatever the request; may be NULL */
 };
 
 /* Starts a listener's metrics at zero. */

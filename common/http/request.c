@@ -95,6 +95,8 @@ static const struct error *too_large(struct request *req, struct body_limit limi
 static const struct error *read_body(struct request *req, long long declared,
                                      struct body_limit limit, struct buf *body)
 {
+    size_t charged = 0; /* a chunked body has room for twice this */
+
     while (declared < 0 || body->len < (size_t)declared) {
         size_t wanted = declared < 0 ? CHUNKED_READ_BYTES : (size_t)declared - body->len;
         char *room = buf_reserve(body, wanted);
@@ -106,6 +108,10 @@ static const struct error *read_body(struct request *req, long long declared,
         if (got <= 0)
             return got == 0 && declared < 0 ? NULL : &error_body_cut;
         buf_commit(body, (size_t)got);
+        if (declared < 0 && body->len > 2 * charged) {
+            TRY(charge_add(&req->charge, 2 * (body->len - charged)));
+            charged = body->len;
+        }
         if (body->len > limit.bytes)
             return too_large(req, limit);
     }
@@ -124,6 +130,7 @@ const struct error *request_body(struct request *req, struct body_limit limit, s
         return NULL;
     if (declared > (long long)limit.bytes)
         return too_large(req, limit);
+    TRY(charge_add(&req->charge, declared < 0 ? 0 : (size_t)declared));
     connection_limit_reading(req->connection);
     if (text_equal_nocase(request_header(req, "Expect"), "100-continue"))
         mg_write(req->civet, go_on, strlen(go_on));

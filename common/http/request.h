@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/crypto/secret.h"
 #include "common/http/address.h"
+#include "common/http/budget.h"
 #include "common/http/form.h"
 #include "common/json/json.h"
 
@@ -17,6 +18,7 @@ struct request {
     const char *id;
     const char *method;
     const char *path; /* as sent: never decoded or tidied */
+    struct charge charge;
 
     struct {
         int status;

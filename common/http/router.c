@@ -47,7 +47,8 @@ static bool path_matches(const char *pattern, const char *path)
     return *path == '\0';
 }
 
-const struct error *router_dispatch(const struct route *routes, struct request *req)
+const struct error *router_dispatch(const struct route *routes, struct request *req,
+                                    const struct error *refusal)
 {
     const char *method = text_equal(req->method, "HEAD") ? "GET" : req->method;
     struct buf allowed = buf_new(req->arena);
@@ -57,6 +58,7 @@ const struct error *router_dispatch(const struct route *routes, struct request *
             continue;
         if (text_equal(route->method, method)) {
             req->route = route;
+            TRY(refusal);
             TRY(route->guard(req));
             return route->handler(req);
         }

@@ -18,8 +18,9 @@ const struct error *guard_anyone(struct request *req);
 
 const struct error *router_check(struct arena *arena, const struct route *routes) MUST_CHECK;
 
-/* Sets req->route, and runs its guard and handler. */
-const struct error *router_dispatch(const struct route *routes, struct request *req) MUST_CHECK;
+/* Sets req->route, and runs its guard and handler, unless there is a refusal for it to word. */
+const struct error *router_dispatch(const struct route *routes, struct request *req,
+                                    const struct error *refusal) MUST_CHECK;
 
 /* One table from several. `tables` ends with NULL. NULL if the arena has failed. */
 const struct route *router_join(struct arena *arena, const struct route *const *tables);

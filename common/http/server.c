@@ -8,16 +8,32 @@
 #include <civetweb.h>
 
 #include "common/base/clock.h"
+#include "common/http/admission.h"
 #include "common/http/connections.h"
 #include "common/http/exchange.h"
 #include "common/http/framing.h"
 #include "common/http/sockets.h"
+#include "common/http/workers.h"
+#include "common/metrics/metrics.h"
 
 #define DRAIN_POLL_MS 5
+#define WORKER_THREAD 1 /* civetweb's number for that kind */
+
+static struct metric refusals = METRIC_COUNTER(
+    "tenantgate_http_requests_refused_total", "Requests refused for want of a thread.", "listener");
+static const struct error error_no_thread =
+    ERROR_KIND(503, "temporarily_unavailable",
+               "This server has too many requests under way, so nothing was done. Try again "
+               "shortly.");
+
+/* Of the connection that this thread serves. */
+static _Thread_local bool is_admitted;
 
 struct server {
     struct listener listener;
     struct connections *connections;
+    struct workers *workers;
+    struct admission *admission; /* NULL if callers queue instead */
     struct mg_context *civet;
     int port;
     int parked_fd;  /* stands in for the listening socket while draining */
@@ -31,9 +47,22 @@ static struct server *server_of(const struct mg_connection *civet)
     return mg_get_user_data(mg_get_context(civet));
 }
 
+static void *on_thread_start(const struct mg_context *civet, int kind)
+{
+    const struct server *server = mg_get_user_data(civet);
+
+    if (kind == WORKER_THREAD)
+        workers_stand_by(server->workers);
+    return NULL;
+}
+
 static int on_connection_open(const struct mg_connection *civet, void **connection)
 {
-    *connection = connection_open(server_of(civet)->connections);
+    struct server *server = server_of(civet);
+
+    workers_engage(server->workers);
+    *connection = connection_open(server->connections);
+    is_admitted = server->admission && admission_enter(server->admission);
     return 0;
 }
 
@@ -43,6 +72,25 @@ static void on_connection_close(const struct mg_connection *civet)
 
     if (connection)
         connection_close(connection);
+}
+
+static void on_connection_closed(const struct mg_connection *civet)
+{
+    struct server *server = server_of(civet);
+
+    if (is_admitted)
+        admission_leave(server->admission);
+    is_admitted = false;
+    workers_stand_by(server->workers);
+}
+
+static const struct error *admit(const struct server *server)
+{
+    if (server->admission && !is_admitted && !(is_admitted = admission_enter(server->admission))) {
+        metric_add(&refusals, LIST(server->listener.name), 1);
+        return &error_no_thread;
+    }
+    return NULL;
 }
 
 /* civetweb goes on to its own routing, files and CORS unless this returns a positive number. */
@@ -59,6 +107,7 @@ static int on_request(struct mg_connection *civet)
         .connection = connection,
         .connections = server->connections,
         .draining = &server->shedding,
+        .refusal = admit(server),
     });
     connection_end_request(connection);
     return 1;
@@ -82,8 +131,10 @@ const struct error *server_start(struct arena *arena, const struct listener *lis
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     static const struct mg_callbacks callbacks = {
+        .init_thread = on_thread_start,
         .init_connection = on_connection_open,
         .connection_close = on_connection_close,
+        .connection_closed = on_connection_closed,
         .begin_request = on_request,
         .log_message = on_civetweb_message,
     };
@@ -91,7 +142,7 @@ const struct error *server_start(struct arena *arena, const struct listener *lis
     const char *options[] = {
         "listening_ports", listener->address,
         "num_threads", text_from_int(arena, listener->threads),
-        "listen_backlog", "1024",
+        "listen_backlog", "4096",
         "tcp_nodelay", "1",
         "decode_url", "no",
         "max_request_size", text_from_int(arena, FRAMING_BUFFER_BYTES),
@@ -111,7 +162,12 @@ const struct error *server_start(struct arena *arena, const struct listener *lis
     server->parked_fd = -1;
     server->retired_fd = -1;
     server->connections = connections_new(arena, (size_t)listener->threads, listener->transfer_ms);
-    if (!server->connections)
+    server->workers = workers_new(arena);
+    if (listener->grace_ms) {
+        server->admission = admission_new(arena, listener->threads, listener->grace_ms);
+        metric_declare(&refusals, LIST(listener->name));
+    }
+    if (!server->connections || arena_failed(arena))
         return &error_no_memory;
     exchange_publish_metrics(&server->listener, server->connections);
 
@@ -181,5 +237,6 @@ void server_stop(struct server *server, int64_t deadline_ms)
     /* Wake every thread that is in poll(), or mg_stop would wait 2 s for it. */
     connections_cut_all(server->connections);
     wake_acceptor(server);
+    workers_dismiss(server->workers);
     mg_stop(server->civet);
 }

@@ -8,8 +8,10 @@ struct listener {
     const char *name;    /* for logs and metrics */
     const char *address; /* host:port */
     int threads;
-    int transfer_ms;       /* to receive a body, and to send a reply */
+    int grace_ms;    /* see admission.h; with 0, callers queue for a thread and are never refused */
+    int transfer_ms; /* to receive a body, and to send a reply */
     size_t request_memory; /* the limit of each request's arena */
+    struct budget *budget; /* for all its requests together; may be NULL */
     const struct route *routes;
     void *app;
     void (*render_error)(struct request *req, const struct error *error);

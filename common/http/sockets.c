@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <limits.h>
-#include <string.h>
 
 static bool end_of(int fd, bool remote, struct address *address, int *port)
 {
@@ -14,39 +13,44 @@ static bool end_of(int fd, bool remote, struct address *address, int *port)
            address_from_socket(end, address, port);
 }
 
-static bool is_match(int fd, int local_port, const struct address *peer, int peer_port)
-{
-    socklen_t len = sizeof(int);
-    struct address address;
-    int listening = 0;
-    int port;
-
-    if (!end_of(fd, false, &address, &port) || port != local_port)
-        return false;
-    if (!peer)
-        return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &len) == 0 && listening;
-    return end_of(fd, true, &address, &port) && port == peer_port &&
-           memcmp(address.bytes, peer->bytes, sizeof(address.bytes)) == 0;
-}
-
-int socket_find_connected(int local_port, const struct address *peer, int peer_port)
+void sockets_visit(void (*visit)(void *context, const struct socket_ends *socket), void *context)
 {
     DIR *descriptors = opendir("/proc/self/fd");
     const struct dirent *entry;
-    int found = -1;
-    int64_t fd;
 
     if (!descriptors)
-        return -1;
-    while (found < 0 && (entry = readdir(descriptors)))
-        if (str_to_int(str_of(entry->d_name), INT_MAX, &fd) &&
-            is_match((int)fd, local_port, peer, peer_port))
-            found = (int)fd;
+        return;
+    while ((entry = readdir(descriptors))) {
+        struct socket_ends socket = {0};
+        struct address local;
+        int64_t fd;
+
+        if (!str_to_int(str_of(entry->d_name), INT_MAX, &fd) ||
+            !end_of((int)fd, false, &local, &socket.local_port))
+            continue;
+        socket.fd = (int)fd;
+        if (!end_of(socket.fd, true, &socket.peer, &socket.peer_port))
+            socket.peer_port = 0;
+        visit(context, &socket);
+    }
     closedir(descriptors);
-    return found;
+}
+
+static void note_if_listening(void *context, const struct socket_ends *socket)
+{
+    struct socket_ends *wanted = context;
+    socklen_t len = sizeof(int);
+    int listening = 0;
+
+    if (socket->local_port == wanted->local_port && wanted->fd < 0 &&
+        getsockopt(socket->fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &len) == 0 && listening)
+        wanted->fd = socket->fd;
 }
 
 int socket_find_listening(int local_port)
 {
-    return socket_find_connected(local_port, NULL, 0);
+    struct socket_ends wanted = {.fd = -1, .local_port = local_port};
+
+    sockets_visit(note_if_listening, &wanted);
+    return wanted.fd;
 }

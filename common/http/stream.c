@@ -47,7 +47,7 @@ static void release(void *stream)
 static bool start(struct http_stream *stream)
 {
     return stream->driver && stream->handle &&
-           transfer_prepare(&stream->transfer, stream->handle) &&
+           transfer_prepare(&stream->transfer, stream->handle, stream->drivers) &&
            curl_easy_setopt(stream->handle, CURLOPT_HEADERFUNCTION, on_header) == CURLE_OK &&
            curl_easy_setopt(stream->handle, CURLOPT_HEADERDATA, stream) == CURLE_OK &&
            curl_multi_add_handle(stream->driver, stream->handle) == CURLM_OK;

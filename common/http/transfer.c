@@ -4,10 +4,14 @@
 #include <strings.h>
 
 #include "common/base/log.h"
+#include "common/base/pool.h"
+#include "common/http/budget.h"
 #include "common/http/trace.h"
 #include "common/http/url.h"
 
 #define MAX_JOINED_LINES 32
+#define CROWD 64 /* transfers under way */
+#define CROWD_BUFFER_BYTES 4096L
 #define MAX_METHOD_CHARS 16
 #define MAX_IDLE_SECONDS 50L /* under the 60 s after which servers commonly hang up */
 
@@ -18,7 +22,10 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *data)
     size_t len = size * count;
 
     transfer->overflowed = len > transfer->call->max_reply_bytes - transfer->body.len;
-    if (transfer->overflowed)
+    transfer->received += len;
+    if (transfer->call->charge && !transfer->overflowed)
+        transfer->no_room = charge_reply(transfer->call->charge, transfer->received);
+    if (transfer->overflowed || transfer->no_room)
         return 0;
     buf_add_str(&transfer->body, (struct str){bytes, len});
     return arena_failed(transfer->body.arena) ? 0 : len;
@@ -139,9 +146,16 @@ static bool set_request(CURL *handle, const struct transfer *transfer)
            SET(NOBODY, (long)text_equal(call->method, "HEAD")) && (!body || SET(POSTFIELDS, body));
 }
 
-bool transfer_prepare(struct transfer *transfer, CURL *handle)
+/* In a crowd most transfers only wait, and each would keep 16 KiB for reading. */
+static bool set_buffer(CURL *handle, struct pool *pool)
 {
-    return set_policy(handle, transfer) && set_request(handle, transfer);
+    return pool_taken(pool) <= CROWD || SET(BUFFERSIZE, CROWD_BUFFER_BYTES);
+}
+
+bool transfer_prepare(struct transfer *transfer, CURL *handle, struct pool *pool)
+{
+    return set_policy(handle, transfer) && set_request(handle, transfer) &&
+           set_buffer(handle, pool);
 }
 
 static const char *reply_header_of(struct arena *arena, CURL *handle, const char *name)
@@ -194,6 +208,7 @@ const struct error *transfer_explain(const struct transfer *transfer, CURLcode c
     TRY(error_if_arena_failed(arena));
     if (code == CURLE_OK)
         return NULL;
+    TRY(transfer->no_room);
     if (transfer->overflowed) {
         kind = &error_http_too_large;
         what = text_format(arena, "more than %zu bytes", transfer->call->max_reply_bytes);

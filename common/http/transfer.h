@@ -21,6 +21,8 @@ struct transfer {
     const struct http_call *call;
     struct curl_slist *headers;
     struct buf body;
+    size_t received;
+    const struct error *no_room;
     int sends;
     bool overflowed;
     bool vetoed;
@@ -30,8 +32,8 @@ struct transfer {
 const struct error *transfer_init(const struct http_client *client, struct arena *arena,
                                   const struct http_call *call, struct transfer *out) MUST_CHECK;
 
-/* Sets all but the limit on the whole time. */
-bool transfer_prepare(struct transfer *transfer, CURL *handle) MUST_CHECK;
+/* Sets all but the limit on the whole time. The transfer has a slot of `pool`. */
+bool transfer_prepare(struct transfer *transfer, CURL *handle, struct pool *pool) MUST_CHECK;
 
 /* The header's lines, joined, or NULL. */
 const char *transfer_header(const struct transfer *transfer, CURL *handle, const char *name);

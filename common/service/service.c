@@ -1,5 +1,6 @@
 #include "common/service/service.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -19,6 +20,8 @@
 #define DEFAULT_THREADS 64
 #define MAX_THREADS 65536
 #define OPS_THREADS 8
+#define OVERLOAD_GRACE_MS 500
+#define TRIM_INTERVAL_MS 5000
 #define EXIT_USAGE 2
 
 enum {
@@ -88,6 +91,7 @@ static const struct error *add_listener(struct service *service, int kind, struc
 
 const struct error *service_listen_public(struct service *service, struct listener listener)
 {
+    listener.grace_ms = OVERLOAD_GRACE_MS;
     return add_listener(service, PUBLIC, listener);
 }
 
@@ -166,6 +170,14 @@ static void prepare_process(sigset_t *stop_signals)
     }
 }
 
+/* By itself, malloc returns only what is free at the very end of a heap. */
+static const struct error *trim_heaps(void *context, struct arena *arena)
+{
+    (void)context, (void)arena;
+    malloc_trim(0);
+    return NULL;
+}
+
 static const struct error *start(struct service *service, service_setup *setup)
 {
     TRY(set_log_level(service));
@@ -178,6 +190,9 @@ static const struct error *start(struct service *service, service_setup *setup)
                          .threads = OPS_THREADS,
                          .quiet = true,
                      }));
+    TRY(service_run_task(service, (struct task){.name = "giving memory back",
+                                                .step = trim_heaps,
+                                                .interval_ms = TRIM_INTERVAL_MS}));
     TRY(setup(service, service->arena));
     TRY(error_if_arena_failed(service->arena));
     metric_set(&build_info, LIST(service->name, TENANTGATE_VERSION), 1);

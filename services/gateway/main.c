@@ -1,3 +1,4 @@
+#include "common/base/env.h"
 #include "common/crypto/signing.h"
 #include "common/service/service.h"
 #include "common/store/sweep.h"
@@ -19,7 +20,8 @@
 #include "services/gateway/upstream/link.h"
 
 #define SCHEMA_VERSION 7
-#define PUBLIC_THREADS 256
+#define PUBLIC_THREADS 1600
+#define MESSAGE_MEMORY_MIB 1024
 #define CREDENTIAL_CACHE_BYTES (32 * MIB)
 #define PROFILE_CACHE_BYTES (32 * MIB)
 #define FETCH_COUNTER_BYTES (4 * MIB)
@@ -82,6 +84,23 @@ static const struct error *build(struct arena *arena, struct gateway *gateway)
     return revocations_new(arena, gateway->credentials, &gateway->revocations);
 }
 
+static const struct error *listen_public(struct service *service, struct arena *arena,
+                                         struct gateway *gateway)
+{
+    struct listener listener = {
+        .routes = gateway_public_routes,
+        .app = gateway,
+        .threads = PUBLIC_THREADS,
+        .request_memory = gateway->request_memory,
+    };
+    int mib;
+
+    TRY(env_int(arena, "MESSAGE_MEMORY_MIB", MESSAGE_MEMORY_MIB, 1000000, &mib));
+    listener.budget =
+        budget_new(arena, (size_t)mib * MIB, (size_t)gateway->config->limits.backend_reply_bytes);
+    return listener.budget ? service_listen_public(service, listener) : &error_no_memory;
+}
+
 static const struct error *(*const parts[])(struct service *, struct arena *, struct gateway *) = {
     audit_start, controls_start,  rules_start, hooks_start, approvals_start,
     watch_start, isolation_start, links_start, drift_start, subscriptions_start,
@@ -109,12 +128,7 @@ static const struct error *setup(struct service *service, struct arena *arena)
                                       .interval_ms = SWEEP_INTERVAL_MS,
                                   }));
     /* Before the parts, which share out its threads. */
-    TRY(service_listen_public(service, (struct listener){
-                                           .routes = gateway_public_routes,
-                                           .app = &gateway,
-                                           .threads = PUBLIC_THREADS,
-                                           .request_memory = gateway.request_memory,
-                                       }));
+    TRY(listen_public(service, arena, &gateway));
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         TRY(parts[i](service, arena, &gateway));
     return service_listen_internal(

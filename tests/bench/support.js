@@ -7,7 +7,7 @@ import { startStack } from '../e2e/support/stack.js';
 
 /** Runs `measure` on a new stack, and takes that down afterwards. */
 export async function onStack(options, measure) {
-  const env = { STACK_BIN: join(ROOT, 'build/bin'), ...options.env };
+  const env = { STACK_BIN: join(ROOT, 'build/bin'), STACK_GATEWAY_THREADS: '', ...options.env };
   const stack = await startStack({ ...options, env, t: { after() {} } });
   const [{ server_version: postgres }] = await stack.sql('SHOW server_version');
   console.log(`${os.availableParallelism()} cores, ${os.cpus()[0].model}, Postgres ${postgres}\n`);

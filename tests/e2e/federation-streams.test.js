@@ -440,7 +440,7 @@ test('what a connection can leave in the database is bounded', async () => {
 test('streams are capped for each user and replica, and calls go on', async (t) => {
   await eventually(async () => (await openStreams(2)) === 0);
   const backendCap = () => gauge('tenantgate_backend_calls_max{backend="new"}', 2);
-  assert.equal(await backendCap(), 18);
+  assert.equal(await backendCap(), 31);
   const fill = (person) => Promise.all(Array.from({ length: PER_USER }, () => listen(t, person.two)));
   const first = await connect(MODERN);
   const streams = await fill(first);
@@ -450,7 +450,7 @@ test('streams are capped for each user and replica, and calls go on', async (t) 
 
   while (streams.length < THREADS / 2) streams.push(...(await fill(await connect(MODERN))));
   assert.equal(await openStreams(2), THREADS / 2);
-  assert.equal(await backendCap(), 6);
+  assert.equal(await backendCap(), 10);
   const { two: late } = await connect(MODERN);
   assert.equal((await listen(t, late)).response.status, 503);
   assert.equal((await late.call('new_chatter')).content[0].text, 'said');

@@ -1,11 +1,13 @@
 // A backend that is dead, slow or sends garbage fails only its own calls, and recovers by itself.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { exposing } from './support/backend.js';
 import { configWith, openapi, Project } from './support/cli.js';
 import { ROOT } from './support/folders.js';
-import { eventually, McpCaller, signIn, startDouble, startStack } from './support/index.js';
+import { eventually, McpCaller, request, signIn, startDouble, startStack } from './support/index.js';
 import { metricOf } from './support/trips.js';
 import { startUpstream } from './support/upstream.js';
 
@@ -81,7 +83,7 @@ const [alice, bob, carol] = await Promise.all(
 const metric = (name, backend, more = '') =>
   metricOf(stack, 'gateway', `tenantgate_backend_${name}{backend="${backend}"${more}}`);
 const circuits = (backend, scope) => metric('circuits_open', backend, `,scope="${scope}"`);
-const refusals = (backend, reason) => metric('refusals_total', backend, `,reason="${reason}"`);
+const refusals = (backend, reason) => metric('calls_refused_total', backend, `,reason="${reason}"`);
 const works = async ({ mcp }, ...call) => !(await mcp.call(...call)).isError;
 
 async function legacyClientOf({ tokens }) {
@@ -148,7 +150,7 @@ test('a full backend refuses before an approval is spent, and one user cannot fi
   assertRefusal(await carol.mcp.error(...erase), 'BACKEND_BUSY');
   assert.deepEqual([await metric('calls', 'capped'), await metric('calls_max', 'capped')], [CAP, CAP]);
   assert.deepEqual([await refusals('capped', 'share'), await refusals('capped', 'full')], [1, 1]);
-  assert.equal(await metric('calls_max', 'healthy'), (192 - CAP) / 2);
+  assert.equal(await metric('calls_max', 'healthy'), Math.floor(((192 - CAP) * 7) / 8));
   assert.ok(await works(alice, 'healthy_search_notes'));
 
   release();
@@ -212,7 +214,119 @@ test("a client's stream leaves backends fewer places", async (t) => {
     return fetch(stack.mcpUrl, { headers, signal: abort.signal });
   }
   for (const { status } of await Promise.all([1, 2, 3, 4].map(open))) assert.equal(status, 200);
-  assert.deepEqual([before, await metric('calls_max', 'healthy')], [96, 94]);
+  assert.deepEqual([before, await metric('calls_max', 'healthy')], [168, 164]);
+});
+
+test('a call that waits at a link leaves backends fewer places', async () => {
+  await eventually(async () => (await metric('calls_max', 'healthy')) === 168);
+  const mcp = new McpCaller(stack.mcpUrl, { token: bob.tokens.access_token, capabilities: { elicitation: { url: {} } } });
+  const call = { name: 'healthy_delete_note', arguments: { id: 'n2' } };
+  const { inputRequests, requestState } = await mcp.result('tools/call', call);
+  const waiting = mcp.result('tools/call', { ...call, requestState, inputResponses: { link: { action: 'accept' } } });
+  await eventually(async () => (await metric('calls_max', 'healthy')) === 167);
+  const page = await bob.browser.open(inputRequests.link.params.url);
+  await bob.browser.submit(page.form('decision'), { decision: 'deny' });
+  await waiting;
+  assert.equal(await metric('calls_max', 'healthy'), 168);
+});
+
+/** Restarts the services that have a public listener, with 15 threads to admit and 1 to refuse. */
+let shrunk;
+function shrink() {
+  stack.setEnv({ THREADS_PUBLIC: '16', MESSAGE_MEMORY_MIB: '1' });
+  return (shrunk ??= stack.restart('gateway', 'user-verifier', 'report-api'));
+}
+
+function assertShed({ status, headers, json }) {
+  assert.deepEqual([status, headers['retry-after'], json.error.code], [503, '1', -32603]);
+  assert.match(json.error.message, /nothing was done/);
+}
+
+const direct = ({ tokens }) =>
+  new McpCaller(`${stack.address('gateway', 'public')}/mcp`, { token: tokens.access_token });
+const send = (user, name, args = {}) => direct(user).send('tools/call', { name, arguments: args });
+
+test('every public listener refuses with a 503 when its threads are held', async () => {
+  await shrink();
+  const paths = { gateway: '/mcp', 'user-verifier': '/', 'report-api': '/api/reports' };
+  for (const [service, path] of Object.entries(paths)) {
+    const url = stack.address(service, 'public');
+    const ask = () => request(url, { path, headers: { connection: 'close' } });
+    assert.ok((await ask()).status < 500);
+    // A connection that says nothing is cut after 5 s, which a busy machine may need.
+    const refusal = await eventually(async () => {
+      const held = () => metricOf(stack, service, 'tenantgate_http_threads_held{listener="public"}');
+      await eventually(async () => (await held()) === 0);
+      const silent = Array.from({ length: 15 }, () => connect(new URL(url).port, '127.0.0.1').on('error', () => {}));
+      await Promise.all(silent.map((socket) => once(socket, 'connect')));
+      await eventually(async () => (await held()) === 15);
+      const reply = await ask();
+      assert.equal((await request(`${stack.address(service, 'ops')}/readyz`)).status, 200);
+      for (const socket of silent) socket.destroy();
+      return reply.status === 503 && reply;
+    });
+    assert.equal(refusal.headers['retry-after'], '1', service);
+    if (service === 'gateway') assertShed(refusal);
+    assert.ok((await metricOf(stack, service, 'tenantgate_http_requests_refused_total{listener="public"}')) > 0);
+    await eventually(async () => (await ask()).status < 500);
+  }
+});
+
+test('calls past what the replica can hold get a 503, and other backends go on', async () => {
+  await shrink();
+  const dave = await signIn(stack, 'dave');
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  [healthy.handler, shared.handler] = [() => released.then(agree), agree];
+  healthy.requests.length = 0;
+  const held = [];
+  for (const [user, count] of [[alice, 5], [bob, 3], [carol, 1], [dave, 1]]) {
+    for (let i = 0; i < count; i++) held.push(works(user, 'healthy_search_notes'));
+    await eventually(() => healthy.requests.length === held.length);
+    if (user === alice) assertRefusal(await alice.mcp.error('healthy_search_notes'), 'BACKEND_BUSY');
+  }
+  const refusal = await send(dave, 'healthy_create_note', { title: 'Late', color: 'red' });
+  assertShed(refusal);
+  assert.equal(refusal.json.id, 1);
+  assert.deepEqual([healthy.requests.length, await refusals('healthy', 'overload')], [10, 1]);
+  assert.ok(await works(dave, 'capped_search_notes'));
+
+  release();
+  assert.ok((await Promise.all(held)).every(Boolean));
+  assert.ok(await works(dave, 'healthy_create_note', { title: 'Late', color: 'red' }));
+});
+
+test('large messages are held back or refused while others have the memory', async () => {
+  await shrink();
+  const gauge = (name) => metricOf(stack, 'gateway', `tenantgate_message_memory_${name}`);
+  const large = { text: 'word '.repeat(40_000) };
+  const hasty = troubles.filter(({ name }) => name.startsWith('slow_'));
+  const callHasty = () => Promise.all(hasty.map(({ name, server }) => send(carol, `${name}_${server.tool}`)));
+  hasty[0].server.fault = (response) => response.writeHead(200).end(JSON.stringify(large));
+  hasty[1].server.tools[0].run = () => large.text;
+  await eventually(async () => (await callHasty()).every(({ json }) => json.result && !json.result.isError));
+  assert.equal((await send(bob, 'healthy_search_notes', large)).status, 200);
+
+  // One reply takes the pool and the only lane, and then stalls.
+  let stalled;
+  shared.handler = (_, response) => void (stalled = response).writeHead(200).write(JSON.stringify(large));
+  const first = works(alice, 'capped_search_notes');
+  await eventually(async () => (await gauge('bytes')) > 8 * 2 ** 20);
+  healthy.handler = ({ method }) => (method === 'POST' ? { json: large } : agree());
+  const write = works(bob, 'healthy_create_note', { title: 'Long', color: 'red' });
+  await eventually(async () => (await gauge('waits')) === 1);
+
+  assert.ok(await works(carol, 'healthy_search_notes'));
+  assertShed(await send(bob, 'healthy_search_notes', large));
+  // The MCP server's call has become a stream by then, so its refusal comes inside a 200.
+  const [fromApi] = await eventually(async () => {
+    const replies = await callHasty();
+    return replies.every(({ json }) => /too much under way/.test(json.error?.message)) && replies;
+  });
+  assertShed(fromApi);
+  stalled.end();
+  assert.deepEqual([await first, await write], [true, true]);
+  await eventually(async () => (await gauge('bytes')) === 0);
 });
 
 test('a timeout that no call could reach is refused', async (t) => {

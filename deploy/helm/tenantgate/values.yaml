@@ -92,6 +92,7 @@ common:
 gateway:
   resources:
     requests: {cpu: 100m, memory: 128Mi}
+    # 1Gi above MESSAGE_MEMORY_MIB. Change the two together: see "Sizing" in docs/operations.md.
     limits: {memory: 2Gi}
 
 tokenBroker:

@@ -55,6 +55,8 @@ define_service() {
     if [[ $service == gateway ]]; then
         [[ ! -v TENANTGATE_ADMIN_KEY ]] || pass_variables TENANTGATE_ADMIN_KEY
         [[ -n $STACK_PROJECT ]] || pass_variables REDIS_URL
+        [[ -v THREADS_PUBLIC || -z ${STACK_GATEWAY_THREADS-} ]] ||
+            ENVIRONMENT+=("THREADS_PUBLIC=$STACK_GATEWAY_THREADS")
     fi
 
     case $service in

@@ -143,7 +143,7 @@ static const struct error *ask_user(struct inquiry *inquiry)
 static const struct error *wait_for_decision(struct inquiry *inquiry)
 {
     int64_t deadline_ms = waiting_link_deadline(inquiry->call);
-    struct waiting_place *place = waiting_enter(inquiry->call->caller);
+    struct waiting_place *place = waiting_enter(inquiry->call->req, inquiry->call->caller);
     const struct error *error = NULL;
 
     while (place && !error && inquiry->approval.state == APPROVAL_PENDING &&

@@ -90,7 +90,8 @@ static struct compartment compartment_for(struct arena *arena, const struct back
     if (backend->limits.concurrent_calls > pool->size)
         LOG(LOG_WARN, "concurrent_calls lets one backend starve the rest; raise THREADS_PUBLIC",
             LOG_TEXT("backend", backend->name), LOG_INT("threads_for_backends", pool->size));
-    metric_declare_each(&refusals, backend->name, LIST("full", "share", "circuit_open"));
+    metric_declare_each(&refusals, backend->name,
+                        LIST("overload", "full", "share", "circuit_open"));
     return (struct compartment){
         .backend = backend,
         .places = {.pool = pool, .fixed_cap = backend->limits.concurrent_calls},
@@ -173,8 +174,8 @@ static enum place_answer enter(struct isolation_slip *slip, int64_t *wait_ms)
     if (answer != PLACE_FREE)
         return answer;
     if (at < own->circuit_count)
-        *wait_ms =
-            breaker_admit(&own->circuits[at].breaker, own->limits, slip->place.user_id, clock_ms());
+        *wait_ms = breaker_admit(&own->circuits[at].breaker, own->limits, slip->place.user.key,
+                                 clock_ms());
     if (!*wait_ms)
         places_take(&own->places, &slip->place);
     return answer;
@@ -200,14 +201,17 @@ const struct error *isolation_admit(struct call *call)
         return &error_no_memory;
     *slip = (struct isolation_slip){
         .compartment = &isolation->compartments[backend - config_of(call->req)->backends],
-        .place.user_id = call->caller->user_id,
-        .place.host = backend->hosts ? call->bound.base_url : NULL,
+        .place.user.key = call->caller->user_id,
+        .place.host.key = backend->hosts ? call->bound.base_url : NULL,
         .circuit_key = circuit_key(call),
         .was_rushed = verdict_is_rushed(call),
     };
     pthread_mutex_lock(&isolation->lock);
     answer = enter(slip, &wait_ms);
     pthread_mutex_unlock(&isolation->lock);
+    /* Without a cap of its own, the backend has met the replica's, and another may have room. */
+    if (answer == PLACE_NONE_LEFT && !backend->limits.concurrent_calls)
+        return refuse(call, "overload", 0, &failure_overloaded);
     if (answer == PLACE_NONE_LEFT)
         return refuse(call, "full", 0, &failure_full);
     if (answer == PLACE_OVER_SHARE)
@@ -261,7 +265,7 @@ static const char *tell_breaker(const struct isolation_slip *slip, enum verdict 
     now_ms = clock_ms();
     before = breaker_state(&own->circuits[at].breaker, own->limits, now_ms);
     if (verdict == VERDICT_FAULT) {
-        breaker_note_fault(&own->circuits[at].breaker, own->limits, slip->place.user_id, now_ms);
+        breaker_note_fault(&own->circuits[at].breaker, own->limits, slip->place.user.key, now_ms);
         after = breaker_state(&own->circuits[at].breaker, own->limits, now_ms);
     } else {
         own->circuits[at] = own->circuits[--own->circuit_count];
@@ -286,5 +290,5 @@ void isolation_leave(struct call *call, const struct error *error)
     pthread_mutex_unlock(&isolation->lock);
     if (news)
         LOG(verdict == VERDICT_FAULT ? LOG_WARN : LOG_INFO, news,
-            LOG_TEXT("backend", call->tool->backend->name), LOG_TEXT("url", slip->place.host));
+            LOG_TEXT("backend", call->tool->backend->name), LOG_TEXT("url", slip->place.host.key));
 }

@@ -1,9 +1,5 @@
 #include "services/gateway/guard/isolation_places.h"
 
-#include <utlist.h>
-
-#include "common/base/str.h"
-
 struct place_pool place_pool_for(int threads, bool has_one_backend)
 {
     return (struct place_pool){.size = threads - (threads + 3) / 4,
@@ -14,7 +10,7 @@ int places_cap(const struct places *places)
 {
     const struct place_pool *pool = places->pool;
     int available = pool->size - (pool->held - places->held);
-    int cap = pool->has_one_backend ? available : (available + 1) / 2;
+    int cap = pool->has_one_backend ? available : available - (available + 6) / 8;
 
     if (places->fixed_cap)
         return places->fixed_cap;
@@ -24,30 +20,31 @@ int places_cap(const struct places *places)
 enum place_answer places_ask(const struct places *places, const struct place *wanted)
 {
     int left = places_cap(places) - places->held;
-    int of_user = 0;
-    int of_host = 0;
 
     if (left <= 0)
         return PLACE_NONE_LEFT;
     if (places->held < left)
         return PLACE_FREE;
-    for (const struct place *place = places->taken; place; place = place->next) {
-        of_user += text_equal(place->user_id, wanted->user_id);
-        of_host += text_equal(place->host, wanted->host);
-    }
-    return of_user < left && of_host < left ? PLACE_FREE : PLACE_OVER_SHARE;
+    if (tally_count(&places->holders, wanted->user.key) >= left ||
+        (wanted->host.key && tally_count(&places->holders, wanted->host.key) >= left))
+        return PLACE_OVER_SHARE;
+    return PLACE_FREE;
 }
 
 void places_take(struct places *places, struct place *place)
 {
-    DL_APPEND(places->taken, place);
+    tally_add(&places->holders, &place->user);
+    if (place->host.key)
+        tally_add(&places->holders, &place->host);
     places->held++;
     places->pool->held++;
 }
 
 void places_give_back(struct places *places, struct place *place)
 {
-    DL_DELETE(places->taken, place);
+    tally_remove(&places->holders, &place->user);
+    if (place->host.key)
+        tally_remove(&places->holders, &place->host);
     places->held--;
     places->pool->held--;
 }

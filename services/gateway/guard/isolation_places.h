@@ -1,9 +1,11 @@
-/* The places that calls to backends take, one each. The rule is the same for a backend among
- * backends, and for a user or a host within a backend: each may hold only as many as it leaves
- * free. It takes no lock. */
+/* The places that calls to backends take, one each. A backend may hold seven eighths of what the
+ * others leave. Within it, a user or a host may hold only as many as it leaves free. It takes no
+ * lock. */
 #pragma once
 
 #include <stdbool.h>
+
+#include "common/base/tally.h"
 
 /* What the backends share. */
 struct place_pool {
@@ -13,9 +15,8 @@ struct place_pool {
 };
 
 struct place {
-    struct place *prev, *next;
-    const char *user_id;
-    const char *host; /* NULL unless the backend has several */
+    struct tally_mark user;
+    struct tally_mark host; /* its key is NULL unless the backend has several */
 };
 
 /* One backend's. */
@@ -23,7 +24,7 @@ struct places {
     struct place_pool *pool;
     int fixed_cap; /* the operator's; 0 for none */
     int held;
-    struct place *taken;
+    struct tally holders; /* users by their ids, and hosts by their URLs */
 };
 
 enum place_answer {

@@ -1,9 +1,8 @@
 #include "services/gateway/guard/watch.h"
 
-#include <utlist.h>
-
 #include "common/base/env.h"
 #include "common/base/log.h"
+#include "common/base/tally.h"
 #include "services/gateway/guard/controls.h"
 #include "services/gateway/guard/marks.h"
 #include "services/gateway/guard/watch_repeats.h"
@@ -23,14 +22,15 @@ struct watch {
     struct counters *counters;
     struct repeats *repeats; /* NULL if loops are not looked for */
     pthread_mutex_t lock;
-    struct watch_slip *running; /* at most one for each thread */
+    /* Calls that may wait for the user at a link are capped apart, so that they starve no others.
+     */
+    struct tally running, waiting;
 };
 
 /* A call has one from its admission to its end. */
 struct watch_slip {
-    struct watch_slip *prev, *next;
-    const char *user_id;
-    bool may_wait;
+    struct tally *tally;
+    struct tally_mark user;
     bool met_rate_limits;
     const cJSON *arguments; /* the model's, whatever a hook makes of them */
     struct repeat repeat;   /* at_ms is 0 unless the call could be part of a loop */
@@ -87,16 +87,14 @@ const struct error *watch_start(struct service *service, struct arena *arena,
     return start_counters(service, arena, gateway, &watch->counters);
 }
 
-/* Calls that may wait for the user at a link are capped apart, so that they starve no others. */
 static bool enter(struct watch *watch, struct watch_slip *slip, int max_calls)
 {
-    int calls = 0;
+    int calls;
 
     pthread_mutex_lock(&watch->lock);
-    for (const struct watch_slip *other = watch->running; other; other = other->next)
-        calls += other->may_wait == slip->may_wait && text_equal(other->user_id, slip->user_id);
+    calls = tally_count(slip->tally, slip->user.key);
     if (calls < max_calls)
-        DL_APPEND(watch->running, slip);
+        tally_add(slip->tally, &slip->user);
     pthread_mutex_unlock(&watch->lock);
     return calls < max_calls;
 }
@@ -104,7 +102,7 @@ static bool enter(struct watch *watch, struct watch_slip *slip, int max_calls)
 static void leave(struct watch *watch, struct watch_slip *slip)
 {
     pthread_mutex_lock(&watch->lock);
-    DL_DELETE(watch->running, slip);
+    tally_remove(slip->tally, &slip->user);
     pthread_mutex_unlock(&watch->lock);
 }
 
@@ -117,8 +115,8 @@ const struct error *watch_admit_caller(struct call *call)
         return &error_no_memory;
     TRY(rate_limits_check(watch_of(call)->counters, call));
     *slip = (struct watch_slip){
-        .user_id = call->caller->user_id,
-        .may_wait = call->may_wait_at_link,
+        .tally = call->may_wait_at_link ? &watch_of(call)->waiting : &watch_of(call)->running,
+        .user.key = call->caller->user_id,
         .arguments = call->arguments,
     };
     if (enter(watch_of(call), slip, max_calls)) {

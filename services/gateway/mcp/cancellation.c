@@ -45,7 +45,7 @@ bool cancellation_has_come(struct call *call)
 {
     if (!call->cancellation)
         call->cancellation = signal_watch(gateway_of(call->req), call->arena,
-                                          key_for(call->message, call->message->id), 0);
+                                          key_for(call->message, call->message->id), 0, NULL);
     if (!call->cancellation || !signal_value(call->cancellation))
         return false;
     spend(call);

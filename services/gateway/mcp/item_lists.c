@@ -72,8 +72,8 @@ static const struct error *read_cursor(const struct mcp_message *m, const char *
                             "The cursor is not one of this list's. Leave it out to start again.");
 }
 
-static cJSON *print_page(const struct mcp_message *m, enum mcp_kind kind, const char *first_key,
-                         const struct item_sight *sight)
+static const struct error *print_page(struct mcp_message *m, enum mcp_kind kind,
+                                      const char *first_key, const struct item_sight *sight)
 {
     const struct gateway *gateway = gateway_of(m->req);
     struct catalog_items items = items_of(m, kind);
@@ -93,9 +93,11 @@ static cJSON *print_page(const struct mcp_message *m, enum mcp_kind kind, const 
         else
             buf_format(&page, "%s%s", count++ ? "," : "", json_print(arena, item->definition));
     }
-    return JSON(arena,
-                J_RAW(mcp_kinds[kind].list_member, text_format(arena, "[%s]", buf_text(&page))),
-                J_TEXT("nextCursor", cursor));
+    TRY(charge_add(&m->req->charge, page.len));
+    m->result =
+        JSON(arena, J_RAW(mcp_kinds[kind].list_member, text_format(arena, "[%s]", buf_text(&page))),
+             J_TEXT("nextCursor", cursor));
+    return NULL;
 }
 
 static const struct error *list(struct mcp_message *m, enum mcp_kind kind)
@@ -108,7 +110,7 @@ static const struct error *list(struct mcp_message *m, enum mcp_kind kind)
     call.failure = visibility_list_items(&call, &sight);
     if (call.failure)
         return bare_call_refuse(m, &call);
-    m->result = print_page(m, kind, first_key, &sight);
+    TRY(print_page(m, kind, first_key, &sight));
     mcp_allow_caching(m, visibility_lifetime_ms(&call, MCP_CACHE_TTL_MS));
     return NULL;
 }

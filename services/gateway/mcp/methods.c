@@ -88,6 +88,7 @@ static const struct error *list_tools(struct mcp_message *m)
         return bare_call_refuse(m, &call);
     tools = catalog_list(gateway_of(m->req)->catalog, call.arena, m->caller->endpoint, visible,
                          eras_of(m) & NEWEST_LEGACY);
+    TRY(charge_add(&m->req->charge, str_of(tools).len));
     m->result = JSON(m->req->arena, J_RAW("tools", tools));
     mcp_allow_caching(m, visibility_lifetime_ms(&call, MCP_CACHE_TTL_MS));
     return NULL;

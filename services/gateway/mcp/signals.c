@@ -15,7 +15,8 @@ struct signal {
     struct signals *all;
     const char *key;
     _Atomic int64_t value;
-    bool is_asked_for; /* by the poll under way, whose answer may be older than a newcomer */
+    struct bell *bell;
+    size_t row; /* in the answer to the poll under way; past its end for a newcomer */
 };
 
 struct signals {
@@ -34,38 +35,42 @@ static const struct error error_too_often = ERROR_KIND(
 static const cJSON *list_keys(struct signals *all, struct arena *arena)
 {
     cJSON *keys = json_new_array(arena);
+    size_t count = 0;
 
     pthread_mutex_lock(&all->lock);
     for (struct signal *signal = all->watched; signal; signal = signal->next) {
         json_add(arena, keys, J_TEXT(NULL, signal->key));
-        signal->is_asked_for = true;
+        signal->row = count++;
     }
     pthread_mutex_unlock(&all->lock);
     return keys;
 }
 
+static void update(struct signal *signal, int64_t value)
+{
+    if (atomic_exchange(&signal->value, value) != value && signal->bell)
+        bell_ring(signal->bell);
+}
+
 static const struct error *poll_watched(void *context, struct arena *arena)
 {
     static const char sql[] =
-        "WITH watched AS (SELECT ARRAY(SELECT json_array_elements_text($1)) AS keys)"
-        " SELECT coalesce(json_object_agg(key, version), '{}') AS found FROM ("
-        " SELECT key, version FROM gateway.client_sessions, watched WHERE key = ANY (keys)"
-        " UNION ALL SELECT key, 1 FROM gateway.cancellations, watched"
-        " WHERE key = ANY (keys) AND expires_at > now()) AS signals";
+        "SELECT coalesce((SELECT version FROM gateway.client_sessions WHERE key = watched),"
+        " (SELECT 1 FROM gateway.cancellations WHERE key = watched AND expires_at > now()), 0)"
+        " AS value FROM json_array_elements_text($1) WITH ORDINALITY AS keys (watched, n)"
+        " ORDER BY n";
     struct signals *all = context;
     struct db db = {.pool = all->pool, .arena = arena};
     const cJSON *keys = list_keys(all, arena);
     const PGresult *rows;
-    const cJSON *found;
 
     if (!json_count(keys))
         return NULL;
     TRY(db_query(&db, sql, SQL_ARGS(json_print(arena, keys)), &rows));
-    TRY(json_parse_object(arena, str_of(row_text(rows, 0, "found")), &found));
     pthread_mutex_lock(&all->lock);
     for (struct signal *signal = all->watched; signal; signal = signal->next)
-        if (signal->is_asked_for)
-            signal->value = json_get_int_or(found, signal->key, 0);
+        if (signal->row < rows_count(rows))
+            update(signal, row_int(rows, signal->row, "value"));
     pthread_mutex_unlock(&all->lock);
     return NULL;
 }
@@ -119,13 +124,14 @@ static void unwatch(void *object)
 }
 
 struct signal *signal_watch(const struct gateway *gateway, struct arena *arena, const char *key,
-                            int64_t value)
+                            int64_t value, struct bell *bell)
 {
     struct signal *signal = ARENA_NEW(arena, struct signal);
 
     if (!signal)
         return NULL;
-    *signal = (struct signal){.all = gateway->signals, .key = key, .value = value};
+    *signal = (struct signal){
+        .all = gateway->signals, .key = key, .value = value, .bell = bell, .row = SIZE_MAX};
     pthread_mutex_lock(&signal->all->lock);
     DL_APPEND(signal->all->watched, signal);
     pthread_mutex_unlock(&signal->all->lock);

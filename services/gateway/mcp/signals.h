@@ -4,6 +4,7 @@
  * of commits does not matter, and the row may come before the watching. */
 #pragma once
 
+#include "common/base/bell.h"
 #include "common/service/service.h"
 #include "services/gateway/mcp/message.h"
 
@@ -16,9 +17,9 @@ const struct error *signals_start(struct service *service, struct arena *arena,
 const char *signal_key(const struct mcp_message *m, const char *subject);
 
 /* Watches until the arena is freed. `value` is what the row is taken to hold until it is read.
- * NULL if the arena has failed. */
+ * The bell, if there is one, rings at each change. NULL if the arena has failed. */
 struct signal *signal_watch(const struct gateway *gateway, struct arena *arena, const char *key,
-                            int64_t value);
+                            int64_t value, struct bell *bell);
 
 /* A session's version, 1 for a cancellation, or 0 if there is no row. It reads only memory. */
 int64_t signal_value(const struct signal *signal);

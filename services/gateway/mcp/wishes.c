@@ -56,7 +56,7 @@ static void await_stream(const struct mcp_message *m, const struct wishes *chang
 {
     static const char sql[] = "SELECT 1 FROM gateway.client_sessions"
                               " WHERE key = $1 AND stream = $2 AND applied < $3";
-    struct waiting_place *place = changed->stream ? waiting_enter(m->caller) : NULL;
+    struct waiting_place *place = changed->stream ? waiting_enter(m->req, m->caller) : NULL;
     const char *version = text_from_int(m->req->arena, changed->version);
     int64_t deadline_ms = clock_ms() + APPLY_MS;
     struct db db = database_for(m->req);

@@ -132,7 +132,7 @@ const struct error *consent_admit(struct request *req)
 static const struct error *list_if_room(struct call *call, const cJSON **out)
 {
     static atomic_int under_way;
-    struct waiting_place *place = waiting_enter(call->caller);
+    struct waiting_place *place = waiting_enter_aside(call->caller);
     bool has_room = atomic_fetch_add(&under_way, 1) < MAX_PROFILES_AT_ONCE && place;
     const struct error *error = has_room ? tenants_list(call, out)
                                          : error_because(call->arena, &error_unavailable,

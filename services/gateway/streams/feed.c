@@ -5,7 +5,8 @@
 
 #include "services/gateway/streams/tap.h"
 
-#define TICK_MS 200
+#define LEGACY_TICK_MS 200
+#define MODERN_TICK_MS 500
 #define FIRST_PAUSE_MS 500
 #define MAX_PAUSE_MS 60000
 #define NO_NOTICES_PAUSE_MS 600000
@@ -31,6 +32,18 @@ struct feed {
     struct notices notices;
     struct tap *tap;
 };
+
+/* How often it looks up from the upstream. Only a legacy client's orders can change. */
+static int tick_ms(const struct feed *feed)
+{
+    return feed->client->is_modern ? MODERN_TICK_MS : LEGACY_TICK_MS;
+}
+
+static void settle(struct feed *feed)
+{
+    feed->settled = feed->adopted;
+    bell_ring(&feed->notices.outlet->news);
+}
 
 static const struct error *adopt_orders(struct feed *feed)
 {
@@ -78,7 +91,7 @@ static const struct error *follow_orders(struct feed *feed)
     if (!feed->tap || (mcp_is_modern(&feed->tap->errand->link.server) &&
                        (count || json_count(feed->notices.resources))))
         TRY(open_tap(feed));
-    feed->settled = feed->adopted;
+    settle(feed);
     return NULL;
 }
 
@@ -87,7 +100,7 @@ static const struct error *follow(struct feed *feed)
     while (!feed->is_stopped) {
         if (!feed->tap || feed->adopted != feed->ordered)
             TRY(follow_orders(feed));
-        TRY(tap_pump(feed->tap, TICK_MS, NULL));
+        TRY(tap_pump(feed->tap, tick_ms(feed), NULL));
     }
     return NULL;
 }
@@ -99,7 +112,7 @@ static void rest(const struct feed *feed, int64_t pause_ms)
     int64_t until_ms = clock_ms() + pause_ms - clock_us() % (pause_ms / 2);
 
     while (!feed->is_stopped && feed->adopted == feed->ordered && clock_ms() < until_ms)
-        clock_sleep_ms(TICK_MS);
+        clock_sleep_ms(tick_ms(feed));
 }
 
 static void *run(void *argument)
@@ -113,7 +126,7 @@ static void *run(void *argument)
         const struct error *error = follow(feed);
         bool has_no_notices = error_is(error, &error_no_notices);
 
-        feed->settled = feed->adopted;
+        settle(feed);
         if (clock_ms() - started_ms >= HEALTHY_MS && feed->tap &&
             feed->tap->exchange.is_event_stream)
             pause_ms = FIRST_PAUSE_MS;

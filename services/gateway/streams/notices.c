@@ -93,6 +93,7 @@ static const struct error *take_change(struct notices *notices, struct call *cal
         TRY(errand_check(call));
         drift_notice(gateway_of(call->req), call->tool->backend, call->caller);
         notices->changed_lists |= 1U << i;
+        bell_ring(&notices->outlet->news);
     }
     return NULL;
 }

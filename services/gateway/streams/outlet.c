@@ -9,6 +9,7 @@ struct outlet outlet_for(const struct mcp_message *m)
         .subscription_id = m->id,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .has_opened = PTHREAD_COND_INITIALIZER,
+        .news = BELL_INITIALIZER,
     };
 }
 

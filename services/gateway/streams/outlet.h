@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "common/base/bell.h"
 #include "services/gateway/mcp/message.h"
 
 struct outlet {
@@ -13,6 +14,7 @@ struct outlet {
     pthread_cond_t has_opened;
     bool is_open;
     bool is_closed;
+    struct bell news; /* for the stream's own thread, which otherwise looks once a second */
 };
 
 struct outlet outlet_for(const struct mcp_message *m);

@@ -1,8 +1,8 @@
 #include "services/gateway/streams/places.h"
 
 #include <pthread.h>
-#include <utlist.h>
 
+#include "common/base/tally.h"
 #include "common/metrics/metrics.h"
 #include "services/gateway/guard/isolation.h"
 
@@ -19,16 +19,16 @@ static const struct error error_replica_is_full = ERROR_KIND(
     503, "too_many_streams", "This server has too many streams open. Try again shortly.");
 
 struct place {
-    struct place *prev, *next;
     struct stream_places *all;
-    const char *user_id;
+    struct tally_mark user;
 };
 
 struct stream_places {
     const struct service *service;
     const struct gateway *gateway;
     pthread_mutex_t lock;
-    struct place *taken;
+    struct tally users;
+    int taken;
 };
 
 const struct error *stream_places_start(struct service *service, struct arena *arena,
@@ -37,8 +37,8 @@ const struct error *stream_places_start(struct service *service, struct arena *a
     gateway->stream_places = ARENA_NEW(arena, struct stream_places);
     if (!gateway->stream_places)
         return &error_no_memory;
-    *gateway->stream_places =
-        (struct stream_places){service, gateway, PTHREAD_MUTEX_INITIALIZER, NULL};
+    *gateway->stream_places = (struct stream_places){
+        .service = service, .gateway = gateway, .lock = PTHREAD_MUTEX_INITIALIZER};
     metric_declare(&open_streams, NULL);
     metric_declare(&refusals, LIST("user"));
     metric_declare(&refusals, LIST("replica"));
@@ -48,19 +48,16 @@ const struct error *stream_places_start(struct service *service, struct arena *a
 static const struct error *enter(struct stream_places *all, struct place *place, int max_per_user)
 {
     const struct error *error = NULL;
-    int of_user = 0;
-    int total = 0;
 
     pthread_mutex_lock(&all->lock);
-    for (const struct place *other = all->taken; other; other = other->next, total++)
-        of_user += text_equal(other->user_id, place->user_id);
-    if (of_user >= max_per_user)
+    if (tally_count(&all->users, place->user.key) >= max_per_user)
         error = &error_user_is_full;
-    else if (total >= service_public_threads(all->service) / THREADS_PER_PLACE ||
+    else if (all->taken >= service_public_threads(all->service) / THREADS_PER_PLACE ||
              !isolation_take_thread(all->gateway->isolation))
         error = &error_replica_is_full;
     else
-        DL_APPEND(all->taken, place);
+        tally_add(&all->users, &place->user);
+    all->taken += !error;
     pthread_mutex_unlock(&all->lock);
     return error;
 }
@@ -70,7 +67,8 @@ static void leave(void *object)
     struct place *place = object;
 
     pthread_mutex_lock(&place->all->lock);
-    DL_DELETE(place->all->taken, place);
+    tally_remove(&place->all->users, &place->user);
+    place->all->taken--;
     pthread_mutex_unlock(&place->all->lock);
     isolation_give_thread(place->all->gateway->isolation);
     metric_add(&open_streams, NULL, -1);
@@ -96,7 +94,7 @@ const struct error *stream_places_take(const struct mcp_message *m)
     if (!place)
         return &error_no_memory;
     *place =
-        (struct place){.all = gateway_of(m->req)->stream_places, .user_id = m->caller->user_id};
+        (struct place){.all = gateway_of(m->req)->stream_places, .user.key = m->caller->user_id};
     error = enter(place->all, place, config_of(m->req)->limits.streams_per_user);
     if (error)
         return refuse(m->req, error);

@@ -10,10 +10,9 @@
 #include "services/gateway/upstream/drift.h"
 #include "services/gateway/upstream/errand.h"
 
-#define TICK_MS 100
-#define BEAT_MS 1000 /* only a write reveals that the client has gone, and frees its place */
+#define MIN_GAP_MS 100 /* between two looks, however much news there is */
+#define BEAT_MS 1000   /* only a write reveals that the client has gone, and frees its place */
 #define SETTLING_MS 2000
-#define SETTLING_TICK_MS 5
 
 struct source {
     struct source *next;
@@ -187,6 +186,17 @@ static const char *reason_to_end(struct stream *stream)
     return code;
 }
 
+static void await_news(struct stream *stream)
+{
+    int64_t earliest_ms = clock_ms() + MIN_GAP_MS;
+    int64_t latest_ms = stream->beat_ms < stream->ends_ms ? stream->beat_ms : stream->ends_ms;
+    bool has_news = bell_await(&stream->outlet.news, latest_ms);
+    int64_t early_ms = earliest_ms - clock_ms();
+
+    if (has_news && early_ms > 0)
+        clock_sleep_ms(early_ms);
+}
+
 static const struct error *hold(struct stream *stream, const struct wishes *wishes,
                                 const cJSON *acknowledged)
 {
@@ -198,11 +208,11 @@ static const struct error *hold(struct stream *stream, const struct wishes *wish
     /* Feeds are waited for once the reply has ended, when no other request may queue behind it. */
     req->reply.is_standing = true;
     if (!error) {
-        while (!is_settled(stream) && clock_ms() < deadline_ms)
-            clock_sleep_ms(SETTLING_TICK_MS);
+        while (!is_settled(stream) && bell_await(&stream->outlet.news, deadline_ms))
+            continue;
         outlet_open(&stream->outlet, req->arena, acknowledged);
         while (!(reason = reason_to_end(stream)))
-            clock_sleep_ms(TICK_MS);
+            await_news(stream);
         request_note(req, LOG_TEXT("stream_end", reason));
     }
     outlet_close(&stream->outlet);
@@ -229,7 +239,8 @@ const struct error *stream_hold_legacy(const struct mcp_message *m)
     TRY(prepare(m, ~0U, &stream));
     TRY(wishes_claim_stream(m, &wishes));
     stream->signalled = wishes.version;
-    stream->signal = signal_watch(gateway_of(m->req), m->req->arena, wishes_key(m), wishes.version);
+    stream->signal = signal_watch(gateway_of(m->req), m->req->arena, wishes_key(m), wishes.version,
+                                  &stream->outlet.news);
     error = stream->signal ? hold(stream, &wishes, NULL) : &error_no_memory;
     if (wishes_release_stream(m)) {
         /* Until the next stream opens, a change of wishes waits its moment in vain. */

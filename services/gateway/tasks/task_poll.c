@@ -184,7 +184,7 @@ static const struct error *poll_until_done(struct task_poll *poll, bool may_wait
 
 const struct error *task_await_result(struct task_poll *poll)
 {
-    struct waiting_place *place = waiting_enter(poll->caller);
+    struct waiting_place *place = waiting_enter(poll->req, poll->caller);
     const struct error *error = poll_until_done(poll, place != NULL);
 
     waiting_leave(place);

@@ -142,3 +142,14 @@ static inline int call_time_for(const struct call *call, int limit_ms)
         return 0;
     return left_ms < limit_ms ? (int)left_ms : limit_ms;
 }
+
+/* What pays for the backend's reply. A quarter of the time is kept for reading it. */
+static inline struct charge *call_charge(const struct call *call)
+{
+    struct charge *charge = &call->req->charge;
+
+    charge->waits_until_ms =
+        clock_ms() + call_time_for(call, call->tool->backend->limits.seconds * 1000) / 4 * 3;
+    charge->is_owed_reply = call->tool->writes;
+    return charge;
+}

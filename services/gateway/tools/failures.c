@@ -59,6 +59,10 @@ const struct error failure_quarantined = ERROR_KIND(
 const struct error failure_not_offered = ERROR_KIND(
     404, "NOT_OFFERED", "The service does not offer this at present" FAILURE_NOTHING_DONE ".");
 
+const struct error failure_overloaded =
+    ERROR_KIND(503, "OVERLOADED",
+               "This server has too much under way" FAILURE_NOTHING_DONE ". Try again shortly.");
+
 const struct error failure_no_task = ERROR_KIND(
     502, "ACCEPTED_WITHOUT_TASK",
     "The service accepted the call, so do not send it again. It could not be made a task: "

@@ -37,6 +37,8 @@ extern const struct error failure_input_unavailable;
 extern const struct error failure_cancelled;
 extern const struct error failure_quarantined;
 extern const struct error failure_not_offered;
+/* Of the replica. The client gets an HTTP 503, and no tool error. */
+extern const struct error failure_overloaded;
 
 /* Of tasks. */
 extern const struct error failure_no_task;

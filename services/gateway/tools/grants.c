@@ -102,7 +102,7 @@ const struct error *grants_replace(const struct call *call, const struct provide
 static const struct error *wait_for_grant(const struct call *call, const struct provider *provider)
 {
     int64_t deadline_ms = waiting_link_deadline(call);
-    struct waiting_place *place = waiting_enter(call->caller);
+    struct waiting_place *place = waiting_enter(call->req, call->caller);
     const struct error *error = NULL;
     struct grant grant;
 

@@ -31,6 +31,7 @@ static const struct error *send_request(struct call *call, struct http_reply *re
         .media_type = call->request.media_type,
         .body = call->request.body,
         .max_reply_bytes = (size_t)gateway->config->limits.backend_reply_bytes,
+        .charge = call_charge(call),
         .timeout_ms = call_time_for(call, call->tool->backend->limits.seconds * 1000),
         .connect_timeout_ms = gateway->config->limits.backend_connect_seconds * 1000,
         .repeatable = !call->tool->writes,
@@ -125,6 +126,8 @@ static const struct error *explain_transfer(struct call *call, const struct http
                                       ? &failure_backend_timeout
                                       : &failure_backend_unavailable;
 
+    if (error_is(error, &error_over_budget))
+        return error_wrap(call->arena, &failure_overloaded, error);
     if (error_is(error, &error_http_too_large))
         return is_success(reply->status)
                    ? explain_unreadable(call, &failure_response_too_large, error->cause)

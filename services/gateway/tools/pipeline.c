@@ -269,8 +269,12 @@ static const struct error *take_reply(struct call *call, const struct error *err
     return call->tool->backend->upstream ? content_shape(call) : result_shape(call);
 }
 
-static bool is_for_the_client(const struct error *error)
+/* A client or a proxy may repeat a request that got a 503. But a task's poll may be one step of a
+ * request that has done more. */
+static bool is_for_the_client(const struct call *call, const struct error *error)
 {
+    if (error_is(error, &failure_overloaded))
+        return !call->is_for_task;
     return error_is(error, &mcp_invalid_params) || error_is(error, &error_insufficient_scope) ||
            error_is(error, &error_invalid_token) || error_is(error, &error_no_memory) ||
            error_is(error, &mcp_unknown_resource) || error_is(error, &mcp_header_mismatch);
@@ -326,7 +330,7 @@ const struct error *pipeline_run(struct call *call)
     audit_call_end(call, error, clock_us() - started_us);
     if (call->tool)
         record(call, error, clock_us() - started_us);
-    if (is_for_the_client(error))
+    if (is_for_the_client(call, error))
         return error;
     call->failure = error ? idempotency_explain(call, error) : NULL;
     return NULL;

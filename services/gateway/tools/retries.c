@@ -32,7 +32,7 @@ static bool pause_before_retry(const struct call *call, int64_t usual_ms)
 
     if (asked_ms <= usual_ms)
         return waiting_pause(usual_ms, deadline_ms);
-    place = waiting_enter(call->caller);
+    place = waiting_enter_aside(call->caller);
     paused = place && waiting_pause(asked_ms, deadline_ms);
     waiting_leave(place);
     return paused;

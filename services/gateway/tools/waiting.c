@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/service/service.h"
+#include "services/gateway/guard/isolation.h"
 
 #define MAX_PLACES 64
 #define MAX_PLACES_PER_USER 8
@@ -9,13 +10,14 @@
 #define LINK_MARGIN_MS 2000 /* left for giving the link again after a wait */
 
 struct waiting_place {
-    const char *user_id; /* belongs to the request that waits; NULL if the place is free */
+    const char *user_id;      /* belongs to the request that waits; NULL if the place is free */
+    struct isolation *lender; /* of its thread; may be NULL */
 };
 
 static struct waiting_place places[MAX_PLACES];
 static pthread_mutex_t places_lock = PTHREAD_MUTEX_INITIALIZER;
 
-struct waiting_place *waiting_enter(const struct caller *caller)
+struct waiting_place *waiting_enter_aside(const struct caller *caller)
 {
     struct waiting_place *vacant = NULL;
     int held = 0;
@@ -35,12 +37,27 @@ struct waiting_place *waiting_enter(const struct caller *caller)
     return vacant;
 }
 
+struct waiting_place *waiting_enter(const struct request *req, const struct caller *caller)
+{
+    struct isolation *isolation = gateway_of(req)->isolation;
+    struct waiting_place *place = waiting_enter_aside(caller);
+
+    if (place && isolation_take_thread(isolation)) {
+        place->lender = isolation;
+        return place;
+    }
+    waiting_leave(place);
+    return NULL;
+}
+
 void waiting_leave(struct waiting_place *place)
 {
     if (!place)
         return;
+    if (place->lender)
+        isolation_give_thread(place->lender);
     pthread_mutex_lock(&places_lock);
-    place->user_id = NULL;
+    *place = (struct waiting_place){0};
     pthread_mutex_unlock(&places_lock);
 }
 

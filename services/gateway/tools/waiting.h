@@ -6,8 +6,11 @@
 
 struct waiting_place;
 
-/* NULL if there is none: then do not wait. */
-struct waiting_place *waiting_enter(const struct caller *caller) MUST_CHECK;
+/* NULL if there is none: then do not wait. It takes one of the threads that backends share too. */
+struct waiting_place *waiting_enter(const struct request *req,
+                                    const struct caller *caller) MUST_CHECK;
+/* Takes no such thread: for a request that has one, is on another listener, or will free one. */
+struct waiting_place *waiting_enter_aside(const struct caller *caller) MUST_CHECK;
 /* Accepts NULL. */
 void waiting_leave(struct waiting_place *place);
 

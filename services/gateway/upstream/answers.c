@@ -51,7 +51,7 @@ static const struct error *deliver_within_limits(struct call *call, const cJSON 
     const struct error *error;
 
     TRY(signals_admit(call->message));
-    place = waiting_enter(call->caller);
+    place = waiting_enter_aside(call->caller);
     error = place ? deliver(call, address) : &error_too_many_answers;
     waiting_leave(place);
     return error;

@@ -101,6 +101,7 @@ static const struct error *try_once(struct link *link, int64_t deadline_ms, stru
     const cJSON *meta;
 
     *out = (struct attempt){.link = link, .last_beat_ms = clock_ms()};
+    link->server.base.charge = call_charge(link->call);
     meta = relay_init(link, deadline_ms, &out->relay);
     error =
         mcp_send_request(&link->server, link->call->arena, request_for(link, meta), &out->exchange);

@@ -241,6 +241,8 @@ static const struct error *failure_for(const struct error *error, int status, bo
         return &failure_backend_unavailable;
     if (may_have_acted)
         return &failure_outcome_unknown;
+    if (error_is(error, &error_over_budget))
+        return &failure_overloaded;
     if (error_is(error, &error_http_timeout))
         return &failure_backend_timeout;
     if (error_is(error, &error_http_too_large))

@@ -5,6 +5,7 @@
 // {backends, endpoints, locations}.
 import { printTable } from '../support.js';
 import * as cold from './cold.js';
+import * as crowd from './crowd.js';
 import * as idle from './idle.js';
 import { onRig } from './rig.js';
 import * as sizes from './sizes.js';
@@ -16,6 +17,7 @@ const PARTS = {
   warm,
   sizes,
   cold,
+  crowd,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);

@@ -68,6 +68,7 @@ class Stack {
       STACK_REPLICAS: String(replicas),
       STACK_OVERLAY: join(this.dir, 'overlay.yaml'),
       STACK_PUBLIC_URL: '',
+      STACK_GATEWAY_THREADS: '256', // A thread is dear under a sanitizer.
       IDP_RECORD_TOKENS: 'true',
       ...env,
     };

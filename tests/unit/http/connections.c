@@ -76,6 +76,64 @@ TEST(a_closed_connection_gives_its_place_back)
     }
 }
 
+/* Its request has reached the handler, which waits for the body. */
+static struct wire occupy(struct arena *arena, int port)
+{
+    struct wire wire = wire_connect(arena, port);
+
+    ASSERT_INT(wire_ask(wire, POST "Expect: 100-continue\r\nContent-Length: 1\r\n\r\n").status,
+               100);
+    return wire;
+}
+
+TEST(a_full_listener_refuses_until_a_place_is_free)
+{
+    int port = serve(arena, (struct listener){.routes = routes, .threads = 48, .grace_ms = 1});
+    struct wire wires[45];
+
+    for (size_t i = 0; i < COUNT_OF(wires); i++)
+        wires[i] = occupy(arena, port);
+    for (int i = 0; i < 8; i++) {
+        struct wire_reply reply = wire_get(arena, port, "/ping");
+
+        ASSERT_INT(reply.status, 503);
+        ASSERT_HAS(reply.head, "Retry-After: 1");
+        ASSERT_HAS(reply.head, "Connection: close");
+    }
+    ASSERT_TEXT(wire_ask(wires[0], "x").body, "pong");
+    AWAIT(wire_get(arena, port, "/ping").status == 200);
+}
+
+TEST(a_burst_waits_for_a_place)
+{
+    int port =
+        serve(arena, (struct listener){.routes = routes, .threads = 16, .grace_ms = 3600000});
+    struct wire first = occupy(arena, port);
+    struct wire late;
+
+    for (int i = 1; i < 15; i++)
+        occupy(arena, port);
+    late = wire_connect(arena, port);
+    ASSERT(wire_send(late, GET("/ping")));
+    ASSERT_TEXT(wire_ask(first, "x").body, "pong");
+    ASSERT_TEXT(wire_read(late).body, "pong");
+}
+
+TEST(threads_that_were_put_to_sleep_serve_again)
+{
+    int port = serve(arena, (struct listener){.routes = routes, .threads = 40});
+    struct wire wires[40];
+
+    for (int round = 0; round < 3; round++) {
+        for (size_t i = 0; i < COUNT_OF(wires); i++)
+            wires[i] = occupy(arena, port);
+        for (size_t i = 0; i < COUNT_OF(wires); i++) {
+            ASSERT_TEXT(wire_ask(wires[i], "x").body, "pong");
+            shutdown(wires[i].fd, SHUT_WR);
+        }
+    }
+}
+
 static const struct {
     const char *start, *drip;
 } slow_bodies[] = {
@@ -132,20 +190,25 @@ TEST(a_client_that_takes_its_reply_slowly_loses_its_thread)
     ASSERT_TEXT(wire_read(next).body, "pong");
 }
 
+static void find_far_end(void *context, const struct socket_ends *socket)
+{
+    struct socket_ends *wanted = context;
+
+    if (socket->local_port == wanted->local_port && socket->peer_port)
+        wanted->fd = socket->fd;
+}
+
 TEST(replies_are_not_held_back_by_nagle)
 {
     int port = serve(arena, (struct listener){.routes = routes});
     struct wire wire = wire_connect(arena, port);
-    struct sockaddr_storage client;
-    struct address address;
-    int client_port;
+    struct socket_ends far_end = {.fd = -1, .local_port = port};
     int no_delay = 0;
 
     ASSERT_INT(wire_ask(wire, GET("/ping")).status, 200);
-    ASSERT(getsockname(wire.fd, (struct sockaddr *)&client, &(socklen_t){sizeof(client)}) == 0);
-    ASSERT(address_from_socket((struct sockaddr *)&client, &address, &client_port));
-    ASSERT(getsockopt(socket_find_connected(port, &address, client_port), IPPROTO_TCP, TCP_NODELAY,
-                      &no_delay, &(socklen_t){sizeof(no_delay)}) == 0);
+    sockets_visit(find_far_end, &far_end);
+    ASSERT(getsockopt(far_end.fd, IPPROTO_TCP, TCP_NODELAY, &no_delay,
+                      &(socklen_t){sizeof(no_delay)}) == 0);
     ASSERT(no_delay);
 }
 

@@ -86,8 +86,8 @@ static int fill(struct arena *arena, struct places *places, const char *user, co
         struct place *place = ARENA_NEW(arena, struct place);
 
         ASSERT(place);
-        *place = (struct place){.user_id = user ? user : text_from_int(arena, places->held),
-                                .host = host};
+        *place = (struct place){.user.key = user ? user : text_from_int(arena, places->held),
+                                .host.key = host};
         if (places_ask(places, place) != PLACE_FREE)
             return count;
         places_take(places, place);
@@ -96,20 +96,30 @@ static int fill(struct arena *arena, struct places *places, const char *user, co
 
 TEST(slow_backends_leave_places_for_the_next_and_threads_for_the_rest)
 {
-    static const int shares[] = {96, 48, 24, 12, 6, 3, 2, 1, 1};
-    struct place_pool pool = place_pool_for(256, false);
+    static const int shares[] = {1050, 131, 16, 2, 1, 1};
+    struct place_pool pool = place_pool_for(1600, false);
     struct places backends[COUNT_OF(shares)];
 
     for (size_t i = 0; i < COUNT_OF(shares); i++) {
         backends[i] = (struct places){.pool = &pool};
         ASSERT_INT(fill(arena, &backends[i], NULL, NULL), shares[i]);
     }
-    /* The first does not get back what it gives up, until it is down to its share. */
-    places_give_back(&backends[0], backends[0].taken);
-    ASSERT_INT(fill(arena, &backends[0], NULL, NULL), 0);
-    while (backends[0].taken)
-        places_give_back(&backends[0], backends[0].taken);
-    ASSERT_INT(places_cap(&backends[0]), 48);
+}
+
+TEST(a_backend_does_not_get_back_what_it_gives_up_until_it_is_down_to_its_share)
+{
+    struct place_pool pool = place_pool_for(1600, false);
+    struct places first = {.pool = &pool};
+    struct places second = {.pool = &pool};
+    struct place place = {.user.key = "ann"};
+
+    places_take(&first, &place);
+    ASSERT_INT(fill(arena, &first, NULL, NULL), 1049);
+    ASSERT_INT(fill(arena, &second, NULL, NULL), 131);
+    places_give_back(&first, &place);
+    ASSERT_INT(fill(arena, &first, NULL, NULL), 0);
+    ASSERT_INT(places_cap(&first), 935);
+    ASSERT_INT(fill(arena, &second, NULL, NULL), 1);
 }
 
 static const struct {
@@ -125,7 +135,7 @@ TEST_EACH(a_user_gets_half_of_a_backends_places, caps)
 
     ASSERT_INT(fill(arena, &places, "eve", NULL), row->for_one_user);
     ASSERT_INT(fill(arena, &places, NULL, NULL), row->for_all - row->for_one_user);
-    ASSERT_INT(places_ask(&places, &(struct place){.user_id = "ann"}), PLACE_NONE_LEFT);
+    ASSERT_INT(places_ask(&places, &(struct place){.user.key = "ann"}), PLACE_NONE_LEFT);
 }
 
 TEST(so_does_a_host)

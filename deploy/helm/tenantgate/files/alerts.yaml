@@ -75,7 +75,7 @@ groups:
 
       - alert: TenantgateBackendFull
         expr: |
-          sum by (namespace, backend) (increase(tenantgate_backend_calls_refused_total{job="tenantgate", reason="full"}[5m])) >= 5
+          sum by (namespace, backend) (increase(tenantgate_backend_calls_refused_total{job="tenantgate", reason=~"full|overload"}[5m])) >= 5
         for: 5m
         labels:
           severity: warning
