@@ -51,14 +51,19 @@ const killed = (service, moment) =>
     revive: (stack, replica) => stack.start(replica),
   });
 
+/** Well under refresh_grace_seconds, after which a refresh that was held up would count as theft. */
+const LONGEST_FREEZE_MS = 30_000;
+
 function frozen(service, moment) {
-  let probing;
+  let probing, limit;
   return replicaFault('freeze', service, moment, {
     async strike(stack, replica) {
       await freeze(stack.pid(replica));
+      limit = setTimeout(thaw, LONGEST_FREEZE_MS, stack.pid(replica));
       probing = probeUntilBack(stack, replica);
     },
     revive(stack, replica) {
+      clearTimeout(limit);
       thaw(stack.pid(replica));
       return probing;
     },

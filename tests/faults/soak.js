@@ -12,7 +12,15 @@ import { finish } from './verdict.js';
 
 const SAMPLE_MS = 2000;
 const SAMPLES_PER_SURVEY = 7;
-const SOAK_MIX = { ...MIX, readEntry: 24, readProfile: 12, write: 4, keyedWrite: 4, refresh: 6, wanderOff: 0.25 };
+const SOAK_MIX = {
+  ...MIX,
+  readEntry: 24,
+  readProfile: 12,
+  write: 4,
+  keyedWrite: 4,
+  refresh: 6,
+  wanderOff: 0.25,
+};
 
 const { values } = parseArgs({ options: { minutes: { type: 'string', default: '10' } } });
 const minutes = Number(values.minutes);
@@ -36,7 +44,7 @@ function print({ series, surveys }) {
     ['Replica', 'Measure', 'Median of each fifth'],
     ...series.map((one) => [one.replica, one.measure, fifths(one).join(', ')]),
   ]);
-  const most = (name) => Math.max(...surveys.flat().filter((one) => one.name === name).map(({ rows }) => rows));
+  const most = (name) => Math.max(...surveys.flat().map((one) => (one.name === name ? one.rows : 0)));
   const used = surveys.at(-1).filter(({ name }) => most(name) > 0);
   printTable([
     ['Table', 'Most rows', 'Rows at the end', 'Deleted'],
