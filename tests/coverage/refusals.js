@@ -12,7 +12,7 @@ const AUTH_CODE = [
   'services/user-verifier/',
 ];
 
-const NAMES_ERROR = /\berror_(say|because|wrap)\(|\b(refuse|unusable)\w*\(|&(error_|oauth_invalid_)\w+/;
+const NAMES_ERROR = /\berror_(say|because|wrap)\(|\b(refuse|unusable)\(|&(error_|oauth_invalid_)\w+/;
 const ASKS_ABOUT_ERROR = /error_is\([^&]*&\w+\)|[=!]= &\w+/g;
 const OUT_OF_MEMORY = /error_no_memory|arena_fail\(/;
 
@@ -39,7 +39,7 @@ function statementsOf(source) {
 function isRefusal({ text, scope }) {
   if (NAMES_ERROR.test(text.replace(ASKS_ABOUT_ERROR, ''))) return true;
   if (text === 'return NULL;') return !/^(static )?const struct error \*/.test(scope[0]);
-  return /^return (false|error|failure|refusal);$/.test(text);
+  return /^return (false|error|failure|refusal|\w+\(.*, error\));$/.test(text);
 }
 
 /** It says so, or follows `arena_fail`, or follows a test of nothing but an allocation. */

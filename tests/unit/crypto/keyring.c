@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include <openssl/evp.h>
+
 #include "common/crypto/base64.h"
+#include "common/crypto/signing.h"
 #include "tests/unit/support/unit.h"
 
 #define OLD "AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8="
@@ -147,4 +150,19 @@ TEST(a_value_is_sealed_whole_or_not_at_all_wherever_memory_runs_out)
                     finished ? "value" : "");
         arena_free(small);
     }
+}
+
+TEST(an_openssl_without_the_algorithms_gives_no_keys)
+{
+    const struct keyring *ring = ring_of(arena, OLD);
+    const struct signing_keys *keys;
+    const struct keyring *another;
+
+    ASSERT_OK(signing_keys_new(arena, ring, &keys));
+    ASSERT(EVP_set_default_properties(NULL, "provider=absent"));
+    ASSERT_ERROR(keyring_parse(arena, "KEYS", (struct secret){OLD}, &another), error_setup,
+                 "does not offer");
+    keys = NULL;
+    ASSERT(signing_keys_new(unit_arena(MIB), ring, &keys));
+    ASSERT(!keys);
 }

@@ -184,6 +184,7 @@ static const struct {
     {400, "{'error':{'message':'SECRET'}}", &error_request_refused},
     {400, "", &error_request_refused},
     {400, "<p>SECRET", &error_unavailable},
+    {400, "error=invalid_grant&SECRET=%zz", &error_unavailable},
 };
 
 TEST_EACH(only_invalid_grant_ends_a_grant, refresh_failures)
@@ -377,4 +378,52 @@ static const struct {
 TEST_EACH(an_unverified_claim_identifies_nobody, addresses)
 {
     ASSERT_TEXT(oauth_identifier_claim(json_from(row->claims), "email"), row->email);
+}
+
+TEST(a_server_without_the_endpoint_is_sent_no_token)
+{
+    const struct secret token = {"t"};
+    const cJSON *claims;
+
+    ASSERT_OK(begin(arena, "{}"));
+    mock_reply(provider, 200, "{}");
+    ASSERT_OK(oauth_introspect(&session, token, &claims));
+
+    ASSERT_OK(begin(arena, "{'introspection_endpoint':null}"));
+    ASSERT_ERROR(oauth_introspect(&session, token, &claims), error_unavailable,
+                 "no introspection endpoint");
+    ASSERT_ERROR(oauth_ask_userinfo(&session, token, &claims), error_unavailable,
+                 "no userinfo_url");
+    ASSERT_INT(mock_requests(provider), 1);
+}
+
+static const struct {
+    int status;
+    const char *body, *refusal;
+} registrations[] = {
+    {201, "{'client_id':'us','client_secret':'s'}", NULL},
+    {200, "{'client_id':'us','token_endpoint_auth_method':'none'}", NULL},
+    {400, "{'client_id':'us','client_secret':'s'}", "answered 400"},
+    {201, "{'client_id':'us','error':'invalid_redirect_uri'}", "invalid_redirect_uri"},
+    {201, "<p>", "without JSON"},
+    {201, "{'client_id':'us','token_endpoint_auth_method':'tls_client_auth'}", "that we lack"},
+    {201, "{'client_secret':'s'}", "no client_id or secret"},
+    {201, "{'client_id':'us','client_secret':'s\\r\\nX: 1'}", "no client_id or secret"},
+};
+
+TEST_EACH(a_registration_must_give_credentials_that_can_be_used, registrations)
+{
+    const cJSON *asked = json_from("{'token_endpoint_auth_method':'client_secret_basic'}");
+    struct oauth_registration registration;
+    const struct error *error;
+
+    ASSERT_OK(begin(arena, "{}"));
+    mock_reply(provider, row->status, quoted(row->body));
+    error = oauth_register(&session, mock_url(provider, "/register"), asked, &registration);
+    if (row->refusal) {
+        ASSERT_ERROR(error, error_unavailable, row->refusal);
+    } else {
+        ASSERT_OK(error);
+        ASSERT_TEXT(registration.id, "us");
+    }
 }

@@ -119,6 +119,20 @@ TEST(a_small_rsa_key_is_refused_even_with_zeros_in_front)
     ASSERT_ERROR(verify(&small, token), error_bad_jwt, NO_KEY);
 }
 
+/* A key that is tried and fails gives "its signature is wrong". */
+TEST(a_huge_rsa_key_is_not_even_tried)
+{
+    struct signer signer = signer_rsa(arena, 2048);
+    struct secret token = token_by(&signer, "RS256", "a");
+
+    json_add(arena, signer.jwk, J_TEXT("kid", "a"));
+    ASSERT_OK(verify(&signer, token));
+    json_set(arena, signer.jwk, J_TEXT("n", base64url_encode(arena, str_of(repeated("a", 1025)))));
+    ASSERT_ERROR(verify(&signer, token), error_bad_jwt, "is wrong");
+    json_set(arena, signer.jwk, J_TEXT("n", base64url_encode(arena, str_of(repeated("a", 1026)))));
+    ASSERT_ERROR(verify(&signer, token), error_bad_jwt, NO_KEY);
+}
+
 static const struct {
     const char *header, *key_changes, *refusal;
 } key_choices[] = {
