@@ -77,6 +77,18 @@ static bool is_acceptable_modulus(struct arena *arena, const char *encoded)
     return bytes.len >= MIN_RSA_BYTES;
 }
 
+/* One of a key's numbers as we would write it, or NULL. cjose aborts on misplaced padding. */
+static const char *key_number(struct arena *arena, const cJSON *key, const char *name, size_t max)
+{
+    const char *written = json_get_text(key, name);
+    struct str bytes;
+
+    if (!text_is_made_of(written, BASE64URL_ALPHABET "=", max) ||
+        !base64_decode(arena, str_of(written), &bytes))
+        return NULL;
+    return base64url_encode(arena, bytes);
+}
+
 /* The public half of `key` if it may have made this token's signature, or else NULL. cjose is shown
  * nothing else of a key, since whoever serves the set chooses its contents. */
 static const cJSON *usable_key(struct arena *arena, const cJSON *key, const cJSON *header)
@@ -84,14 +96,16 @@ static const cJSON *usable_key(struct arena *arena, const cJSON *key, const cJSO
     const char *algorithm = json_get_text(header, "alg");
     const char *id = json_get_text(header, "kid");
     const char *type = text_starts_with(algorithm, "ES") ? "EC" : "RSA";
-    const char *first = json_get_text(key, *type == 'E' ? "x" : "n");
-    const char *second = json_get_text(key, *type == 'E' ? "y" : "e");
+    const char *first;
+    const char *second;
 
     if (!text_equal(json_get_text(key, "kty"), type) || !absent_or_equal(key, "use", "sig") ||
         !absent_or_equal(key, "alg", algorithm) ||
-        (id && !text_equal(json_get_text(key, "kid"), id)) ||
-        !text_is_made_of(first, BASE64URL_ALPHABET "=", MAX_TOKEN_BYTES) ||
-        !text_is_made_of(second, BASE64URL_ALPHABET "=", 128))
+        (id && !text_equal(json_get_text(key, "kid"), id)))
+        return NULL;
+    first = key_number(arena, key, *type == 'E' ? "x" : "n", MAX_TOKEN_BYTES);
+    second = key_number(arena, key, *type == 'E' ? "y" : "e", 128);
+    if (!first || !second)
         return NULL;
     if (*type == 'E' && text_equal(json_get_text(key, "crv"), curve_for(algorithm)))
         return JSON(arena, J_TEXT("kty", type), J_TEXT("crv", curve_for(algorithm)),

@@ -134,6 +134,24 @@ TEST(a_huge_rsa_key_is_not_even_tried)
 }
 
 static const struct {
+    const char *algorithm, *member;
+} key_numbers[] = {{"ES256", "x"}, {"ES256", "y"}, {"RS256", "n"}, {"RS256", "e"}};
+
+TEST_EACH(padding_in_a_key_may_only_be_at_the_end, key_numbers)
+{
+    struct signer signer =
+        *row->algorithm == 'E' ? signer_ec(arena, "P-256") : signer_rsa(arena, 2048);
+    struct secret token = token_by(&signer, row->algorithm, NULL);
+    const char *good = str_copy(arena, str_of(json_get_text(signer.jwk, row->member)));
+    const char *padded = text_format(arena, "%s%s", good, repeated("=", -strlen(good) % 4));
+
+    json_set(arena, signer.jwk, J_TEXT(row->member, padded));
+    ASSERT_OK(verify(&signer, token));
+    json_set(arena, signer.jwk, J_TEXT(row->member, text_format(arena, "A==%s", good + 3)));
+    ASSERT_ERROR(verify(&signer, token), error_bad_jwt, NO_KEY);
+}
+
+static const struct {
     const char *header, *key_changes, *refusal;
 } key_choices[] = {
     {"{'alg':'ES256','kid':'a'}", "{'kid':'a','use':'sig','alg':'ES256','d':'!'}", NULL},
