@@ -37,12 +37,18 @@ static bool all_headers_were_read(const struct mg_request_info *info)
     return end + 4 - info->request_method <= FRAMING_MAX_HEAD_BYTES && ends_head(end);
 }
 
-/* civetweb skips any white space after the request line, and so reads a header where RFC 9112
- * section 2.2 lets a proxy ignore one. */
+/* civetweb turns any white space in or after the request line into NULs, line ends too, and so
+ * could find a header where a proxy finds none. Only two spaces and a question mark belong in it.
+ */
 static bool has_padded_start(const struct mg_request_info *info)
 {
-    return info->num_headers > 0 &&
-           info->http_headers[0].name != strchr(info->http_version, '\0') + strlen("\r\n");
+    int gaps = 0;
+
+    for (const char *at = info->request_method; at < info->http_version; at++)
+        gaps += *at ? 0 : 1;
+    return gaps > (info->query_string ? 3 : 2) ||
+           (info->num_headers > 0 &&
+            info->http_headers[0].name != strchr(info->http_version, '\0') + strlen("\r\n"));
 }
 
 /* RFC 9112 section 5.1 forbids a space before the colon. civetweb turns one into a second NUL. */

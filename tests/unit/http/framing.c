@@ -124,14 +124,17 @@ TEST(a_fold_before_the_first_header_is_refused)
     assert_civetweb_refused(wire);
 }
 
-static const char *const after_request_line[] = {"\r\n ", "\r\n\r", "\r"};
+static const char *const padded_starts[] = {
+    "POST /echo HTTP/1.1\r\n ",    "POST /echo HTTP/1.1\r\n\r",   "POST /echo HTTP/1.1\r",
+    "POST /echo \r\nHTTP/1.1\r\n", "POST \n/echo?a HTTP/1.1\r\n",
+};
 
-TEST_EACH(the_first_header_must_begin_its_line, after_request_line)
+TEST_EACH(a_request_line_is_one_line_and_a_header_begins_the_next, padded_starts)
 {
     struct wire wire = connect_to_server(arena);
 
-    ASSERT(wire_send(wire, text_format(arena, "POST /echo HTTP/1.1%sContent-Length: 34\r\n\r\n%s",
-                                       *row, NEXT_REQUEST)));
+    ASSERT_INT(wire_ask(wire, "POST /echo? HTTP/1.1\r\nHost: test\r\n\r\n").status, 200);
+    ASSERT(wire_send(wire, text_format(arena, "%sContent-Length: 34\r\n\r\n" NEXT_REQUEST, *row)));
     assert_refused_and_closed(wire, 400, "malformed");
 }
 
