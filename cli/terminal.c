@@ -4,11 +4,10 @@
 
 #include "common/base/buf.h"
 #include "common/base/utf8.h"
+#include "common/text/unseen.h"
 
 #define ZERO_WIDTH_NON_JOINER 0x200C
 #define ZERO_WIDTH_JOINER 0x200D
-#define BRAILLE_BLANK 0x2800
-#define FIRST_ASTRAL 0x10000U
 
 static bool is_harmless(utf8proc_int32_t code)
 {
@@ -27,28 +26,7 @@ static bool is_harmless(utf8proc_int32_t code)
 
 static bool is_seen(utf8proc_int32_t code)
 {
-    switch (utf8proc_category(code)) {
-    case UTF8PROC_CATEGORY_CN:
-    case UTF8PROC_CATEGORY_CO:
-    case UTF8PROC_CATEGORY_CF:
-        return false;
-    case UTF8PROC_CATEGORY_ZS:
-        return code == ' ';
-    case UTF8PROC_CATEGORY_CC:
-        return is_harmless(code);
-    default:
-        return is_harmless(code) && code != BRAILLE_BLANK &&
-               !utf8proc_get_property(code)->ignorable;
-    }
-}
-
-static void add_escape(struct buf *out, unsigned code)
-{
-    if (code < FIRST_ASTRAL)
-        buf_format(out, "\\u%04x", code);
-    else
-        buf_format(out, "\\u%04x\\u%04x", 0xD800 + ((code - FIRST_ASTRAL) >> 10),
-                   0xDC00 + (code & 0x3FF));
+    return code == '\t' || !unseen_includes(code);
 }
 
 static const char *escaped(struct arena *arena, const char *text, bool (*stays)(utf8proc_int32_t))
@@ -65,7 +43,7 @@ static const char *escaped(struct arena *arena, const char *text, bool (*stays)(
         if (stays(code))
             buf_add_str(&out, (struct str){rest, (size_t)len});
         else if (!text_starts_with(rest, "\r\n"))
-            add_escape(&out, (unsigned)code);
+            unseen_add_escape(&out, (unsigned)code);
         rest += len;
     }
     return buf_text(&out);

@@ -2,46 +2,16 @@
 
 #include <utf8proc.h>
 
-#include "common/base/buf.h"
+#include "common/text/unseen.h"
 
 #define MAX_STACKED_MARKS 3
 #define REPLACEMENT_CHARACTER 0xFFFD
-
-static bool is_unseen(utf8proc_int32_t code)
-{
-    const utf8proc_property_t *property = utf8proc_get_property(code);
-
-    switch (property->category) {
-    case UTF8PROC_CATEGORY_CC:
-        return code != '\n';
-    case UTF8PROC_CATEGORY_ZS:
-        return code != ' ';
-    case UTF8PROC_CATEGORY_CF:
-    case UTF8PROC_CATEGORY_CN:
-    case UTF8PROC_CATEGORY_CO:
-    case UTF8PROC_CATEGORY_ZL:
-    case UTF8PROC_CATEGORY_ZP:
-        return true;
-    default:
-        /* Symbols that are blank: in braille, for an object, and in music. */
-        return property->ignorable || code == 0x2800 || code == 0xFFFC || code == 0x1D159;
-    }
-}
 
 static bool is_mark(utf8proc_int32_t code)
 {
     utf8proc_category_t category = utf8proc_category(code);
 
     return category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_ME;
-}
-
-static void add_escape(struct buf *out, unsigned code)
-{
-    if (code <= 0xFFFF)
-        buf_format(out, "\\u%04x", code);
-    else
-        buf_format(out, "\\u%04x\\u%04x", 0xD800 + ((code - 0x10000) >> 10),
-                   0xDC00 + (code & 0x3FF));
 }
 
 const char *legible_text(struct arena *arena, const char *text)
@@ -58,8 +28,8 @@ const char *legible_text(struct arena *arena, const char *text)
 
         code = decoded > 0 ? code : REPLACEMENT_CHARACTER;
         marks = is_mark(code) ? marks + 1 : 0;
-        if (decoded <= 0 || is_unseen(code) || marks > MAX_STACKED_MARKS)
-            add_escape(&out, (unsigned)code);
+        if (decoded <= 0 || unseen_includes(code) || marks > MAX_STACKED_MARKS)
+            unseen_add_escape(&out, (unsigned)code);
         else
             buf_add_str(&out, character);
         rest = (struct str){rest.data + character.len, rest.len - character.len};
