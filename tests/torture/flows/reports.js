@@ -1,6 +1,8 @@
 // The reference backend, through the gateway.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { connect } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { eventually, signIn } from '../../e2e/support/index.js';
 import { call, callAsksToRetry, isUnconfirmed, resultOf } from '../replies.js';
 
@@ -10,10 +12,21 @@ const valueOf = (reply) => resultOf(reply).structuredContent;
 const order = (mcp, key = randomUUID()) => call(mcp, 'start_report', { ...ORDER, idempotency_key: key });
 const fetchResult = (mcp, id) => call(mcp, 'get_report_result', { report_id: id, wait_seconds: 25 });
 
+const HURRY = `UPDATE reports.jobs SET due_at = now()
+               WHERE id = $1 AND status = 'queued' AND due_at > now() RETURNING id`;
+
+async function wakeWorker({ env }) {
+  const { hostname, port, password } = new URL(env.REDIS_URL);
+  const commands = `AUTH ${password}\r\nXADD reports:jobs * event queued\r\nQUIT\r\n`;
+  const socket = connect(port, hostname);
+  socket.write(commands);
+  assert.doesNotMatch(await text(socket), /^-/m);
+}
+
 /** Does not wait out the pause before another attempt. */
 async function finished(rig, mcp, id) {
   await eventually(async () => {
-    await rig.sql("UPDATE reports.jobs SET due_at = now() WHERE id = $1 AND status = 'queued' AND attempt > 0", [id]);
+    if ((await rig.sql(HURRY, [id])).length > 0) await wakeWorker(rig.stack);
     const [{ status }] = await rig.sql('SELECT status FROM reports.jobs WHERE id = $1', [id]);
     return !['queued', 'running'].includes(status);
   });
