@@ -8,7 +8,8 @@
 /* In civetweb's queue. The gap spares short connections the cost of a fresh stack each. */
 #define MIN_READY 4
 #define MAX_READY 16
-#define STACK_MARGIN 1024 /* for madvise's own frame */
+#define STACK_MARGIN 1024         /* for madvise's own frame */
+#define START_UP_DEPTH (16 * KIB) /* of civetweb's 100 KB */
 
 struct sleeper {
     struct sleeper *next;
@@ -23,6 +24,8 @@ struct workers {
     bool are_dismissed;
 };
 
+static _Thread_local bool has_served;
+
 struct workers *workers_new(struct arena *arena)
 {
     struct workers *workers = ARENA_NEW(arena, struct workers);
@@ -32,22 +35,37 @@ struct workers *workers_new(struct arena *arena)
     return workers;
 }
 
-/* The pages below this frame read as zeros afterwards, which also wipes what requests left there.
- */
-static __attribute__((noinline)) void give_back_stack(void)
+/* How much of the stack below `frame` may have been used. Asking calls malloc, which would give a
+ * thread that has never served a cache of its own. */
+static size_t depth_below(const char *frame)
 {
-    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
-    uintptr_t in_use = ((uintptr_t)__builtin_frame_address(0) - STACK_MARGIN) / page * page;
     pthread_attr_t attributes;
+    size_t depth = 0;
     void *lowest;
     size_t size;
 
+    if (!has_served)
+        return START_UP_DEPTH;
     if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-        return;
-    if (pthread_attr_getstack(&attributes, &lowest, &size) == 0 && (uintptr_t)lowest < in_use &&
-        in_use - (uintptr_t)lowest < size)
-        madvise(lowest, in_use - (uintptr_t)lowest, MADV_DONTNEED);
+        return 0;
+    if (pthread_attr_getstack(&attributes, &lowest, &size) == 0 &&
+        (uintptr_t)frame - (uintptr_t)lowest < size)
+        depth = (uintptr_t)frame - (uintptr_t)lowest;
     pthread_attr_destroy(&attributes);
+    return depth;
+}
+
+/* The pages below this frame read as zeros afterwards, which wipes what requests left there. */
+static __attribute__((noinline)) void give_back_stack(void)
+{
+    uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    char *frame = __builtin_frame_address(0);
+    uintptr_t here = (uintptr_t)frame;
+    uintptr_t from = (here - depth_below(frame) + page - 1) / page * page;
+    uintptr_t to = (here - STACK_MARGIN) / page * page;
+
+    if (from < to)
+        madvise(frame - (here - from), to - from, MADV_DONTNEED);
 }
 
 void workers_stand_by(struct workers *workers)
@@ -85,6 +103,7 @@ static void call_one(struct workers *workers)
 
 void workers_engage(struct workers *workers)
 {
+    has_served = true;
     pthread_mutex_lock(&workers->lock);
     if (--workers->ready < MIN_READY && workers->sleepers)
         call_one(workers);

@@ -147,9 +147,9 @@ static inline int call_time_for(const struct call *call, int limit_ms)
 static inline struct charge *call_charge(const struct call *call)
 {
     struct charge *charge = &call->req->charge;
+    int64_t time_ms = call_time_for(call, call->tool->backend->limits.seconds * 1000);
 
-    charge->waits_until_ms =
-        clock_ms() + call_time_for(call, call->tool->backend->limits.seconds * 1000) / 4 * 3;
+    charge->waits_until_ms = clock_ms() + time_ms / 4 * 3;
     charge->is_owed_reply = call->tool->writes;
     return charge;
 }

@@ -203,15 +203,20 @@ function print(holds, floods, memory) {
   printTable([['The gateway', 'before', 'afterwards'], ['PSS, MB', ...memory.map((size) => size.toFixed(0))]]);
 }
 
+/** Empties the caches and heaps of what came before, and has every user call once. */
+async function startAfresh(rig, tokens) {
+  await rig.stack.restart('gateway');
+  await inParallel(tokens.length, 8, (n) => sendAlone(rig.port, fastCall(tokens[n])));
+}
+
 export async function measure(rig) {
   const tokens = await rig.tokens();
   const listenerTokens = await signInMany(rig.stack, Math.min(USERS, STREAMS), { endpoint: 'notes' });
-  // Without what the earlier parts have left in its caches.
-  await rig.stack.restart('gateway');
-  await inParallel(tokens.length, 8, (n) => sendAlone(rig.port, fastCall(tokens[n])));
+  await startAfresh(rig, tokens);
   const before = gatewayMB(rig);
-
   const holds = [await slowCalls(rig)];
+
+  await startAfresh(rig, tokens);
   for (const revision of [MODERN, LEGACY]) holds.push(await openStreams(rig, revision, listenerTokens));
   const many = await flood(rig, 'from all users', (n) => tokens[n % tokens.length]);
   const one = await flood(rig, 'from one user', () => tokens[0]);
