@@ -299,6 +299,22 @@ test('a provider that says it is down, or a code that does not open, is an outag
   assertConnected(await alice.browser.walk(alice.link, alice));
 });
 
+test('a code is not kept while its provider cannot be asked how it names itself', async () => {
+  const person = { login: await newMember(stack), browser: stack.browser(notes.url) };
+  const { mcp } = await signIn(stack, person.login, { endpoint: 'notes', browser: person.browser });
+  person.link = await linkFrom(mcp, 'notes_get_current_user');
+  const callback = await follow(person, PROVIDER_CALLBACK);
+  const [{ handler }, redeemed] = [notes.server, notes.tokenRequests().length];
+  notes.server.handler = () => ({ status: 503 });
+  await stack.restart('token-broker'); // It forgets the discovery document.
+  const { location: verify } = await person.browser.open(callback, { stopAt: '/auth/verify' });
+  notes.server.handler = handler;
+
+  assertErrorPage(await person.browser.open(verify), 502, 'connect_failed');
+  assert.equal(notes.tokenRequests().length, redeemed);
+  assertConnected(await person.browser.walk(person.link, person));
+});
+
 test('a verifier that lacks a link’s provider or endpoint asks to try again', async () => {
   const { browser, link, login } = await withoutGrant(stack);
   async function assertPutOff(cause) {

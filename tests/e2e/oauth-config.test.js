@@ -194,6 +194,13 @@ test('a listed client with an unsafe redirect URI stops start-up, by line', () =
   assert.match(output, /\.yaml:\d+.*A redirect URI must use https/);
 });
 
+test('a sign-in cannot begin at an issuer that does not answer', async () => {
+  await changeConfig();
+  const begin = (name) => stack.browser().open(connections[name].client.begin().url);
+  assert.equal((await begin('keeps-its-tenant')).status, 200);
+  assert.match(String(await begin('gets-another-issuer')), /^503 .*temporarily_unavailable/);
+});
+
 test('with several endpoints and no default, a request must name its resource', async () => {
   const { client } = connections['keeps-its-tenant'];
   assertAccepted(await open(client, { resource: undefined }));

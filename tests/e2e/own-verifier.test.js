@@ -326,6 +326,11 @@ test('the app cannot vouch for another account or organization at a tied provide
     assertErrorPage(next, 502, 'connect_failed');
   }
 
+  partner.idToken = (claims) => withOrganization('7')({ ...claims, nonce: 'another' });
+  const { auth_id } = (await (await confirmNew())()).json;
+  assert.equal((await status(auth_id, { bearer: PARTNER_KEY })).json.status, 'failed');
+  assert.deepEqual(await grantsOf(stack, login), []);
+
   partner.idToken = withOrganization('7');
   assert.equal((await (await confirmNew())()).status, 200);
   assert.equal((await grantsOf(stack, login))[0].tenant, '7');
