@@ -34,17 +34,16 @@ const char *base64url_encode(struct arena *arena, struct str bytes)
     return text;
 }
 
+/* Without branches, which random text would make the processor guess wrong. */
 static int sextet(char c)
 {
-    if (c >= 'A' && c <= 'Z')
-        return c - 'A';
-    if (c >= 'a' && c <= 'z')
-        return c - 'a' + 26;
-    if (c >= '0' && c <= '9')
-        return c - '0' + 52;
-    if (c == '+' || c == '-')
-        return 62;
-    return c == '/' || c == '_' ? 63 : -1;
+    int value = -1;
+
+    value += ((unsigned)(c - 'A') < 26) * (c - 'A' + 1);
+    value += ((unsigned)(c - 'a') < 26) * (c - 'a' + 27);
+    value += ((unsigned)(c - '0') < 10) * (c - '0' + 53);
+    value += ((c == '+') | (c == '-')) * 63;
+    return value + ((c == '/') | (c == '_')) * 64;
 }
 
 /* OpenSSL's decoder skips white space and ignores stray bits, so one value has many spellings. */

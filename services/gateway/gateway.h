@@ -27,6 +27,7 @@ struct gateway {
     struct cache *profiles;
     struct cache *fetch_counters;
     struct revocations *revocations;
+    struct uses *uses;
 
     /* Each guardrail's own state. */
     const struct keyring *admin_key; /* NULL if the admin API is off */

@@ -11,6 +11,7 @@
 #include "services/gateway/guard/rules.h"
 #include "services/gateway/guard/watch.h"
 #include "services/gateway/identity/revocations.h"
+#include "services/gateway/identity/uses.h"
 #include "services/gateway/mcp/subscriptions.h"
 #include "services/gateway/oauth/clients.h"
 #include "services/gateway/oauth/token.h"
@@ -79,6 +80,7 @@ static const struct error *build(struct arena *arena, struct gateway *gateway)
     gateway->credentials = cache_new(arena, CREDENTIAL_CACHE_BYTES);
     gateway->profiles = cache_new(arena, PROFILE_CACHE_BYTES);
     gateway->fetch_counters = cache_new(arena, FETCH_COUNTER_BYTES);
+    gateway->uses = uses_new(arena, gateway->pool);
     TRY(cache_publish(gateway->credentials, arena, "credentials"));
     TRY(cache_publish(gateway->profiles, arena, "profiles"));
     return revocations_new(arena, gateway->credentials, &gateway->revocations);
@@ -120,6 +122,12 @@ static const struct error *setup(struct service *service, struct arena *arena)
                                       .context = gateway.revocations,
                                       .interval_ms = REVOCATIONS_INTERVAL_MS,
                                       .gates_ready = true,
+                                  }));
+    TRY(service_run_task(service, (struct task){
+                                      .name = "noting uses",
+                                      .step = uses_store,
+                                      .context = gateway.uses,
+                                      .interval_ms = USES_INTERVAL_MS,
                                   }));
     TRY(service_run_task(service, (struct task){
                                       .name = "sweeping",

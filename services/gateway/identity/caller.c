@@ -4,6 +4,7 @@
 #include "common/crypto/base64.h"
 #include "services/gateway/identity/connections.h"
 #include "services/gateway/identity/revocations.h"
+#include "services/gateway/identity/uses.h"
 
 #define MAX_TOKEN_BYTES 128
 /* Only a look-up that misses the cache notes a use, so this is how exact `used_at` is. */
@@ -16,24 +17,12 @@ const struct error error_invalid_token = ERROR_KIND(
 const struct error error_insufficient_scope = ERROR_KIND(
     403, "insufficient_scope", "This tool makes changes, and this connection may only read.");
 
-/* It waits for no lock and fails no call: the time is only shown, and ranks connections. */
-static void note_use(struct db *db, const char *connection_id)
-{
-    static const char sql[] =
-        "UPDATE gateway.connections SET used_at = now() WHERE id IN (SELECT id"
-        " FROM gateway.connections WHERE id = $1 FOR NO KEY UPDATE SKIP LOCKED)";
-    const struct error *error = db_query(db, sql, SQL_ARGS(connection_id), NULL);
-
-    if (error)
-        log_failure(LOG_WARN, "could not note a connection's use", error);
-}
-
 static const struct error *look_up(struct request *req, struct secret token, const cJSON **out)
 {
     /* clang-format off */
     static const char sql[] =
         "SELECT c.id, c.user_id, u.subject, c.claims, t.scopes, c.is_read_only, " CONNECTION_TERMS ", "
-        SQL_MS("c.signed_in_at") " AS signed_in_at, "
+        SQL_MS("c.signed_in_at") " AS signed_in_at, c.used_at IS NULL AS is_new, "
         SQL_MS("least(t.expires_at, c.expires_at, now() + " MAX_CACHED ") - now()") " AS ttl"
         " FROM gateway.access_tokens t JOIN gateway.connections c ON c.id = t.connection_id"
         " JOIN gateway.users u ON u.id = c.user_id"
@@ -60,7 +49,8 @@ static const struct error *look_up(struct request *req, struct secret token, con
                   .owner = row_text(rows, 0, "id"),
                   .ttl_ms = row_int(rows, 0, "ttl") - (clock_ms() - asked_ms),
               });
-    note_use(&db, row_text(rows, 0, "id"));
+    uses_note(gateway_of(req)->uses, req->arena, row_text(rows, 0, "id"),
+              row_bool(rows, 0, "is_new"));
     return NULL;
 }
 

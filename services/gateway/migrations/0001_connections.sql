@@ -88,7 +88,7 @@ CREATE TABLE connections (
     used_at         timestamptz, -- to within five minutes
     expires_at      timestamptz NOT NULL, -- of the code, then by idleness or age, or when it ended
     end_reason      text
-);
+) WITH (fillfactor = 85); -- so that a new used_at stays in its page, and changes no index
 CREATE INDEX ON connections (user_id);
 CREATE INDEX ON connections (expires_at);
 

@@ -1,4 +1,4 @@
-// Users written straight into Postgres, as copies of one who has signed in through the real flow.
+// Users written straight into Postgres, as copies of one who has signed in and made a request.
 import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes, randomUUID } from 'node:crypto';
 import { signIn } from '../../e2e/support/oauth.js';
 
@@ -63,7 +63,9 @@ function insertCopies(stack, table, model, changes) {
 
 /** Returns their access tokens, and the length of a delegated one. Every token is as long as a real one. */
 export async function seedUsers(stack, count) {
-  const real = (await signIn(stack, 'model-user')).tokens.access_token;
+  const model = await signIn(stack, 'model-user');
+  await model.mcp.tools();
+  const real = model.tokens.access_token;
   const models = await rowsBehind(stack, real);
   const vault = vaultOf(stack);
   const delegated = vault.open(models['broker.grants']);
