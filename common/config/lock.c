@@ -10,6 +10,8 @@
 #include "common/config/lock_signature.h"
 #include "common/http/url.h"
 
+#define READING_MEMORY (8 * LOCK_MAX_BYTES)
+
 const struct error *lock_path(const struct config *config, const char **out)
 {
     struct arena *arena = config->document.arena;
@@ -18,13 +20,29 @@ const struct error *lock_path(const struct config *config, const char **out)
                     file_beside(arena, config->document.path, "tenantgate.lock"), out);
 }
 
+/* The text, and what reading it leaves behind, would otherwise stay for as long as the tree. */
+static const struct error *parse_file(struct arena *arena, const char *path, cJSON **out)
+{
+    struct arena *scratch = arena_new(READING_MEMORY);
+    const struct error *error;
+    struct str text;
+
+    if (!scratch)
+        return &error_no_memory;
+    error = file_read(scratch, path, LOCK_MAX_BYTES, &text);
+    if (!error)
+        error = json_parse_within(arena, utf8_without_bom(text), LOCK_JSON_LIMITS, out);
+    else if (error_is(error, &error_setup))
+        error = error_say(arena, &error_setup, "%s", error->message);
+    arena_free(scratch);
+    return error;
+}
+
 const struct error *lock_read(struct arena *arena, const char *path, const cJSON **out)
 {
-    struct str text;
     cJSON *lock;
 
-    TRY(file_read(arena, path, LOCK_MAX_BYTES, &text));
-    TRY(json_parse_within(arena, utf8_without_bom(text), LOCK_JSON_LIMITS, &lock));
+    TRY(parse_file(arena, path, &lock));
     if (json_get_int_or(lock, "version", 0) != LOCK_VERSION)
         return error_say(arena, &error_setup, "this release reads only version %d", LOCK_VERSION);
     *out = lock;

@@ -4,6 +4,8 @@
 #include "services/gateway/tools/catalog_shelf.h"
 #include "services/gateway/tools/search_mode.h"
 
+#define PRINTING_MEMORY (16 * LOCK_MAX_BYTES)
+
 static const cJSON *marked_as_task(struct arena *arena, const cJSON *definition)
 {
     cJSON *marked = json_new_object(arena);
@@ -59,11 +61,24 @@ static const char *print_list(struct arena *arena, const struct config *config,
     return json_print(arena, list);
 }
 
+/* Printing takes several times the memory of its result, and the arena is never freed. */
+static const char *print_to_keep(struct arena *arena, const struct config *config,
+                                 const struct shelf *shelf, bool marks_tasks)
+{
+    struct arena *scratch = arena_new(PRINTING_MEMORY);
+    const char *list = scratch ? print_list(scratch, config, shelf, NULL, marks_tasks) : NULL;
+
+    list = str_copy(arena, str_of(list));
+    if (!scratch || arena_failed(scratch))
+        arena_fail(arena);
+    arena_free(scratch);
+    return list;
+}
+
 void shelf_print_lists(struct arena *arena, const struct config *config, struct shelf *shelf)
 {
-    shelf->list = print_list(arena, config, shelf, NULL, false);
-    shelf->marked_list =
-        shelf->has_jobs ? print_list(arena, config, shelf, NULL, true) : shelf->list;
+    shelf->list = print_to_keep(arena, config, shelf, false);
+    shelf->marked_list = shelf->has_jobs ? print_to_keep(arena, config, shelf, true) : shelf->list;
 }
 
 const char *catalog_list(const struct catalog *catalog, struct arena *arena,
