@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define FIRST_CAPACITY 128
+#define MAX_SLACK KIB
 
 struct buf buf_new(struct arena *arena)
 {
@@ -14,8 +15,11 @@ char *buf_grow(struct buf *buf, size_t bytes)
     size_t capacity = buf->capacity ? buf->capacity * 2 : FIRST_CAPACITY;
     char *data;
 
+    /* With some slack, or the bracket that follows a long text would double it. */
     if (bytes >= capacity - buf->len)
-        capacity = bytes > SIZE_MAX / 2 ? SIZE_MAX : buf->len + bytes + 1;
+        capacity = bytes > SIZE_MAX / 2
+                       ? SIZE_MAX
+                       : buf->len + bytes + 1 + (bytes / 8 < MAX_SLACK ? bytes / 8 : MAX_SLACK);
     data = ARENA_ARRAY(buf->arena, char, capacity);
     if (!data)
         return NULL;

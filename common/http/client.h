@@ -37,9 +37,9 @@ struct http_call {
 };
 
 struct http_reply {
-    bool sent;  /* some of the request may have reached the server; set on failure too */
-    int status; /* likewise, once the head has come */
-    struct str body;
+    bool sent;       /* some of the request may have reached the server; set on failure too */
+    int status;      /* likewise, once the head has come */
+    struct str body; /* a NUL follows it */
     const char *media_type; /* without parameters; "" if there is none */
     const char *cache_control;
     const char *retry_after;

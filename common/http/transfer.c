@@ -15,6 +15,18 @@
 #define MAX_METHOD_CHARS 16
 #define MAX_IDLE_SECONDS 50L /* under the 60 s after which servers commonly hang up */
 
+/* All that the reply is expected to have, if that is known and within the limit. */
+static size_t expected_bytes(const struct transfer *transfer)
+{
+    curl_off_t announced = -1;
+
+    curl_easy_getinfo(transfer->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &announced);
+    return announced > 0 && (uint64_t)announced <= transfer->call->max_reply_bytes &&
+                   (uint64_t)announced > transfer->received
+               ? (size_t)announced
+               : transfer->received;
+}
+
 /* CURLOPT_MAXFILESIZE would not cover chunked replies. */
 static size_t on_body(char *bytes, size_t size, size_t count, void *data)
 {
@@ -24,8 +36,11 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *data)
     transfer->overflowed = len > transfer->call->max_reply_bytes - transfer->body.len;
     transfer->received += len;
     if (transfer->call->charge && !transfer->overflowed)
-        transfer->no_room = charge_reply(transfer->call->charge, transfer->received);
+        transfer->no_room = charge_reply(transfer->call->charge, expected_bytes(transfer));
     if (transfer->overflowed || transfer->no_room)
+        return 0;
+    /* A buffer that doubles its way to a large body leaves as much again behind in the arena. */
+    if (!transfer->body.data && !buf_reserve(&transfer->body, expected_bytes(transfer)))
         return 0;
     buf_add_str(&transfer->body, (struct str){bytes, len});
     return arena_failed(transfer->body.arena) ? 0 : len;
@@ -154,6 +169,7 @@ static bool set_buffer(CURL *handle, struct pool *pool)
 
 bool transfer_prepare(struct transfer *transfer, CURL *handle, struct pool *pool)
 {
+    transfer->handle = handle;
     return set_policy(handle, transfer) && set_request(handle, transfer) &&
            set_buffer(handle, pool);
 }

@@ -19,6 +19,7 @@ struct http_client {
 struct transfer {
     const struct http_client *client;
     const struct http_call *call;
+    CURL *handle;
     struct curl_slist *headers;
     struct buf body;
     size_t received;

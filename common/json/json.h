@@ -35,6 +35,8 @@ const struct error *json_parse_object(struct arena *arena, struct str text,
 /* For JSON that is only passed on: checks it and drops its white space, without building a tree. */
 const struct error *json_compact(struct arena *arena, struct str text, size_t max_depth,
                                  const char **out) MUST_CHECK;
+/* Whether it is valid, and has no white space to drop. */
+bool json_is_compact(struct str text, size_t max_depth);
 
 /* Reading */
 

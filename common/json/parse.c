@@ -210,3 +210,17 @@ const struct error *json_compact(struct arena *arena, struct str text, size_t ma
     *out = compact;
     return NULL;
 }
+
+bool json_is_compact(struct str text, size_t max_depth)
+{
+    struct json_scanner scanner;
+    enum json_token token;
+    size_t len = 0;
+
+    json_scanner_init(&scanner, text, max_depth);
+    do {
+        token = json_scan(&scanner);
+        len += scanner.token.len;
+    } while (token > JSON_TOKEN_ERROR && len == scanner.at);
+    return token == JSON_TOKEN_END && len == text.len;
+}

@@ -196,9 +196,9 @@ struct echo *echo_new(struct arena *arena, struct secret secret)
     return echo;
 }
 
-bool echo_could_fit(const struct echo *echo, size_t bytes)
+size_t echo_least_bytes(const struct echo *echo)
 {
-    return bytes >= echo->shortest;
+    return echo->shortest;
 }
 
 static bool is_base64_at(struct str view, size_t at)
@@ -247,7 +247,7 @@ static void search_view(struct echo *echo, struct str text, bool decodes, struct
 
 void echo_find(struct echo *echo, struct str text, struct cuts *cuts)
 {
-    if (!echo_could_fit(echo, text.len))
+    if (text.len < echo->shortest)
         return;
     if (!echo->form_count)
         make_forms(echo);

@@ -11,7 +11,7 @@ struct echo;
  * missing or so short that it would be found by chance. The secret must outlive the result. */
 struct echo *echo_new(struct arena *arena, struct secret secret);
 
-/* False if a text of this length is too short to hold the secret in any form. */
-bool echo_could_fit(const struct echo *echo, size_t bytes);
+/* No shorter text holds the secret, in any form. Never 0. */
+size_t echo_least_bytes(const struct echo *echo);
 
 void echo_find(struct echo *echo, struct str text, struct cuts *cuts);

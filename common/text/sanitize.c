@@ -30,11 +30,25 @@ static void cut_echoes(void *echo, struct json_string string, struct cuts *cuts)
     echo_find(echo, string.text, cuts);
 }
 
+/* No key or value reaches across a quote that has no backslash before it. So this takes long steps
+ * through a reply whose strings are all shorter than the secret. */
+static bool may_have_token_of(size_t bytes, struct str json)
+{
+    for (size_t at = 0; json.len - at >= bytes;) {
+        const char *quote = memrchr(json.data + at, '"', bytes);
+
+        if (!quote || (quote > json.data && quote[-1] == '\\'))
+            return true;
+        at = (size_t)(quote - json.data) + 1;
+    }
+    return false;
+}
+
 const char *sanitize_echoes(struct arena *arena, const char *json, struct secret secret)
 {
     struct echo *echo = echo_new(arena, secret);
 
-    if (!echo || !echo_could_fit(echo, strlen(json)))
+    if (!echo || !may_have_token_of(echo_least_bytes(echo), str_of(json)))
         return arena_failed(arena) ? "null" : json;
     return json_strings_edit(arena, json, cut_echoes, echo, SANITIZE_REDACTED);
 }

@@ -49,12 +49,16 @@ static const struct error *send_request(struct call *call, struct http_reply *re
     return error;
 }
 
-/* The body as compact JSON, with every value as it was. */
+/* The body as compact JSON, with every value as it was. A NUL must follow the body. */
 static const struct error *read_json(const struct call *call, struct str body, const char **out)
 {
     size_t depth = (size_t)config_of(call->req)->limits.json_depth;
+    struct str value = str_trim(utf8_without_bom(body));
 
-    return json_compact(call->arena, utf8_without_bom(body), depth, out);
+    if (!json_is_compact(value, depth))
+        return json_compact(call->arena, value, depth, out);
+    *out = value.data[value.len] ? str_copy(call->arena, value) : value.data;
+    return error_if_arena_failed(call->arena);
 }
 
 static void read_details(struct call *call, const struct http_reply *reply)

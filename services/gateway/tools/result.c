@@ -13,16 +13,9 @@
 #define PAGING_MEMBER "_next_page"
 #define CUT_MEMBER "_truncated"
 #define CUT_NOTE_CHARS 600
+#define MAX_CHAR_BYTES 4
 
 static const char *const our_members[] = {RESULT_WARNING_MEMBER, PAGING_MEMBER, CUT_MEMBER, NULL};
-
-static bool parse(const struct call *call, const char *json, cJSON **out)
-{
-    /* Its size and depth have been checked against the config's limits. */
-    struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
-
-    return !json_parse_within(call->arena, str_of(json), limits, out);
-}
 
 /* Structured content must be an object for all but the newest clients. */
 static const char *as_object(const struct call *call, const char *json)
@@ -34,9 +27,11 @@ static const char *as_object(const struct call *call, const char *json)
 
 const struct error *result_parse_whole(const struct call *call, const cJSON **out)
 {
+    /* Its size and depth have been checked against the config's limits. */
+    struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
     cJSON *tree;
 
-    if (!parse(call, as_object(call, call->reply.json), &tree))
+    if (json_parse_within(call->arena, str_of(as_object(call, call->reply.json)), limits, &tree))
         return &failure_response_invalid;
     /* A job's fields are found by their paths, so this reply cannot be nested as a result is. */
     for (const char *const *name = our_members; *name; name++)
@@ -52,15 +47,14 @@ const struct error *result_parse_whole(const struct call *call, const cJSON **ou
 const struct error *result_keep_fields(const struct call *call, const char **json)
 {
     const cJSON *fields = json_get(call->tool->binding, "result_fields");
-    cJSON *tree;
+    const char *kept;
 
     if (!fields || !*json)
         return NULL;
-    if (!strchr("{[", **json) || !parse(call, *json, &tree))
-        return http_backend_unreadable(
-            call, "result_fields needs an object or a list without repeated keys");
-    *json = json_print(call->arena,
-                       trim_to_fields(call->arena, tree, json_text_list(call->arena, fields)));
+    kept = trim_to_fields(call->arena, *json, json_text_list(call->arena, fields));
+    if (!kept)
+        return http_backend_unreadable(call, "result_fields needs an object or a list");
+    *json = kept;
     return NULL;
 }
 
@@ -68,11 +62,8 @@ static const char *cut(const struct call *call, size_t room, const char **json)
 {
     struct arena *arena = call->arena;
     struct buf places = buf_new(arena);
-    const cJSON *whole;
-    cJSON *tree;
 
-    whole = parse(call, *json, &tree) ? tree : json_get(JSON(arena, J_TEXT("text", *json)), "text");
-    *json = json_print(arena, trim_to_size(arena, whole, room, &places));
+    *json = trim_to_size(arena, *json, room, &places);
     return text_format(
         arena, "This result was cut to fit the limit of %d characters: %s. %s",
         config_of(call->req)->limits.result_characters, buf_text(&places),
@@ -135,7 +126,7 @@ const struct error *result_shape(struct call *call)
 
     TRY(result_keep_fields(call, &json));
     text = str_of(json);
-    if (text.len > limit && utf8_length(text) > limit)
+    if (text.len > limit && (text.len > limit * MAX_CHAR_BYTES || utf8_length(text) > limit))
         cut_note = cut(call, limit - (reserved < limit / 2 ? reserved : limit / 2), &json);
     call->result = with_notes(call,
                               JSON(call->arena, J_TEXT(RESULT_WARNING_MEMBER, call->warning),

@@ -4,50 +4,11 @@
 #include <string.h>
 
 #include "common/base/utf8.h"
+#include "services/gateway/tools/trim_lists.h"
 
 #define MIN_SHARE 40 /* characters, below which a part is of no use to anyone */
 #define MAX_PLACES 3
 #define MAX_PLACE_NAME_CHARS 40
-
-/* What follows `key` in the paths that go through it. *is_whole says that one ends there. */
-static const char *const *paths_under(struct arena *arena, const char *const *paths,
-                                      const char *key, bool *is_whole)
-{
-    size_t length = strlen(key);
-    const char **rests = NULL;
-    size_t count = 0;
-
-    *is_whole = list_contains(paths, key);
-    for (const char *const *path = paths; *path && !*is_whole; path++) {
-        if (!text_starts_with(*path, key) || (*path)[length] != '.')
-            continue;
-        rests = rests ? rests : ARENA_ARRAY(arena, const char *, list_length(path) + 1);
-        if (rests)
-            rests[count++] = *path + length + 1;
-    }
-    return rests;
-}
-
-const cJSON *trim_to_fields(struct arena *arena, const cJSON *value, const char *const *paths)
-{
-    bool is_list = cJSON_IsArray(value);
-    const cJSON *item;
-    cJSON *kept;
-
-    if (!paths || (!is_list && !cJSON_IsObject(value)))
-        return paths && cJSON_IsNull(value) ? value : NULL;
-    kept = is_list ? json_new_array(arena) : json_new_object(arena);
-    cJSON_ArrayForEach(item, value) {
-        bool is_whole = false;
-        const char *const *rests =
-            is_list ? paths : paths_under(arena, paths, item->string, &is_whole);
-
-        json_add(arena, kept,
-                 J_VALUE(is_list ? NULL : item->string,
-                         is_whole ? item : trim_to_fields(arena, item, rests)));
-    }
-    return kept;
-}
 
 struct cutter {
     struct arena *arena;
@@ -58,7 +19,7 @@ struct cutter {
 /* In printed characters. A UTF-8 character counts once, at its first byte. */
 static size_t size_of_byte(unsigned char byte)
 {
-    if (strchr("\"\\\b\f\n\r\t", byte))
+    if (byte == '"' || byte == '\\' || (byte < ' ' && strchr("\b\f\n\r\t", byte)))
         return strlen("\\n");
     if (byte < ' ')
         return strlen("\\u0000");
@@ -147,8 +108,8 @@ static const cJSON *fit_first_items(struct cutter *c, const cJSON *container, si
                  J_VALUE(is_list ? NULL : first->string, fit(c, first, room - size)));
         count++;
     }
-    if (count < json_count(container))
-        note(c, container, count, json_count(container), is_list ? "items" : "members");
+    if (count < trim_lists_count(container))
+        note(c, container, count, trim_lists_count(container), is_list ? "items" : "members");
     return kept;
 }
 
@@ -199,7 +160,13 @@ static const cJSON *fit(struct cutter *c, const cJSON *value, size_t room)
     return kept;
 }
 
-const cJSON *trim_to_size(struct arena *arena, const cJSON *value, size_t room, struct buf *places)
+const char *trim_to_size(struct arena *arena, const char *json, size_t room, struct buf *places)
 {
-    return fit(&(struct cutter){arena, places, 0}, value, room < MIN_SHARE ? MIN_SHARE : room);
+    const cJSON *value;
+
+    room = room < MIN_SHARE ? MIN_SHARE : room;
+    value = trim_lists_parse(arena, json, room);
+    if (!value)
+        value = json_get(JSON(arena, J_TEXT("text", json)), "text");
+    return json_print(arena, value ? fit(&(struct cutter){arena, places, 0}, value, room) : NULL);
 }

@@ -47,6 +47,9 @@ TEST_EACH(a_value_prints_as_it_was_parsed, exact)
     ASSERT_TEXT(json_print(arena, value), inside);
     ASSERT_OK(json_compact(arena, str_of(text_format(arena, " %s\r\n", inside)), 64, &compact));
     ASSERT_TEXT(compact, inside);
+    ASSERT(json_is_compact(str_of(inside), 64));
+    for (const char *const *spaced = LIST(" %s", "%s\n", "[ %s]"); *spaced; spaced++)
+        ASSERT(!json_is_compact(str_of(text_replace(arena, *spaced, "%s", inside)), 64));
 }
 
 static const struct {
@@ -104,6 +107,7 @@ TEST_EACH(malformed_text_is_refused_with_its_reason, malformed)
 
     ASSERT_ERROR(parse(arena, text, &value), error_bad_json, row->problem);
     ASSERT_ERROR(json_compact(arena, text, 64, &compact), error_bad_json, row->problem);
+    ASSERT(!json_is_compact(text, 64));
 }
 
 TEST(text_needs_no_terminator_and_no_part_of_it_passes_for_the_whole)
