@@ -92,5 +92,6 @@ export async function seedUsers(stack, count) {
   // Or autovacuum and the checkpointer would tidy up after the seeding while calls are measured.
   for (const sql of [`VACUUM ANALYZE ${Object.keys(models)}`, 'CHECKPOINT'])
     await stack.sql(sql, [], stack.env.STACK_SUPERUSER_URL);
-  return { tokens, delegatedBytes: delegated.access_token.length };
+  // Sorted, so that their order has nothing to do with that of the rows.
+  return { tokens: tokens.toSorted(), delegatedBytes: delegated.access_token.length };
 }
