@@ -21,9 +21,9 @@ struct charge {
     bool is_owed_reply;     /* the request has had an effect, so after that wait it overdraws */
 
     /* Its own. */
+    bool has_lane;
     size_t pooled;
     size_t reply_bytes;
-    bool has_lane;
 };
 
 extern const struct error error_over_budget; /* 503 */
