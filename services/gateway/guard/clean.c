@@ -1,7 +1,6 @@
 #include "services/gateway/guard/clean.h"
 
 #include "common/base/utf8.h"
-#include "common/json/scanner.h"
 #include "common/text/sanitize.h"
 #include "services/gateway/guard/marks.h"
 #include "services/gateway/tools/failures.h"
@@ -124,7 +123,7 @@ static const struct error *block(struct call *call, const struct check *check)
                      "The service's reply was withheld, because it holds %s. %s Tell the user, who "
                      "can see it in the service itself.",
                      check->finding,
-                     call->tool->writes ? "The call did take effect, so do not send it again."
+                     call->tool->writes ? FAILURE_TOOK_EFFECT
                                         : "The same call will be withheld again.");
 }
 
@@ -153,7 +152,7 @@ static const cJSON *shorten(struct arena *arena, const cJSON *details, const str
     const cJSON *value;
 
     cJSON_ArrayForEach(value, details) {
-        struct str text = str_of(json_text(value) ? json_text(value) : json_print(arena, value));
+        struct str text = str_of(json_print_bare(arena, value));
 
         json_add(arena, shortened,
                  text.len <= MAX_DETAIL_BYTES || value == link
@@ -196,12 +195,11 @@ const struct error *clean_reply(struct call *call, const struct error *error)
 
 const cJSON *clean_aside(struct call *call, const cJSON *value)
 {
-    struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
     struct sanitized found = clean(call, json_print(call->arena, value), SCRUB | INSPECT);
     cJSON *cleaned;
 
     if (judge(call, found).blocked_by ||
-        json_parse_within(call->arena, str_of(found.json), limits, &cleaned))
+        json_parse_within(call->arena, str_of(found.json), JSON_NO_LIMITS, &cleaned))
         return NULL;
     return cleaned;
 }

@@ -105,7 +105,7 @@ const struct error *caller_confirm(struct request *req, const struct caller *cal
 
 static const cJSON *unless_empty(struct arena *arena, const char *text)
 {
-    return *text ? json_get(JSON(arena, J_TEXT("value", text)), "value") : NULL;
+    return *text ? json_new_text(arena, text) : NULL;
 }
 
 const cJSON *caller_field(const struct caller *caller, struct arena *arena, struct field field)

@@ -8,11 +8,8 @@
 
 static const cJSON *marked_as_task(struct arena *arena, const cJSON *definition)
 {
-    cJSON *marked = json_new_object(arena);
-    const cJSON *member;
+    cJSON *marked = json_with_members_of(arena, definition);
 
-    cJSON_ArrayForEach(member, definition)
-        json_add(arena, marked, J_VALUE(member->string, member));
     json_add(arena, marked, J_VALUE("execution", JSON(arena, J_TEXT("taskSupport", "optional"))));
     return marked;
 }

@@ -28,7 +28,7 @@ static const char *as_object(const struct call *call, const char *json)
 const struct error *result_parse_whole(const struct call *call, const cJSON **out)
 {
     /* Its size and depth have been checked against the config's limits. */
-    struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
+    struct json_limits limits = JSON_NO_LIMITS;
     cJSON *tree;
 
     if (json_parse_within(call->arena, str_of(as_object(call, call->reply.json)), limits, &tree))
@@ -68,7 +68,7 @@ static const char *cut(const struct call *call, size_t room, const char **json)
         arena, "This result was cut to fit the limit of %d characters: %s. %s",
         config_of(call->req)->limits.result_characters, buf_text(&places),
         call->tool->writes
-            ? "The call did take effect, so do not send it again."
+            ? FAILURE_TOOK_EFFECT
             : "A next page or cursor would skip what was cut, so start again and ask for less, "
               "with a filter or a smaller page.");
 }

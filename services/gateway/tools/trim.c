@@ -82,9 +82,7 @@ static const cJSON *fit_text(struct cutter *c, const cJSON *value, size_t room)
            (size += size_of_byte((unsigned char)whole.data[kept.len])) <= room)
         kept.len++;
     note(c, value, utf8_length(kept), utf8_length(whole), "characters");
-    return json_get(
-        JSON(c->arena, J_TEXT("text", text_format(c->arena, "%s…", str_copy(c->arena, kept)))),
-        "text");
+    return json_new_text(c->arena, text_format(c->arena, "%s…", str_copy(c->arena, kept)));
 }
 
 /* Items stay whole, so that none seems to lack a field, unless not even the first fits. */
@@ -167,6 +165,6 @@ const char *trim_to_size(struct arena *arena, const char *json, size_t room, str
     room = room < MIN_SHARE ? MIN_SHARE : room;
     value = trim_lists_parse(arena, json, room);
     if (!value)
-        value = json_get(JSON(arena, J_TEXT("text", json)), "text");
+        value = json_new_text(arena, json);
     return json_print(arena, value ? fit(&(struct cutter){arena, places, 0}, value, room) : NULL);
 }

@@ -85,7 +85,7 @@ const cJSON *trim_lists_parse(struct arena *arena, const char *json, size_t room
 {
     struct shortening s = {.uncopied = json, .out = buf_new(arena), .losses = buf_new(arena)};
     /* Its size and depth have been checked against the config's limits. */
-    struct json_limits limits = {.depth = JSON_DEPTH_CEILING, .values = SIZE_MAX};
+    struct json_limits limits = JSON_NO_LIMITS;
     struct str losses;
     size_t number = 0;
     cJSON *tree;
