@@ -9,6 +9,7 @@
 #include "services/gateway/tools/http_backend.h"
 #include "services/gateway/tools/paging.h"
 #include "services/gateway/tools/trim.h"
+#include "services/gateway/tools/trim_lists.h"
 
 #define PAGING_MEMBER "_next_page"
 #define CUT_MEMBER "_truncated"
@@ -47,13 +48,15 @@ const struct error *result_parse_whole(const struct call *call, const cJSON **ou
 const struct error *result_keep_fields(const struct call *call, const char **json)
 {
     const cJSON *fields = json_get(call->tool->binding, "result_fields");
+    size_t shown = (size_t)config_of(call->req)->limits.result_characters;
     const char *kept;
 
     if (!fields || !*json)
         return NULL;
     kept = trim_to_fields(call->arena, *json, json_text_list(call->arena, fields));
-    if (!kept)
-        return http_backend_unreadable(call, "result_fields needs an object or a list");
+    if (!kept || !trim_lists_parse(call->arena, kept, shown))
+        return http_backend_unreadable(
+            call, "result_fields needs an object or a list without repeated keys");
     *json = kept;
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* Parses a large reply without the items that no cut could keep. Internal to trim.c. */
+/* Parses a large reply without the items that no cut could keep. */
 #pragma once
 
 #include "common/json/json.h"
