@@ -16,5 +16,5 @@ struct uses *uses_new(struct arena *arena, struct db_pool *pool);
  */
 void uses_note(struct uses *uses, struct arena *arena, const char *connection_id, bool is_first);
 
-/* A task's step. */
-const struct error *uses_store(void *uses, struct arena *arena);
+/* A task's step, for a `struct uses`. */
+const struct error *uses_store(void *context, struct arena *arena);
