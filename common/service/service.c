@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "common/base/clock.h"
@@ -22,7 +23,13 @@
 #define OPS_THREADS 8
 #define OVERLOAD_GRACE_MS 500
 #define TRIM_INTERVAL_MS 5000
+#define FUTEX_SLOTS 2048UL
 #define EXIT_USAGE 2
+
+#ifndef PR_FUTEX_HASH /* not in Debian 12's or 13's headers */
+#define PR_FUTEX_HASH 78
+#define PR_FUTEX_HASH_SET_SLOTS 1UL
+#endif
 
 enum {
     OPS,
@@ -168,6 +175,9 @@ static void prepare_process(sigset_t *stop_signals)
         descriptors.rlim_cur = descriptors.rlim_max;
         setrlimit(RLIMIT_NOFILE, &descriptors);
     }
+    /* Newer kernels size a process's table of waiters by its cores, so each wake-up would walk past
+     * a hundred sleeping threads. Older ones refuse this, and do not need it. */
+    (void)prctl(PR_FUTEX_HASH, PR_FUTEX_HASH_SET_SLOTS, FUTEX_SLOTS, 0UL, 0UL);
 }
 
 /* By itself, malloc returns only what is free at the very end of a heap. */
