@@ -49,6 +49,7 @@ jobs:
       - run: make lint
       - run: TEST_DATA=$PWD/build/data make test
       - run: make conformance
+      - run: make test-torture TORTURE=short
 
   races:
     name: ThreadSanitizer

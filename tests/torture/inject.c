@@ -80,9 +80,15 @@ WRAP(void, exchange_run, (const struct exchange *exchange))
         control->requests--;
 }
 
+struct original {
+    const char *name;
+    const struct error *(*step)(void *context, struct arena *arena);
+    void *context;
+};
+
 static const struct error *step_in_scope(void *context, struct arena *arena)
 {
-    const struct task *task = context;
+    const struct original *task = context;
 
     scope = task->name;
     return task->step(task->context, arena);
@@ -90,12 +96,12 @@ static const struct error *step_in_scope(void *context, struct arena *arena)
 
 WRAP(const struct error *, tasks_add, (struct tasks * tasks, struct task task))
 {
-    static struct task originals[MAX_TASKS];
+    static struct original originals[MAX_TASKS];
     static size_t count;
 
     if (count == MAX_TASKS)
         abort();
-    originals[count] = task;
+    originals[count] = (struct original){task.name, task.step, task.context};
     task.step = step_in_scope;
     task.context = &originals[count++];
     return __real_tasks_add(tasks, task);

@@ -135,10 +135,9 @@ WRAP(CURLcode, curl_easy_setopt, (CURL * handle, CURLoption option, ...))
     if (option == CURLOPT_URL && must_fail(KIND_CALL, "curl_easy_setopt"))
         return CURLE_OUT_OF_MEMORY;
     va_start(args, option);
-    if (option < CURLOPTTYPE_OBJECTPOINT)
-        code = __real_curl_easy_setopt(handle, option, va_arg(args, long));
-    else
-        code = __real_curl_easy_setopt(handle, option, va_arg(args, void *));
+    code = option < CURLOPTTYPE_OBJECTPOINT
+               ? __real_curl_easy_setopt(handle, option, (long){va_arg(args, long)})
+               : __real_curl_easy_setopt(handle, option, va_arg(args, void *));
     va_end(args);
     return code;
 }
