@@ -7,10 +7,10 @@ export async function finish(rig, test) {
   const problems = [];
   await test(rig, problems).catch((error) => problems.push(error.stack));
 
-  const failures = ledger.operations
-    .filter(({ failure }) => failure)
+  const troubled = ledger.operations
+    .filter(({ began, ended, failure }) => failure || !ended || ended - began > rig.slowMs)
     .map(({ fault, ...operation }) => `${JSON.stringify({ fault: fault.name, ...operation })}\n`);
-  writeFileSync(join(stack.dir, 'log/failed-operations.log'), failures.join(''));
+  writeFileSync(join(stack.dir, 'log/troubled-operations.log'), troubled.join(''));
   await stack.close().catch((error) => problems.push(error.message));
 
   for (const problem of problems) console.error(`FAILED ${problem}`);
