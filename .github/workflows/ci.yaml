@@ -49,6 +49,7 @@ jobs:
       - run: make lint
       - run: TEST_DATA=$PWD/build/data make test
       - run: make conformance
+      - run: make test-faults SHORT=1 SEED=7
       - run: make test-torture TORTURE=short
 
   races:
