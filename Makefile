@@ -158,12 +158,12 @@ fuzz fuzz-brief: fuzzers
 fuzz: ## run each fuzz target for 5 minutes, or FUZZ_SECONDS; FUZZ=name picks targets
 	@tests/fuzz/run $(FUZZ)
 
-fuzz-brief: ## run each on the same few thousand inputs
+fuzz-brief: ## run each fuzz target on the same 2,000 inputs
 	@tests/fuzz/run --brief $(FUZZ)
 
 fuzzers:
 	@scripts/setup fuzz
-	@$(MAKE) FLAVOR=fuzz CC=clang $(FUZZ:%=build/fuzz/bin/fuzz-%)
+	@$(MAKE) -s FLAVOR=fuzz CC=clang $(FUZZ:%=build/fuzz/bin/fuzz-%)
 
 bench: ## measure the gateway beside the official SDK and nginx; BENCH=part picks parts
 	@scripts/setup test

@@ -51,6 +51,7 @@ jobs:
       - run: make conformance
       - run: make test-faults SHORT=1 SEED=7
       - run: make test-torture TORTURE=short
+      - run: make fuzz-brief
 
   races:
     name: ThreadSanitizer
