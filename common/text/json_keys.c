@@ -131,6 +131,7 @@ const char *json_keys_set_apart(struct arena *arena, const char *original, const
     size_t count = count_keys(edited);
     struct keys keys = {.all = ARENA_ARRAY(arena, struct key, count),
                         .sorted = ARENA_ARRAY(arena, struct key *, count)};
+    struct str text = str_of(edited);
     struct buf out = buf_new(arena);
     size_t copied = 0;
 
@@ -141,7 +142,7 @@ const char *json_keys_set_apart(struct arena *arena, const char *original, const
     for (const struct key *key = keys.all; key < keys.all + keys.count; key++) {
         if (!key->suffix)
             continue;
-        buf_add_str(&out, (struct str){edited + copied, key->closing_quote - copied});
+        buf_add_str(&out, (struct str){text.data + copied, key->closing_quote - copied});
         buf_format(&out, SUFFIX_FORMAT, key->suffix);
         copied = key->closing_quote;
     }

@@ -75,12 +75,13 @@ const char *json_strings_edit(struct arena *arena, const char *json, json_string
     struct buf out = buf_new(arena);
     struct cuts cuts = cuts_new(arena);
     struct json_string string = {.key = str_of("")};
-    const char *uncopied = json;
+    struct str text = str_of(json);
+    const char *uncopied = text.data;
     bool has_edited_key = false;
     struct json_scanner tokens;
     enum json_token kind;
 
-    json_scanner_init(&tokens, str_of(json), JSON_DEPTH_CEILING);
+    json_scanner_init(&tokens, text, JSON_DEPTH_CEILING);
     while ((kind = json_scan(&tokens)) > JSON_TOKEN_ERROR) {
         if (kind == JSON_TOKEN_KEY || kind == JSON_TOKEN_STRING || kind == JSON_TOKEN_NUMBER) {
             string.text = json_strings_decode(tokens.token, &scratch);
@@ -96,7 +97,7 @@ const char *json_strings_edit(struct arena *arena, const char *json, json_string
         if (kind != JSON_TOKEN_PUNCTUATION)
             string.key = kind == JSON_TOKEN_KEY ? without_quotes(tokens.token) : str_of("");
     }
-    if (uncopied != json) {
+    if (uncopied != text.data) {
         buf_add(&out, uncopied);
         json = has_edited_key ? json_keys_set_apart(arena, json, buf_text(&out)) : buf_text(&out);
     }

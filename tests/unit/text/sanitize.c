@@ -9,7 +9,7 @@
 static const char *const members[] = {
     "\"a\":\"plain\"",
     "\"b\":\"x\u200By\"",
-    "\"c\":\"" TOKEN "\"",
+    ("\"c\":\"" TOKEN "\""),
     "\"d\":\"abcde\\u0007fgh12\"",
     "\"password\":\"hunter22\"",
     "\"pass\u200Bwd\":\"hunter22\"",
