@@ -15,6 +15,7 @@ struct parser {
     size_t max_values;
     bool *is_flawed;                     /* NULL if flaws are refused */
     char *key;                           /* of the next value */
+    bool is_key_cut;                     /* by \u0000 */
     cJSON *path[JSON_DEPTH_CEILING + 1]; /* the latest value at each depth */
 };
 
@@ -75,14 +76,13 @@ static const struct error *close_object(struct parser *p, const cJSON *object)
     return error_if_arena_failed(p->arena);
 }
 
-static const struct error *read_key(struct parser *p, cJSON *object)
+static const struct error *read_key(struct parser *p)
 {
     if (p->scanner.token_has_nul && !p->is_flawed)
         return syntax_error(p->arena, &p->scanner, "\\u0000 in a key");
-    if (p->scanner.token_has_nul) {
-        json_doubt(object);
+    p->is_key_cut = p->scanner.token_has_nul;
+    if (p->is_key_cut)
         *p->is_flawed = true;
-    }
     p->key = ARENA_ARRAY(p->arena, char, p->scanner.token.len - 1);
     if (!p->key)
         return &error_no_memory;
@@ -129,6 +129,8 @@ static const struct error *read_value(struct parser *p, size_t depth)
     if (!node)
         return &error_no_memory;
     node->string = p->key;
+    if (p->key && p->is_key_cut)
+        json_doubt(node);
     p->key = NULL;
     if (depth)
         json_append(p->path[depth - 1], node);
@@ -149,7 +151,7 @@ static const struct error *read_tokens(struct parser *p)
         case JSON_TOKEN_PUNCTUATION:
             break;
         case JSON_TOKEN_KEY:
-            TRY(read_key(p, p->path[depth - 1]));
+            TRY(read_key(p));
             break;
         case JSON_TOKEN_CLOSE:
             if (*p->scanner.token.data == '}')
