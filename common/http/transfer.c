@@ -11,7 +11,7 @@
 
 #define MAX_JOINED_LINES 32
 #define CROWD 64 /* transfers under way */
-#define CROWD_BUFFER_BYTES 4096L
+#define CROWD_BUFFER_BYTES 2048L
 #define MAX_METHOD_CHARS 16
 #define MAX_IDLE_SECONDS 50L /* under the 60 s after which servers commonly hang up */
 

@@ -1,5 +1,5 @@
 // The one stack, in one configuration, that every part of the benchmark measures.
-import { writeFileSync } from 'node:fs';
+import { truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { McpCaller, MODERN } from '../../e2e/support/mcp.js';
 import { signIn } from '../../e2e/support/oauth.js';
@@ -108,9 +108,11 @@ export async function onRig(parts, measure) {
   };
   const overlay = (stack) => configure(Object.assign(rig, { stack, backendPort: stack.sparePort() }), parts);
   try {
-    await onStack({ overlay, keepsDefaults: true }, (stack) => {
+    await onStack({ overlay, keepsDefaults: true }, async (stack) => {
       rig.port = Number(new URL(stack.address('gateway', 'public')).port);
-      return measure(rig);
+      await measure(rig);
+      // It is most of a gigabyte by now, which is more than closing the stack can read.
+      truncateSync(join(stack.dir, 'log/gateway.log'));
     });
   } finally {
     for (const child of children) child.kill();
