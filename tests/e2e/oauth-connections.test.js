@@ -351,3 +351,22 @@ test('a replica that cannot poll answers 503, and recovers with nobody signed ou
   await assertDead(second.mcpUrl, revoked);
   await assertAlive(await refreshed(kept, second));
 });
+
+test("a connection's first use is stored at once, and a later one with the next batch", async () => {
+  const own = await OAuthClient.registered(stack);
+  const tokens = await own.tokensFor('returning');
+  const where = 'WHERE user_id = (SELECT id FROM gateway.users WHERE subject = $1)';
+  const isRecent = async () => {
+    const sql = `SELECT used_at > now() - interval '1 hour' AS recent FROM gateway.connections ${where}`;
+    return (await stack.sql(sql, ['returning']))[0].recent;
+  };
+  assert.equal(await isRecent(), null);
+  await assertWorks(first.mcpUrl, tokens);
+  assert.equal(await isRecent(), true);
+
+  // A new token is in no cache, so its look-up notes a use.
+  const renewed = expectStatus(await own.refresh(tokens.refresh_token), 200);
+  await stack.sql(`UPDATE gateway.connections SET used_at = now() - interval '1 day' ${where}`, ['returning']);
+  await assertWorks(first.mcpUrl, renewed);
+  await eventually(isRecent);
+});
