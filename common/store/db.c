@@ -42,18 +42,39 @@ static const struct error *publish(struct arena *arena, struct db_pool *pool)
     return metrics_add_collector(arena, collect_use, pool);
 }
 
+/* libpq ends a password at its first @ or /, and would quote the rest as a host or a port. */
+static bool has_unescaped_password(const char *url)
+{
+    const char *rest;
+
+    if (!text_starts_with(url, "postgres://") && !text_starts_with(url, "postgresql://"))
+        return false;
+    rest = strstr(url, "://") + strlen("://");
+    rest += strcspn(rest, "@/");
+    return *rest && rest[1 + strcspn(rest + 1, "@?")] == '@';
+}
+
+const struct error *db_check_url(struct arena *arena, const char *name, const char *url)
+{
+    PQconninfoOption *parsed = PQconninfoParse(url, NULL);
+    bool is_sound = parsed && !has_unescaped_password(url);
+
+    PQconninfoFree(parsed);
+    if (is_sound)
+        return NULL;
+    return error_say(arena, &error_setup,
+                     "%s is not a URL like postgres://user:password@host/database, with %%40 for @ "
+                     "and %%2F for / in the password",
+                     name);
+}
+
 const struct error *db_pool_new(struct arena *arena, struct db_settings settings,
                                 struct db_pool **out)
 {
-    PQconninfoOption *parsed = PQconninfoParse(settings.url, NULL);
     struct db_pool *pool = ARENA_NEW(arena, struct db_pool);
     size_t size = (size_t)settings.connections;
 
-    if (!parsed)
-        return error_say(arena, &error_setup,
-                         "%s is not a URL like postgres://user:password@host/database",
-                         settings.url_name);
-    PQconninfoFree(parsed);
+    TRY(db_check_url(arena, settings.url_name, settings.url));
     if (!pool)
         return &error_no_memory;
     *pool = (struct db_pool){settings, pool_new(arena, size, size, db_connection_close)};

@@ -17,6 +17,9 @@ struct db_settings {
     bool prepare; /* use named statements */
 };
 
+/* Refuses a URL that libpq cannot read, or whose password it would quote in an error. */
+const struct error *db_check_url(struct arena *arena, const char *name, const char *url) MUST_CHECK;
+
 struct db_pool;
 
 const struct error *db_pool_new(struct arena *arena, struct db_settings settings,

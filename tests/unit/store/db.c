@@ -400,17 +400,35 @@ TEST(a_restart_is_survived)
     ASSERT_TEXT(count_notes(&interrupted), "2");
 }
 
-TEST(settings_come_from_the_environment_and_a_bad_url_is_not_echoed)
+TEST(settings_come_from_the_environment)
 {
     struct db db = {.arena = arena};
-    const struct error *error;
 
     setenv("DATABASE_PREPARE", "false", 1);
     ASSERT_OK(db_pool_from_env(arena, "main", "UNIT_DATABASE_URL", &db.pool));
     ASSERT_TEXT(db_value(&db, "SELECT count(*) FROM pg_prepared_statements"), "0");
-    setenv("BAD_URL", "mysql://user:SECRET@127.0.0.1/name", 1);
-    error = db_pool_from_env(arena, "main", "BAD_URL", &db.pool);
-    ASSERT_ERROR(error, error_setup, "BAD_URL is not a URL like");
+}
+
+static const struct {
+    const char *good, *bad;
+} urls[] = {
+    {"postgres://user:SECRET@127.0.0.1/name", "mysql://user:SECRET@127.0.0.1/name"},
+    {"postgres://user:a%40SECRET@127.0.0.1/name", "postgres://user:a@SECRET@127.0.0.1/name"},
+    {"postgresql://user:SECRET%2Fa@127.0.0.1", "postgresql://user:SECRET/a@127.0.0.1"},
+    {"postgres:///name?user=a@b&host=/tmp", "postgres://user:SECRET/a?b@127.0.0.1/name"},
+    {"host=/tmp password=a@SECRET@b", "host=/tmp password=a SECRET"},
+};
+
+TEST_EACH(a_bad_url_is_refused_and_not_echoed, urls)
+{
+    const struct error *error;
+    struct db_pool *pool;
+
+    setenv("SOME_URL", row->good, 1);
+    ASSERT_OK(db_pool_from_env(arena, NULL, "SOME_URL", &pool));
+    setenv("SOME_URL", row->bad, 1);
+    error = db_pool_from_env(arena, NULL, "SOME_URL", &pool);
+    ASSERT_ERROR(error, error_setup, "SOME_URL is not a URL like");
     ASSERT_LACKS(unit_said(error), "SECRET");
 }
 
