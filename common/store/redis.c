@@ -114,6 +114,15 @@ static const struct error *context_error(struct arena *arena, const redisContext
                          context ? context->errstr : "out of memory");
 }
 
+/* A server quotes the arguments of a command that it does not know, and AUTH can be one. */
+static const struct error *refusal(struct arena *arena, const char *message)
+{
+    const char *quote = strstr(message, ", with args");
+    struct str said = quote ? (struct str){message, (size_t)(quote - message)} : str_of(message);
+
+    return error_because(arena, &error_redis_refused, "%s", str_copy(arena, said));
+}
+
 static const struct error *exchange(struct arena *arena, redisContext *context,
                                     const char *const *words, const redisReply **out)
 {
@@ -126,7 +135,7 @@ static const struct error *exchange(struct arena *arena, redisContext *context,
     if (!arena_own(arena, reply, freeReplyObject))
         return &error_no_memory;
     if (reply->type == REDIS_REPLY_ERROR)
-        return error_because(arena, &error_redis_refused, "%s", reply->str);
+        return refusal(arena, reply->str);
     *out = reply;
     return NULL;
 }

@@ -45,6 +45,15 @@ TEST(a_refused_command_keeps_the_connection)
     ASSERT_INT(reply->integer, id);
 }
 
+TEST(an_unknown_command_is_named_without_its_arguments)
+{
+    const struct error *error = COMMAND(open_database(arena, 0), "LOGIN", "SECRET");
+
+    ASSERT_ERROR(error, error_redis_refused, "unknown command");
+    ASSERT_HAS(unit_said(error), "LOGIN");
+    ASSERT_LACKS(unit_said(error), "SECRET");
+}
+
 TEST(a_blocking_read_within_the_timeout_is_no_failure)
 {
     struct redis *redis = open_database(arena, 0);
