@@ -203,20 +203,12 @@ static bool is_authority_tag(struct str text, size_t at)
     return closes || scan_has_nocase(name, 0, "system") || scan_has(name, 0, "HIDDEN");
 }
 
-static bool starts_with_one_of(struct str text, size_t at, const char *const *list)
-{
-    for (; *list; list++)
-        if (scan_has_nocase(text, at, *list))
-            return true;
-    return false;
-}
-
 static struct sign find_markup(struct str text)
 {
     for (size_t at = 0; at < text.len; at++) {
         if (text.data[at] != '<' && text.data[at] != '[')
             continue;
-        if (starts_with_one_of(text, at, injection_markers) || is_authority_tag(text, at))
+        if (scan_has_any_nocase(text, at, injection_markers) || is_authority_tag(text, at))
             return (struct sign){order_reason_for("marker"), at};
         if (scan_has(text, at, "<!--"))
             return (struct sign){"has a comment, which rendered Markdown does not show", at};

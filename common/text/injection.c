@@ -178,22 +178,14 @@ static const char *find_phrase(struct str text)
     return end_word(&r);
 }
 
-static bool starts_with_one_of(struct str text, size_t at, const char *const *list)
-{
-    for (; *list; list++)
-        if (scan_has_nocase(text, at, *list))
-            return true;
-    return false;
-}
-
 static const char *find_literal(struct str text)
 {
     for (size_t at = 0; at < text.len; at++) {
         int byte = scan_byte(text, at);
 
-        if ((byte == '<' || byte == '[') && starts_with_one_of(text, at, injection_markers))
+        if ((byte == '<' || byte == '[') && scan_has_any_nocase(text, at, injection_markers))
             return "marker";
-        if (byte >= 0xE0 && starts_with_one_of(text, at, injection_unspaced_phrases))
+        if (byte >= 0xE0 && scan_has_any_nocase(text, at, injection_unspaced_phrases))
             return "override";
     }
     return NULL;

@@ -55,6 +55,14 @@ static inline bool scan_has_nocase(struct str text, size_t at, const char *lower
            strncasecmp(text.data + at, lower_case, strlen(lower_case)) == 0;
 }
 
+static inline bool scan_has_any_nocase(struct str text, size_t at, const char *const *lower_case)
+{
+    for (; *lower_case; lower_case++)
+        if (scan_has_nocase(text, at, *lower_case))
+            return true;
+    return false;
+}
+
 /* Where the literal is next, or the text's length. */
 static inline size_t scan_find(struct str text, size_t at, const char *literal)
 {
