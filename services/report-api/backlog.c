@@ -11,8 +11,8 @@ static struct metric oldest_due_age =
 
 const struct error *backlog_measure(void *pool, struct arena *arena)
 {
-    static const char sql[] = "SELECT due, running, postponed, " SQL_MS(
-        "longest_wait") " AS wait_ms FROM reports.measure_queue()";
+    static const char sql[] =
+        "SELECT *, " SQL_MS("longest_wait") " AS wait_ms FROM reports.measure_queue()";
     static const char *const states[] = {"due", "running", "postponed"};
     const PGresult *rows;
 

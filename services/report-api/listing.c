@@ -71,18 +71,20 @@ static const struct error *read_page(struct request *req, struct page *out)
 static const struct error *find_page(struct user_db *user, const struct page *page,
                                      const PGresult **rows)
 {
-    static const char sql[] = "SELECT job.*, " US("created_at") " AS created_us, " US(
-        "expires_at") " AS expires_us,"
-                      "  status = 'completed' AND report_type <> ALL (report_types) AS is_withheld"
-                      " FROM reports.scoped_workspaces workspace, LATERAL ("
-                      "  SELECT id, workspace_id, topic, report_type, date_from, date_to, status, created_by,"
-                      "   created_at, expires_at"
-                      "  FROM reports.jobs WHERE workspace_id = workspace.id AND created_at > 'epoch'"
-                      "   AND (created_at, id) < ($3, $4) AND status = coalesce($2, status)"
-                      "   AND (expires_at IS NULL OR expires_at > now())"
-                      "  ORDER BY created_at DESC, id DESC LIMIT $5) job"
-                      " WHERE workspace.id = coalesce($1, workspace.id)"
-                      " ORDER BY created_at DESC, job.id DESC LIMIT $5";
+    /* clang-format off */
+    static const char sql[] =
+        "SELECT job.*, " US("created_at") " AS created_us, " US("expires_at") " AS expires_us,"
+        "  status = 'completed' AND report_type <> ALL (report_types) AS is_withheld"
+        " FROM reports.scoped_workspaces workspace, LATERAL ("
+        "  SELECT id, workspace_id, topic, report_type, date_from, date_to, status, created_by,"
+        "   created_at, expires_at"
+        "  FROM reports.jobs WHERE workspace_id = workspace.id AND created_at > 'epoch'"
+        "   AND (created_at, id) < ($3, $4) AND status = coalesce($2, status)"
+        "   AND (expires_at IS NULL OR expires_at > now())"
+        "  ORDER BY created_at DESC, id DESC LIMIT $5) job"
+        " WHERE workspace.id = coalesce($1, workspace.id)"
+        " ORDER BY created_at DESC, job.id DESC LIMIT $5";
+    /* clang-format on */
     struct workspace workspace;
 
     if (page->workspace_id)

@@ -63,11 +63,9 @@ static struct error in_our_words(const struct error *error)
 /* RFC 6750, section 3: a request that had no token is not told of an error in it. */
 static const char *challenge_for(const struct request *req, const struct error *error)
 {
-    const struct report_api *api = req->app;
-
     if (error_is(error, &error_oauth_grant_denied))
         return text_format(req->arena, CHALLENGE ", error=\"insufficient_scope\", scope=\"%s\"",
-                           access_tokens_scope(api->tokens));
+                           access_tokens_scope(api_of(req)->tokens));
     if (!error_is(error, &error_unauthenticated))
         return NULL;
     if (request_credential(req, "Bearer").reveal)

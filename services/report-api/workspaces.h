@@ -6,8 +6,8 @@
 #include "services/report-api/scope.h"
 
 extern const struct error error_workspace_denied;
-extern const struct error
-    error_no_workspace; /* for an administrator, from whom nothing is hidden */
+/* For an administrator, from whom nothing is hidden. */
+extern const struct error error_no_workspace;
 
 /* Each may do all that the ones before it may. */
 enum role {

@@ -5,6 +5,7 @@
 #include "services/report-api/members.h"
 #include "services/report-api/replies.h"
 
+#define NOW_MS SQL_MS("now()")
 #define FINAL_DELETION ((struct version){.updated_at = INT64_MAX, .is_deletion = true})
 
 struct object {
@@ -158,12 +159,11 @@ const struct error *mirror_choose_plan(const struct mirror *mirror)
         "   AND listed_at >= ALL (SELECT version[1] FROM reports.clerk_objects"
         "    WHERE organization_id = $2 AND kind = 'subscription')"
         "   AND (status IN ('active', 'past_due')"
-        "    OR status = 'canceled' AND period_end > " SQL_MS(
-            "now()") ")"
-                     " ) held ON held.plan = plans.id"
-                     " WHERE held.id IS NOT NULL OR is_default"
-                     " ORDER BY is_default, status = 'canceled', version DESC, held.id LIMIT 1)"
-                     " WHERE id = $1";
+        "    OR status = 'canceled' AND period_end > " NOW_MS ")"
+        " ) held ON held.plan = plans.id"
+        " WHERE held.id IS NOT NULL OR is_default"
+        " ORDER BY is_default, status = 'canceled', version DESC, held.id LIMIT 1)"
+        " WHERE id = $1";
 
     if (!mirror->billing_changed)
         return NULL;
