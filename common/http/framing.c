@@ -18,8 +18,10 @@ static size_t count_headers(const struct mg_request_info *info, const char *name
 /* civetweb parses in place, and turns the CRLF CRLF that ends a head into NUL NUL CR NUL.
  *
  * A head that ends with LF LF is two bytes shorter, and white space before it can push it to the
- * end of a buffer whose place civetweb does not tell. The last two reads are then past that end,
- * but within its last aligned word, so they cannot fault. Either answer is safe for such a head. */
+ * end of a buffer whose place civetweb does not tell. It ends in NUL NUL too, as does the line
+ * before a fold, so nothing short of reading on tells the three apart. The last two reads are then
+ * past the buffer, but within its last aligned word, so they cannot fault. Either answer is safe
+ * for such a head. */
 __attribute__((no_sanitize_address)) static bool ends_head(const volatile char *end)
 {
     return end[1] == '\0' && end[2] == '\r' && end[3] == '\0';
