@@ -1,7 +1,7 @@
 /* Catches a bind that protects less than its operator may think. */
 #pragma once
 
-#include "cli/lock/backend.h"
+#include "cli/lock/locker.h"
 
 /* A path, query or body bind that no operation declares is an error. */
 const struct error *lock_binds_check(const struct locker *l,

@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "cli/lock/changes.h"
-#include "cli/lock/upstream.h"
+#include "cli/lock/locker.h"
+#include "common/config/lock_items.h"
 
 struct subject {
     const char *about;
@@ -67,25 +68,12 @@ static void compare_values(struct details *d, const char *path, const cJSON *old
         add_texts(d, path, old, new);
 }
 
-/* A prompt's arguments as a schema, so that they are judged as a tool's are. */
+/* A prompt's arguments are judged as a tool's are. */
 static const cJSON *arguments_of(struct arena *arena, const cJSON *entry)
 {
-    const cJSON *definition = json_get(entry, "definition");
-    const cJSON *arguments = json_get(definition, "arguments");
-    cJSON *properties = json_new_object(arena);
-    cJSON *required = json_new_array(arena);
-    const cJSON *argument;
+    const cJSON *schema = json_get(json_get(entry, "definition"), "inputSchema");
 
-    if (json_get(definition, "inputSchema"))
-        return json_get(definition, "inputSchema");
-    cJSON_ArrayForEach(argument, arguments) {
-        const char *name = json_get_text_or(argument, "name", "");
-
-        json_add(arena, properties, J_VALUE(name, json_new_object(arena)));
-        if (json_get_bool_or(argument, "required", false))
-            json_add(arena, required, J_TEXT(NULL, name));
-    }
-    return JSON(arena, J_VALUE("properties", properties), J_VALUE("required", required));
+    return schema ? schema : lock_item_schema(arena, entry);
 }
 
 static void add_breaking_arguments(struct details *d, const cJSON *old, const cJSON *new)

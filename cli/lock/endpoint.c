@@ -8,12 +8,6 @@ struct exposure {
     cJSON *tools; /* maps each name to "backend/tool" */
 };
 
-static const struct locked_backend *backend_of(const struct exposure *e,
-                                               const struct tool_selector *selector)
-{
-    return &e->locker->backends[selector->backend - e->locker->config->backends];
-}
-
 static const struct candidate *first_selected(const struct locked_backend *backend,
                                               const struct tool_selector *selector)
 {
@@ -27,7 +21,7 @@ static const struct candidate *first_selected(const struct locked_backend *backe
 static const char *why_nothing(const struct exposure *e, const struct tool_selector *selector)
 {
     struct arena *arena = e->locker->arena;
-    const struct locked_backend *backend = backend_of(e, selector);
+    const struct locked_backend *backend = lock_backend_of(e->locker, selector->backend);
     struct tool_selector by_name = {.backend = selector->backend, .name = selector->name};
     struct tool_selector by_tag = {.backend = selector->backend, .name = "*", .tag = selector->tag};
     const struct candidate *tool = first_selected(backend, selector);
@@ -76,12 +70,12 @@ static const struct error *expose_tool(const struct exposure *e, const cJSON *at
 
 static const struct error *expose(const struct exposure *e, const struct tool_selector *selector)
 {
+    const struct locked_backend *backend = lock_backend_of(e->locker, selector->backend);
     const cJSON *written = selector->written;
     /* What a kept section lacks was judged when it was made. */
-    bool matched = backend_of(e, selector)->is_kept;
+    bool matched = backend->is_kept;
 
-    for (const struct candidate *tool = backend_of(e, selector)->tools; tool->original_name;
-         tool++) {
+    for (const struct candidate *tool = backend->tools; tool->original_name; tool++) {
         if (!lock_selects(selector, tool->traits))
             continue;
         matched = matched || tool->entry || tool->is_blocked;
@@ -102,7 +96,7 @@ static const char *why_not_pinned(const struct exposure *e, const char *pattern)
     struct tool_selector pin = {.name = pattern};
 
     for (const struct tool_selector *listed = e->endpoint->tools; listed->backend; listed++) {
-        const struct locked_backend *backend = backend_of(e, listed);
+        const struct locked_backend *backend = lock_backend_of(e->locker, listed->backend);
 
         pin.backend = listed->backend;
         if (first_selected(backend, &pin) || lock_find_renamed(backend, pattern))

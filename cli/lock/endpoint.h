@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/lock/backend.h"
+#include "cli/lock/locker.h"
 
 /* The endpoint's tools, as an array of "backend/tool". Every backend must be locked first. */
 const struct error *lock_endpoint(const struct locker *l, const struct endpoint *endpoint,

@@ -1,17 +1,11 @@
 /* An endpoint's prompts, resources, templates and instructions. */
 #include "cli/lock/endpoint.h"
-#include "cli/lock/upstream.h"
 #include "cli/lock/uris.h"
 
 struct listing {
     const struct locker *locker;
     cJSON *keys[MCP_KIND_COUNT]; /* each maps what clients see to "backend/key" */
 };
-
-static const struct locked_backend *backend_of(const struct locker *l, const struct backend *config)
-{
-    return &l->backends[config - l->config->backends];
-}
 
 static const struct error *expose_item(const struct listing *listing, enum mcp_kind kind,
                                        const cJSON *at, struct tool_traits item)
@@ -46,7 +40,7 @@ static const struct error *expose(const struct listing *listing,
                                   enum mcp_kind last)
 {
     const struct locker *l = listing->locker;
-    const struct locked_backend *backend = backend_of(l, selector->backend);
+    const struct locked_backend *backend = lock_backend_of(l, selector->backend);
     const struct candidate *skipped = NULL;
     bool matched = backend->is_kept;
 
@@ -84,7 +78,7 @@ static const cJSON *instructing_backends(const struct locker *l, const struct en
 
     for (const struct backend *backend = l->config->backends; backend->name; backend++)
         if (endpoint_exposes(endpoint, backend) &&
-            json_get(backend_of(l, backend)->section, "instructions"))
+            json_get(lock_backend_of(l, backend)->section, "instructions"))
             json_add(l->arena, names, J_TEXT(NULL, backend->name));
     return names;
 }

@@ -4,7 +4,6 @@
 
 #include "cli/lock/risk.h"
 #include "cli/lock/schemas.h"
-#include "cli/lock/upstream.h"
 #include "cli/lock/vet.h"
 #include "cli/openapi/headers.h"
 

@@ -1,7 +1,7 @@
 /* One of an MCP server's definitions as an entry of the lock: what clients see, and its binding. */
 #pragma once
 
-#include "cli/lock/backend.h"
+#include "cli/lock/locker.h"
 
 const struct error *lock_entry_check_binds(const struct locker *l,
                                            const struct backend *backend) MUST_CHECK;

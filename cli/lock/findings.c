@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cli/lock/upstream.h"
 #include "cli/lock/vet.h"
 
 static struct tool_name name_of(const struct candidate *tool)

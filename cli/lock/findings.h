@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "cli/lock/backend.h"
+#include "cli/lock/locker.h"
 
 /* Once every backend is listed: the tools that some endpoint selects. */
 const struct tool_names *lock_tool_names(const struct locker *l);

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "cli/lock/backend.h"
+#include "cli/lock/api.h"
 #include "cli/lock/endpoint.h"
 #include "cli/lock/findings.h"
 #include "cli/lock/upstream.h"

@@ -128,7 +128,7 @@ static const char *find_sharer(const struct locker *l, const struct locked_backe
         if (leads_to_issuer(arena, backend->oauth, &one->client.issuer))
             return text_format(arena, "user_sources.%s", one->name);
     for (const struct backend *one = l->config->backends; one->name; one++) {
-        const cJSON *pins = l->backends[one - l->config->backends].oauth;
+        const cJSON *pins = lock_backend_of(l, one)->oauth;
 
         if (one != backend->config &&
             leads_to(arena, backend->oauth,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/client/discovery.h"
-#include "cli/lock/backend.h"
+#include "cli/lock/locker.h"
 
 /* Finds the provider, with the scope to ask it for, and sets the backend's `oauth`. Unless the
  * options allow it, the old lock's provider may not move, nor its scopes grow. */

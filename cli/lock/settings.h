@@ -1,7 +1,7 @@
 /* A backend's `tools`: the operator's settings, under a tool's original name or a pattern. */
 #pragma once
 
-#include "cli/lock/backend.h"
+#include "cli/lock/locker.h"
 
 /* All that applies to one tool, as one object. A name beats a pattern, and a later pattern an
  * earlier one; `arguments` merge one by one, and those from a pattern are marked "optional". */

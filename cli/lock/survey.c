@@ -4,7 +4,6 @@
 
 #include "cli/client/contact.h"
 #include "cli/lock/oauth.h"
-#include "cli/lock/upstream.h"
 #include "common/base/clock.h"
 
 #define SURVEY_SECONDS 120

@@ -5,41 +5,6 @@
 #include "cli/lock/risk.h"
 #include "cli/lock/settings.h"
 #include "cli/lock/survey.h"
-#include "common/base/utf8.h"
-
-#define SHOWN_NAME_BYTES 200
-
-static bool is_addressed(enum mcp_kind kind)
-{
-    return kind == MCP_RESOURCE || kind == MCP_TEMPLATE;
-}
-
-const struct tool_selector *lock_selectors_of(const struct endpoint *endpoint, enum mcp_kind kind)
-{
-    if (is_addressed(kind))
-        return endpoint->resources;
-    return kind == MCP_TOOL ? endpoint->tools : endpoint->prompts;
-}
-
-bool lock_selects_item(const struct tool_selector *selector, enum mcp_kind kind,
-                       const struct candidate *item)
-{
-    struct tool_traits traits = item->traits;
-
-    if (is_addressed(kind))
-        traits.name = item->own_name;
-    return lock_selects(selector, traits);
-}
-
-const char *lock_about(struct arena *arena, enum mcp_kind kind, const char *backend,
-                       const char *name)
-{
-    struct str shown = utf8_prefix(str_of(name), SHOWN_NAME_BYTES);
-
-    return text_format(arena, "%s%s%s/%.*s%s", kind == MCP_TOOL ? "" : mcp_kinds[kind].noun,
-                       kind == MCP_TOOL ? "" : " ", backend, (int)shown.len, shown.data,
-                       shown.len < str_of(name).len ? "..." : "");
-}
 
 static struct candidate offered_candidate(const struct locker *l,
                                           const struct locked_backend *backend, enum mcp_kind kind,
@@ -48,8 +13,8 @@ static struct candidate offered_candidate(const struct locker *l,
     const struct backend *config = backend->config;
     const char *own_name = json_get_text_or(definition, mcp_kinds[kind].key, "");
     const char *name = text_format(
-        l->arena, "%s%s", is_addressed(kind) ? lock_uri_prefix(l->arena, config) : config->prefix,
-        own_name);
+        l->arena, "%s%s",
+        lock_is_addressed(kind) ? lock_uri_prefix(l->arena, config) : config->prefix, own_name);
     struct candidate item = {
         .offered = definition,
         .own_name = own_name,
@@ -156,16 +121,6 @@ const struct error *lock_upstream_list(const struct locker *l, struct locked_bac
         TRY(list_candidates(l, backend, (enum mcp_kind)kind));
     backend->tools = backend->items[MCP_TOOL];
     return backend->is_kept ? NULL : lock_settings_check(l, backend);
-}
-
-bool lock_is_wanted(const struct locker *l, enum mcp_kind kind, const struct candidate *item)
-{
-    for (const struct endpoint *endpoint = l->config->endpoints; endpoint->name; endpoint++)
-        for (const struct tool_selector *selector = lock_selectors_of(endpoint, kind);
-             selector && selector->backend; selector++)
-            if (lock_selects_item(selector, kind, item))
-                return true;
-    return false;
 }
 
 /* Nothing tells which of them the server would run. */

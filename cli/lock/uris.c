@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cli/lock/upstream.h"
 #include "common/mcp/uri_template.h"
 
 struct claim {

@@ -1,7 +1,7 @@
 /* A URI must lead to one backend, or a server could answer for another's resources. */
 #pragma once
 
-#include "cli/lock/backend.h"
+#include "cli/lock/locker.h"
 
 /* Fails if a resource or template of the endpoint falls under a resource, a template or the URI
  * prefix of another of its backends. */

@@ -1,4 +1,4 @@
-#include "cli/lock/backend.h"
+#include "cli/lock/api.h"
 
 #include <string.h>
 
@@ -9,34 +9,6 @@
 #include "cli/lock/risk.h"
 #include "cli/lock/settings.h"
 #include "common/base/file.h"
-
-void lock_warn(const struct locker *l, const char *about, const char *format, ...)
-{
-    const char *message;
-    va_list args;
-
-    va_start(args, format);
-    message = text_vformat(l->arena, format, args);
-    va_end(args);
-    json_add(l->arena, l->warnings,
-             J_VALUE(NULL, JSON(l->arena, J_TEXT("about", about), J_TEXT("message", message))));
-}
-
-const struct candidate *lock_find_tool(const struct locked_backend *backend, const char *name)
-{
-    for (const struct candidate *tool = backend->tools; tool->original_name; tool++)
-        if (text_equal(tool->traits.name, name))
-            return tool;
-    return NULL;
-}
-
-const struct candidate *lock_find_renamed(const struct locked_backend *backend, const char *pattern)
-{
-    for (const struct candidate *tool = backend->tools; tool->original_name; tool++)
-        if (text_matches(tool->original_name, pattern) && !text_matches(tool->traits.name, pattern))
-            return tool;
-    return NULL;
-}
 
 static const char *prefix_of(const struct locked_backend *backend)
 {

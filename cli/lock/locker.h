@@ -1,4 +1,4 @@
-/* Turns one backend's operations into the entries of its exposed tools. */
+/* A lock in the making, which api.c, upstream.c and endpoint.c fill in. */
 #pragma once
 
 #include "cli/lock.h"
@@ -52,11 +52,7 @@ struct locker {
 
 #define LOCK_FAIL(l, at, ...) config_document_error(&(l)->config->document, at, __VA_ARGS__)
 
-/* An API is locked in two steps: the first finds its candidates, and the second makes entries. */
-const struct error *lock_api_list(const struct locker *l,
-                                  struct locked_backend *backend) MUST_CHECK;
-const struct error *lock_api_finish(const struct locker *l,
-                                    struct locked_backend *backend) MUST_CHECK;
+const struct locked_backend *lock_backend_of(const struct locker *l, const struct backend *config);
 
 /* By the name that clients see. NULL if there is none. */
 const struct candidate *lock_find_tool(const struct locked_backend *backend, const char *name);
@@ -64,5 +60,22 @@ const struct candidate *lock_find_tool(const struct locked_backend *backend, con
 /* The first tool that had a name like this before it was renamed, or NULL. */
 const struct candidate *lock_find_renamed(const struct locked_backend *backend,
                                           const char *pattern);
+
+/* Whether it goes by a URI, and not by a name. */
+static inline bool lock_is_addressed(enum mcp_kind kind)
+{
+    return kind == MCP_RESOURCE || kind == MCP_TEMPLATE;
+}
+
+/* The endpoint's selectors for that kind; may be NULL. */
+const struct tool_selector *lock_selectors_of(const struct endpoint *endpoint, enum mcp_kind kind);
+bool lock_selects_item(const struct tool_selector *selector, enum mcp_kind kind,
+                       const struct candidate *item);
+/* Whether any endpoint selects it. */
+bool lock_is_wanted(const struct locker *l, enum mcp_kind kind, const struct candidate *item);
+
+/* How a report names a definition: "docs/search", or "prompt docs/summarize". */
+const char *lock_about(struct arena *arena, enum mcp_kind kind, const char *backend,
+                       const char *name);
 
 void lock_warn(const struct locker *l, const char *about, const char *format, ...) PRINTF_LIKE(3);
