@@ -42,6 +42,7 @@ struct compiled_operation {
 
 /* This operation cannot be served faithfully. The message says why. */
 extern const struct error error_unsupported;
+#define UNSUPPORTED(arena, ...) error_say(arena, &error_unsupported, __VA_ARGS__)
 
 #define OPENAPI_MAX_BYTES (32 * MIB)
 /* Clients add a prefix of their own, and some models take only 64 characters in all. */

@@ -55,7 +55,7 @@ const struct error *lock_binds_require(struct arena *arena, const struct backend
     if (!relies_on_binds(backend) || is_bound(binding) ||
         json_get_bool_or(settings, "shared", false))
         return NULL;
-    return error_say(arena, &error_unsupported,
-                     "no bind tells the API who is calling, so any user could reach every tenant's "
-                     "data; add one, or give the tool `shared: true` if all may use it");
+    return UNSUPPORTED(
+        arena, "no bind tells the API who is calling, so any user could reach every tenant's "
+               "data; add one, or give the tool `shared: true` if all may use it");
 }

@@ -7,21 +7,19 @@
 #include "common/json/schema.h"
 #include "common/mcp/mirror.h"
 
-#define UNFIT(arena, ...) error_say(arena, &error_unsupported, __VA_ARGS__)
-
 static const struct error *check_header(struct arena *arena, const cJSON *schema, bool is_argument,
                                         cJSON *seen)
 {
     const char *name = json_get_text(schema, "x-mcp-header");
 
     if (!mirror_is_header_name(name))
-        return UNFIT(arena, "an x-mcp-header is not the name of a header");
+        return UNSUPPORTED(arena, "an x-mcp-header is not the name of a header");
     if (!is_argument ||
         !list_contains(LIST("string", "integer", "boolean"), json_get_text(schema, "type")))
-        return UNFIT(arena, "the x-mcp-header %s is not on a string, integer or boolean property",
-                     name);
+        return UNSUPPORTED(
+            arena, "the x-mcp-header %s is not on a string, integer or boolean property", name);
     if (json_get(seen, text_lower(arena, name)))
-        return UNFIT(arena, "two properties have the x-mcp-header %s", name);
+        return UNSUPPORTED(arena, "two properties have the x-mcp-header %s", name);
     json_add(arena, seen, J_BOOL(text_lower(arena, name), true));
     return NULL;
 }
@@ -80,7 +78,7 @@ static const struct error *try_compiling(struct arena *arena, const cJSON *schem
     const struct error *error = scratch ? schema_compile(scratch, schema, &compiled) : NULL;
 
     if (error)
-        error = UNFIT(arena, "its %s cannot be read: %s", name, error->message);
+        error = UNSUPPORTED(arena, "its %s cannot be read: %s", name, error->message);
     arena_free(scratch);
     return scratch ? error : &error_no_memory;
 }
@@ -89,7 +87,7 @@ static const struct error *prepare(struct arena *arena, const cJSON *written, co
                                    cJSON *warnings, const cJSON **served, const cJSON **modern)
 {
     if (!text_equal(json_get_text(written, "type"), "object"))
-        return UNFIT(arena, "its %s is not of the type object", name);
+        return UNSUPPORTED(arena, "its %s is not of the type object", name);
     *modern = drafts_modernize(arena, written, warnings);
     TRY(try_compiling(arena, *modern, name));
     *served = without_boolean_properties(arena, written);
@@ -107,7 +105,8 @@ static const struct error *prepare_output(struct arena *arena, const cJSON *writ
     TRY(prepare(arena, written, "outputSchema", json_new_array(arena), &served, &modern));
     keyword = portable_find_fault(arena, written);
     if (keyword)
-        return UNFIT(arena, "its outputSchema uses %s in a way that some clients refuse", keyword);
+        return UNSUPPORTED(arena, "its outputSchema uses %s in a way that some clients refuse",
+                           keyword);
     *out = served;
     return NULL;
 }

@@ -163,8 +163,8 @@ static const struct error *admit(const struct locker *l, const struct locked_bac
     cJSON *entry;
 
     if (has_twin(backend->items[kind], item))
-        error = error_say(l->arena, &error_unsupported,
-                          "the server lists more than one with this %s", mcp_kinds[kind].key);
+        error = UNSUPPORTED(l->arena, "the server lists more than one with this %s",
+                            mcp_kinds[kind].key);
     else
         error = lock_entry_of(l, backend->config, kind, item, &entry);
     if (error && error_is(error, &error_unsupported)) {

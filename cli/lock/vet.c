@@ -11,8 +11,6 @@
 #define MAX_LABEL_BYTES 1000
 #define MAX_PROMPT_ARGUMENTS 100
 
-#define UNFIT(arena, ...) error_say(arena, &error_unsupported, __VA_ARGS__)
-
 static bool is_label(const char *text)
 {
     return text && *text && strlen(text) <= MAX_LABEL_BYTES && !utf8_has_controls(str_of(text));
@@ -21,10 +19,11 @@ static bool is_label(const char *text)
 static const struct error *vet_texts(struct arena *arena, const cJSON *object, const char *whose)
 {
     if (!is_label(json_get_text(object, "name")))
-        return UNFIT(arena, "%s name is not one line of 1 to %d bytes", whose, MAX_LABEL_BYTES);
+        return UNSUPPORTED(arena, "%s name is not one line of 1 to %d bytes", whose,
+                           MAX_LABEL_BYTES);
     for (const char *const *key = LIST("title", "description", "mimeType"); *key; key++)
         if (json_kind(json_get(object, *key)) > JSON_NULL && !json_get_text(object, *key))
-            return UNFIT(arena, "%s %s is not text", whose, *key);
+            return UNSUPPORTED(arena, "%s %s is not text", whose, *key);
     return NULL;
 }
 
@@ -33,8 +32,9 @@ static const struct error *vet_name(struct arena *arena, enum mcp_kind kind, con
 {
     if (text_is_made_of(name, STR_ALPHANUMERIC "_-.", LOCK_MAX_NAME_CHARS))
         return NULL;
-    return UNFIT(arena, "with any prefix, a name must be 1 to %d of A-Z, a-z, 0-9, _, - and .%s",
-                 LOCK_MAX_NAME_CHARS, kind == MCP_TOOL ? "; give it another `name`" : "");
+    return UNSUPPORTED(arena,
+                       "with any prefix, a name must be 1 to %d of A-Z, a-z, 0-9, _, - and .%s",
+                       LOCK_MAX_NAME_CHARS, kind == MCP_TOOL ? "; give it another `name`" : "");
 }
 
 static const struct error *vet_arguments(struct arena *arena, const cJSON *arguments)
@@ -43,14 +43,15 @@ static const struct error *vet_arguments(struct arena *arena, const cJSON *argum
 
     if (arguments &&
         (json_kind(arguments) != JSON_ARRAY || json_count(arguments) > MAX_PROMPT_ARGUMENTS))
-        return UNFIT(arena, "its arguments are not a list of at most %d", MAX_PROMPT_ARGUMENTS);
+        return UNSUPPORTED(arena, "its arguments are not a list of at most %d",
+                           MAX_PROMPT_ARGUMENTS);
     cJSON_ArrayForEach(argument, arguments) {
         TRY(vet_texts(arena, argument, "an argument's"));
         if (json_kind(json_get(argument, "required")) > JSON_BOOLEAN)
-            return UNFIT(arena, "an argument's required is not true or false");
+            return UNSUPPORTED(arena, "an argument's required is not true or false");
         for (const cJSON *other = arguments->child; other != argument; other = other->next)
             if (text_equal(json_get_text(other, "name"), json_get_text(argument, "name")))
-                return UNFIT(arena, "two of its arguments have the same name");
+                return UNSUPPORTED(arena, "two of its arguments have the same name");
     }
     return NULL;
 }
@@ -60,12 +61,13 @@ static const struct error *vet_uri(struct arena *arena, enum mcp_kind kind, cons
                                    const char *served)
 {
     if (!own || !isalpha((unsigned char)*own) || own[strspn(own, STR_ALPHANUMERIC "+-.")] != ':')
-        return UNFIT(arena, "its URI does not start with a scheme");
+        return UNSUPPORTED(arena, "its URI does not start with a scheme");
     if (!uri_is_plain(served))
-        return UNFIT(arena, "its URI is over %d bytes, or has a control character or a dot segment",
-                     URI_MAX_BYTES);
+        return UNSUPPORTED(arena,
+                           "its URI is over %d bytes, or has a control character or a dot segment",
+                           URI_MAX_BYTES);
     if (kind == MCP_TEMPLATE && !uri_template_is_valid(served))
-        return UNFIT(arena, "its uriTemplate does not follow RFC 6570");
+        return UNSUPPORTED(arena, "its uriTemplate does not follow RFC 6570");
     return NULL;
 }
 
@@ -75,7 +77,7 @@ const struct error *lock_vet(struct arena *arena, enum mcp_kind kind, const cJSO
     const char *own_key = json_get_text(definition, mcp_kinds[kind].key);
 
     if (strlen(json_print(arena, definition)) > MAX_DEFINITION_KIB * KIB)
-        return UNFIT(arena, "its definition is over %d KiB", MAX_DEFINITION_KIB);
+        return UNSUPPORTED(arena, "its definition is over %d KiB", MAX_DEFINITION_KIB);
     TRY(vet_texts(arena, definition, "its"));
     if (kind == MCP_TOOL || kind == MCP_PROMPT) {
         TRY(vet_name(arena, kind, key));

@@ -88,7 +88,7 @@ static const struct error *remove_from_members(const struct search *s, const cJS
     const cJSON *item;
 
     cJSON_ArrayForEach(item, properties) {
-        cJSON *member = shallow_copy(arena, item);
+        cJSON *member = json_with_members_of(arena, item);
 
         if (bind_for(s->draft->api, item->string, NULL)) {
             TRY(add_fill(s, at, item->string, item));
@@ -120,7 +120,7 @@ static const struct error *remove_from_branches(const struct search *s, const cJ
 
     cJSON_ArrayForEach(item, branches) {
         struct search own = {s->draft, s->input, json_new_array(arena)};
-        cJSON *branch = shallow_copy(arena, item);
+        cJSON *branch = json_with_members_of(arena, item);
 
         TRY(remove_bound(&own, at, &branch));
         json_add(arena, changed, J_VALUE(NULL, branch));
@@ -154,7 +154,7 @@ static const struct error *remove_bound(const struct search *s, const cJSON *at,
     }
     TRY(remove_from_members(s, at, *schema));
     if (object_at(*schema, "items")) {
-        cJSON *items = shallow_copy(arena, json_get(*schema, "items"));
+        cJSON *items = json_with_members_of(arena, json_get(*schema, "items"));
 
         TRY(remove_bound(s, step_into(arena, at, NULL), &items));
         json_set(arena, *schema, J_VALUE("items", items));

@@ -94,7 +94,7 @@ static struct input member_of(struct arena *arena, const cJSON *schema, const ch
     return (struct input){
         .name = name,
         .place = "body",
-        .schema = shallow_copy(arena, json_get(json_get(schema, "properties"), name)),
+        .schema = json_with_members_of(arena, json_get(json_get(schema, "properties"), name)),
         .is_required = json_has_text(json_get(schema, "required"), name),
         .binding = json_new_object(arena),
     };

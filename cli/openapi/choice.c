@@ -43,7 +43,7 @@ static const cJSON *titled(struct arena *arena, const cJSON *discriminator, cons
     if (!property || !value || json_get(declared, "const") ||
         json_count(json_get(declared, "enum")) == 1)
         return branch;
-    copy = shallow_copy(arena, branch);
+    copy = json_with_members_of(arena, branch);
     json_set(arena, copy, J_TEXT("title", text_format(arena, "%s: %s", property, value)));
     return copy;
 }

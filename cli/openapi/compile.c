@@ -39,7 +39,7 @@ const struct error *draft_check_value(struct draft *draft, const cJSON *schema, 
                                       const char **problem)
 {
     struct arena *arena = draft->arena;
-    cJSON *whole = shallow_copy(arena, schema);
+    cJSON *whole = json_with_members_of(arena, schema);
     const struct schema *compiled;
     struct schema_report report;
     const cJSON *definitions;

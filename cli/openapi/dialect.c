@@ -138,7 +138,7 @@ static const cJSON *without_echo(struct arena *arena, const cJSON *property)
     if (!title ||
         !text_equal(openapi_snake_case(arena, title), openapi_snake_case(arena, property->string)))
         return property;
-    copy = shallow_copy(arena, property);
+    copy = json_with_members_of(arena, property);
     json_set(arena, copy, J_VALUE("title", NULL));
     return copy;
 }
@@ -172,7 +172,7 @@ static void trim_properties(struct arena *arena, cJSON *schema)
 static void extend(struct arena *arena, cJSON *schema, const char *keyword, const cJSON *addition)
 {
     const cJSON *value = json_get(schema, keyword);
-    const cJSON *list = cJSON_IsArray(value) ? value : json_array_of(arena, value);
+    const cJSON *list = as_list(arena, value);
     const char *added = json_print(arena, addition);
     cJSON *longer = json_new_array(arena);
     const cJSON *item;
@@ -240,7 +240,7 @@ static const cJSON *finish_branch(struct arena *arena, const cJSON *parent, cons
 {
     const cJSON *own = json_get(branch, "required");
     cJSON *required = json_new_array(arena);
-    cJSON *copy = shallow_copy(arena, branch);
+    cJSON *copy = json_with_members_of(arena, branch);
     const cJSON *name;
 
     /* A branch that says nothing else would be left to match every value. */
@@ -278,15 +278,12 @@ static void finish_branches(struct arena *arena, cJSON *schema, const char *keyw
 
 cJSON *dialect_finish(struct arena *arena, cJSON *schema)
 {
-    const cJSON *types = json_get(schema, "type");
-
     for (const char *const *keyword = LIST("allOf", "anyOf", "oneOf"); *keyword; keyword++)
         if (json_get(schema, *keyword))
             finish_branches(arena, schema, *keyword);
     trim_properties(arena, schema);
     /* VS Code refuses an array without items. */
-    if ((text_equal(json_text(types), "array") || json_has_text(types, "array")) &&
-        !json_get(schema, "items"))
+    if (has_type(schema, "array") && !json_get(schema, "items"))
         json_add(arena, schema, J_VALUE("items", json_new_object(arena)));
     if (!json_get(schema, "nullable"))
         return schema;

@@ -19,11 +19,6 @@ static bool has_group_of(const cJSON *schema, const char *keyword)
     return false;
 }
 
-static const cJSON *as_list(struct arena *arena, const cJSON *value)
-{
-    return cJSON_IsArray(value) ? value : json_array_of(arena, value);
-}
-
 static const struct error *merge_types(struct arena *arena, const cJSON *first, const cJSON *second,
                                        cJSON *into)
 {
@@ -111,7 +106,7 @@ static const struct error *merge_keyword(struct arena *arena, const cJSON *earli
 static const struct error *merge_keywords(struct arena *arena, const cJSON *earlier,
                                           const cJSON *later, cJSON **out)
 {
-    cJSON *merged = shallow_copy(arena, earlier);
+    cJSON *merged = json_with_members_of(arena, earlier);
     cJSON *apart = json_new_object(arena);
     const cJSON *keyword;
 

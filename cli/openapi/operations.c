@@ -29,8 +29,7 @@ static const struct error *append(struct arena *arena, struct operation ***end,
 /* YAML reads a tag such as 2024 as a number, and some files give one tag without a list. */
 static const cJSON *tags_of(struct arena *arena, const cJSON *source)
 {
-    const cJSON *written = json_get(source, "tags");
-    const cJSON *list = cJSON_IsArray(written) ? written : json_array_of(arena, written);
+    const cJSON *list = as_list(arena, json_get(source, "tags"));
     cJSON *tags = json_new_array(arena);
     const cJSON *tag;
 
@@ -61,7 +60,7 @@ static const struct error *follow_and_extend(const struct openapi *api, const cJ
         return UNSUPPORTED(api->arena, "it is not an object");
     if (target == object)
         return NULL;
-    both = shallow_copy(api->arena, target);
+    both = json_with_members_of(api->arena, target);
     cJSON_ArrayForEach(member, object)
         if (!text_equal(member->string, "$ref"))
             json_set(api->arena, both, J_VALUE(member->string, member));

@@ -3,8 +3,6 @@
 
 #include "cli/openapi.h"
 
-#define UNSUPPORTED(arena, ...) error_say(arena, &error_unsupported, __VA_ARGS__)
-
 #define MAX_TOOL_KIB 512
 
 static inline const struct error *check_tool_size(struct arena *arena, size_t bytes)
@@ -33,14 +31,18 @@ static inline const cJSON *object_at(const cJSON *parent, const char *key)
     return cJSON_IsObject(value) ? value : NULL;
 }
 
-static inline cJSON *shallow_copy(struct arena *arena, const cJSON *object)
+/* For what may be written as one value, or as a list of them. */
+static inline const cJSON *as_list(struct arena *arena, const cJSON *value)
 {
-    cJSON *copy = json_new_object(arena);
-    const cJSON *member;
+    return cJSON_IsArray(value) ? value : json_array_of(arena, value);
+}
 
-    cJSON_ArrayForEach(member, object)
-        json_add(arena, copy, J_VALUE(member->string, member));
-    return copy;
+/* Whether the schema's own `type` is or lists this one. */
+static inline bool has_type(const cJSON *schema, const char *type)
+{
+    const cJSON *types = json_get(schema, "type");
+
+    return text_equal(json_text(types), type) || json_has_text(types, type);
 }
 
 /* For an array that is a set. */

@@ -14,12 +14,6 @@ static const cJSON *schema_of(const struct openapi *api, const cJSON *media)
     return openapi_follow(api, json_get(media, "schema"), &schema) ? NULL : schema;
 }
 
-static bool has_type(const cJSON *schema, const char *type)
-{
-    return text_equal(json_get_text(schema, "type"), type) ||
-           json_has_text(json_get(schema, "type"), type);
-}
-
 static const cJSON *media_of(struct arena *arena, const cJSON *response)
 {
     return media_choose(arena, json_get(response, "content"));

@@ -77,9 +77,14 @@ static void describe(struct draft *draft, cJSON *schema, const cJSON *setting)
         json_set(draft->arena, schema, J_TEXT("description", description));
 }
 
+static bool decides(const cJSON *setting)
+{
+    return json_get(setting, "value") || json_get_bool_or(setting, "hide", false);
+}
+
 static const struct error *set_own(struct draft *draft, cJSON *schema, const cJSON *setting)
 {
-    if (json_get(setting, "value") || json_get_bool_or(setting, "hide", false))
+    if (decides(setting))
         return MISTAKE(draft, "%s is the gateway's own argument, and takes only a description",
                        setting->string);
     describe(draft, schema, setting);
@@ -97,11 +102,6 @@ static const struct error *refuse_unknown(struct draft *draft, const char *name)
             buf_format(&names, "%s%s", names.len ? ", " : "", input->argument);
     return MISTAKE(draft, "it has no argument named %s; it has %s", name,
                    names.len ? buf_text(&names) : "none");
-}
-
-static bool decides(const cJSON *setting)
-{
-    return json_get(setting, "value") || json_get_bool_or(setting, "hide", false);
 }
 
 static const struct error *decide(struct draft *draft, struct input *input, const cJSON *setting)

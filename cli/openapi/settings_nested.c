@@ -114,7 +114,7 @@ const struct error *draft_decide_members(struct draft *draft, struct input *inpu
     if (json_get(input->binding, "always") && json_get(input->schema, "required"))
         input->is_required = true;
     TRY(converter_definitions(draft->converter, input->schema, &definitions));
-    if (mentions(arena, input->schema, setting->string, shallow_copy(arena, definitions)))
+    if (mentions(arena, input->schema, setting->string, json_with_members_of(arena, definitions)))
         return UNSUPPORTED(
             arena,
             "%s cannot be fixed or hidden in %s, which has it in a list, in alternatives or without a schema",

@@ -1,5 +1,6 @@
 #include "cli/openapi/shape.h"
 
+#include "cli/openapi/reading.h"
 #include "common/json/schema.h"
 
 #define PUNCTUATION_BYTES 4
@@ -45,10 +46,8 @@ bool shape_any(const cJSON *schema, bool (*test)(const cJSON *schema, const void
 
 static bool declares(const cJSON *schema, const void *type)
 {
-    const cJSON *types = json_get(schema, "type");
-
-    if (types)
-        return text_equal(json_text(types), type) || json_has_text(types, type);
+    if (json_get(schema, "type"))
+        return has_type(schema, type);
     if (text_equal(type, "object"))
         return json_get(schema, "properties") || json_get(schema, "additionalProperties");
     return text_equal(type, "array") && json_get(schema, "items");

@@ -26,8 +26,7 @@ static const char *const *media_types(const struct openapi *api, const struct op
     const cJSON *own = json_get(operation->source, key);
     const cJSON *types = own ? own : json_get(api->root, key);
 
-    return json_text_list(api->arena,
-                          cJSON_IsArray(types) ? types : json_array_of(api->arena, types));
+    return json_text_list(api->arena, as_list(api->arena, types));
 }
 
 static const cJSON *content_of(struct arena *arena, const char *const *types, const cJSON *schema)
