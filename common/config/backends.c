@@ -119,7 +119,7 @@ static void read_auth(struct reader *r, const struct config *config, const cJSON
     const cJSON *secret = json_get(auth, "secret");
 
     backend->provider = read_provider_name(r, config, json_get(auth, "provider"));
-    backend->secret = read_secret(r, secret, CONFIG_FOR_GATEWAY);
+    backend->secret = read_header_secret(r, secret);
     backend->assertion.audience = read_text(r, json_get(assertion, "audience"), NULL);
     backend->assertion.seconds = (int)json_get_int_or(assertion, "seconds", assertion ? 60 : 0);
     if (secret || assertion)
@@ -128,8 +128,6 @@ static void read_auth(struct reader *r, const struct config *config, const cJSON
         reader_fail(r, auth, "keep just one of provider, secret, assertion and oauth");
     if (json_get(auth, "header") && !secret && !assertion)
         reader_fail(r, auth, "header goes with a secret or an assertion");
-    if (backend->secret.reveal && !text_is_printable(backend->secret.reveal))
-        reader_fail(r, secret, "this secret goes in a header, so it must be one line of ASCII");
 }
 
 bool backend_knows_caller(const struct backend *backend)

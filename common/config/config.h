@@ -48,10 +48,6 @@ struct upstream {
     int recheck_seconds;
     const char *const *accepted;      /* the pins of definitions that pass despite the scan */
     struct networks private_networks; /* where the URLs that it supplies may lead, too */
-    struct {
-        struct secret secret; /* may be missing */
-        const char *header;
-    } lock_auth;
 };
 
 struct backend {

@@ -26,29 +26,12 @@ static int read_number(struct reader *r, const cJSON *entry, const char *key)
     return (int)json_get_int_or(entry, key, json_get_int_or(published, "default", 0));
 }
 
-/* A misspelt name would leave that endpoint unguarded. */
-static const char *const *read_endpoint_names(struct reader *r, const struct config *config,
-                                              const cJSON *array)
-{
-    const char *const *names = read_list(r, array, NULL);
-    const cJSON *item;
-
-    cJSON_ArrayForEach(item, array)
-        if (json_text(item) && !config_endpoint(config, json_text(item)))
-            reader_fail(r, item, "there is no \"%s\" under endpoints; add it, or correct the name",
-                        json_text(item));
-    return names;
-}
-
 static void read_address(struct reader *r, const cJSON *entry, struct hook *hook)
 {
     const char *url = read_url(r, json_get(entry, "url"), URL_HTTP);
-    const cJSON *secret = json_get(entry, "secret");
 
     hook->url = url ? url_without_trailing_slash(r->arena, url) : NULL;
-    hook->secret = read_secret(r, secret, CONFIG_FOR_GATEWAY);
-    if (hook->secret.reveal && !text_is_printable(hook->secret.reveal))
-        reader_fail(r, secret, "this secret goes in a header, so it must be one line of ASCII");
+    hook->secret = read_header_secret(r, json_get(entry, "secret"));
 }
 
 static void read_hook(struct reader *r, const struct config *config, const cJSON *entry,
@@ -68,8 +51,7 @@ static void read_hook(struct reader *r, const struct config *config, const cJSON
     if (json_get(entry, "cache_seconds") && !hook->is_at[HOOK_ACCESS])
         reader_fail(r, json_get(entry, "cache_seconds"),
                     "only the answers of an access hook are cached; remove cache_seconds");
-    /* The other services need not be told where the hooks are. */
-    if (r->role == CONFIG_FOR_GATEWAY || r->role == CONFIG_FOR_LOCK)
+    if (reader_locates_backends(r))
         read_address(r, entry, hook);
 }
 

@@ -65,6 +65,15 @@ struct secret read_secret(struct reader *reader, const cJSON *value, enum config
     return (struct secret){reader->role == owner ? read_text(reader, value, NULL) : NULL};
 }
 
+struct secret read_header_secret(struct reader *reader, const cJSON *value)
+{
+    struct secret secret = read_secret(reader, value, CONFIG_FOR_GATEWAY);
+
+    if (secret.reveal && !text_is_printable(secret.reveal))
+        reader_fail(reader, value, "this secret goes in a header, so it must be one line of ASCII");
+    return secret;
+}
+
 const char *const *read_list(struct reader *reader, const cJSON *array, const char *const *fallback)
 {
     const cJSON *item;
@@ -143,4 +152,15 @@ const struct backend *read_backend_name(struct reader *reader, const struct conf
                                         const cJSON *at, const char *name)
 {
     return require_found(reader, at, "backends", name, config_backend(config, name));
+}
+
+const char *const *read_endpoint_names(struct reader *reader, const struct config *config,
+                                       const cJSON *array)
+{
+    const cJSON *item;
+
+    cJSON_ArrayForEach(item, array)
+        require_found(reader, item, "endpoints", json_text(item),
+                      config_endpoint(config, json_text(item)));
+    return read_list(reader, array, NULL);
 }

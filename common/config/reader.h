@@ -19,7 +19,7 @@ enum url_rule {
     URL_LINK,   /* for a page: secure, with anything after the host */
 };
 
-/* The other services need not be told where the backends are. */
+/* The other services need not be told where the backends and the hooks are. */
 static inline bool reader_locates_backends(const struct reader *reader)
 {
     return reader->role == CONFIG_FOR_GATEWAY || reader->role == CONFIG_FOR_LOCK;
@@ -37,6 +37,8 @@ const char *reader_check_url(struct reader *reader, const cJSON *at, const char 
                              enum url_rule rule);
 /* Resolves it only for its owner. */
 struct secret read_secret(struct reader *reader, const cJSON *value, enum config_reader owner);
+/* One of the gateway's, which it sends as a header's value. */
+struct secret read_header_secret(struct reader *reader, const cJSON *value);
 const char *const *read_list(struct reader *reader, const cJSON *array,
                              const char *const *fallback);
 /* An object whose members are all text. */
@@ -54,6 +56,9 @@ const struct provider *read_provider_name(struct reader *reader, const struct co
                                           const cJSON *value);
 const struct backend *read_backend_name(struct reader *reader, const struct config *config,
                                         const cJSON *at, const char *name);
+/* NULL if there is no array. */
+const char *const *read_endpoint_names(struct reader *reader, const struct config *config,
+                                       const cJSON *array);
 
 /* Ends with a NULL backend. NULL if there is no array. */
 const struct tool_selector *read_selectors(struct reader *r, const struct config *config,

@@ -175,7 +175,6 @@ static void read_rule(struct reader *r, const struct config *config, struct rule
                       const cJSON *entry, struct rule *rule)
 {
     const char *effect = json_get_text(entry, "effect");
-    const cJSON *endpoints = json_get(entry, "endpoints");
     const cJSON *when = json_get(entry, "when");
     struct condition *conditions = ARENA_ARRAY(r->arena, struct condition, json_count(when) + 1);
     const cJSON *item;
@@ -185,16 +184,12 @@ static void read_rule(struct reader *r, const struct config *config, struct rule
         .question =
             list_contains(LIST("show", "hide"), effect) ? RULES_SHOW_OR_HIDE : RULES_ALLOW_OR_DENY,
         .refuses = list_contains(LIST("hide", "deny"), effect),
-        .endpoints = read_list(r, endpoints, NULL),
+        .endpoints = read_endpoint_names(r, config, json_get(entry, "endpoints")),
         .tools = read_selectors(r, config, json_get(entry, "tools")),
         .conditions = conditions,
         .message = json_get_text(entry, "message"),
         .written = entry,
     };
-    cJSON_ArrayForEach(item, endpoints)
-        if (!config_endpoint(config, json_text(item)))
-            reader_fail(r, item, "there is no \"%s\" under endpoints; add it, or correct the name",
-                        json_text(item));
     if (rule->message && !text_equal(effect, "deny"))
         reader_fail(r, json_get(entry, "message"),
                     "only a deny rule has a message, since a hidden tool must seem not to exist");

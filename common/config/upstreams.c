@@ -40,7 +40,6 @@ static void check_upstream(struct reader *r, const cJSON *entry, const struct ba
 
 void read_upstream(struct reader *r, const cJSON *entry, struct backend *backend)
 {
-    const cJSON *lock_auth = json_get(entry, "lock_auth");
     struct upstream *upstream;
 
     if (!json_get(entry, "mcp")) {
@@ -59,8 +58,6 @@ void read_upstream(struct reader *r, const cJSON *entry, struct backend *backend
         .recheck_seconds = (int)json_get_int_or(entry, "recheck_seconds", RECHECK_SECONDS),
         .accepted = read_list(r, json_get(entry, "accept"), NULL),
         .private_networks = read_networks(r, json_get(entry, "private_networks")),
-        .lock_auth.secret = read_secret(r, json_get(lock_auth, "secret"), CONFIG_FOR_LOCK),
-        .lock_auth.header = read_text(r, json_get(lock_auth, "header"), "Authorization"),
     };
     if (reader_locates_backends(r))
         upstream->whole_url.reveal = read_url(r, json_get(entry, "mcp"), URL_QUERY);
