@@ -125,14 +125,15 @@ static const struct error *check_name(const struct locker *l, const struct locke
 }
 
 /* A reference that could not be followed is still an object, and would be sent as one. */
-static const struct error *check_values(const struct locker *l, const cJSON *arguments)
+static const struct error *check_references(const struct locker *l, const cJSON *value)
 {
-    const cJSON *argument;
+    const cJSON *part;
     const char *text;
 
-    cJSON_ArrayForEach(argument, arguments)
-        if (json_count(json_get(argument, "value")) == 1)
-            TRY(config_document_text(&l->config->document, json_get(argument, "value"), &text));
+    if (config_is_reference(value))
+        return config_document_text(&l->config->document, value, &text);
+    cJSON_ArrayForEach(part, value)
+        TRY(check_references(l, part));
     return NULL;
 }
 
@@ -144,7 +145,7 @@ const struct error *lock_settings_check(const struct locker *l,
 
     cJSON_ArrayForEach(entry, written) {
         TRY(is_pattern(entry) ? check_pattern(l, backend, entry) : check_name(l, backend, entry));
-        TRY(check_values(l, json_get(entry, "arguments")));
+        TRY(check_references(l, json_get(entry, "arguments")));
     }
     return NULL;
 }

@@ -43,7 +43,7 @@ const struct error *config_document_text(const struct config_document *document,
     return NULL;
 }
 
-static bool is_reference(const cJSON *value)
+bool config_is_reference(const cJSON *value)
 {
     return json_count(value) == 1 && (json_get_text(value, "env") || json_get_text(value, "file"));
 }
@@ -53,7 +53,8 @@ static bool is_secret(const cJSON *container, const char *key)
     if (text_equal(container->string, "verifier") && text_equal(key, "key"))
         return true;
     return list_contains(LIST("client_secret", "secret"), key) &&
-           !list_contains(LIST("authorize_params", "token_params"), container->string);
+           !list_contains(LIST("authorize_params", "token_params", "well_known"),
+                          container->string);
 }
 
 /* A copy of `container` in which references that are not secrets have become text. One that cannot
@@ -68,7 +69,7 @@ static cJSON *resolve(const struct config_document *document, const cJSON *conta
         const char *key = cJSON_IsObject(container) ? item->string : NULL;
         const char *text = NULL;
 
-        if (is_reference(item) && !is_secret(container, key) &&
+        if (config_is_reference(item) && !is_secret(container, key) &&
             !config_document_text(document, item, &text))
             json_add(arena, copy, J_TEXT(key, text));
         else

@@ -14,6 +14,9 @@ struct config_document {
 const struct error *config_document_load(struct arena *arena, const char *path,
                                          struct config_document *out) MUST_CHECK;
 
+/* Whether it is {env: NAME} or {file: PATH}. */
+bool config_is_reference(const cJSON *value);
+
 /* The text of a value, or why the reference in its place cannot be followed. */
 const struct error *config_document_text(const struct config_document *document, const cJSON *value,
                                          const char **out) MUST_CHECK;

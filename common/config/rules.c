@@ -78,7 +78,7 @@ static enum json_kind kind_of(struct reader *r, struct rules *rules, const cJSON
 {
     const char *text;
 
-    if (json_count(value) != 1 || !(json_get_text(value, "env") || json_get_text(value, "file")))
+    if (!config_is_reference(value))
         return json_kind(value);
     read_text(r, value, NULL);
     if (!rules->unresolved)

@@ -13,8 +13,12 @@ static struct tool_selector read_selector(struct reader *r, const struct config 
     const char *backend = json_get_text(item, "backend");
 
     if (!backend) {
-        struct str rest = str_of(read_text(r, item, NULL));
+        const char *text;
+        const struct error *error = config_document_text(r->document, item, &text);
+        struct str rest = str_of(error ? NULL : text);
 
+        /* Even for the lock, which cannot do without it. */
+        r->error = r->error ? r->error : error;
         backend = str_copy(r->arena, str_cut(&rest, '/'));
         selector.name = rest.data;
     }

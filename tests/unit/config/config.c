@@ -239,7 +239,7 @@ TEST(a_missing_or_oversized_file_is_named)
                  "c.yaml is larger than the limit of 1048576 bytes");
 }
 
-TEST(a_reference_stands_for_any_string)
+TEST(a_reference_stands_for_text)
 {
     unit_file("id", "from-a-file\n");
     setenv("URL", "http://localhost:8080/", 1);
@@ -258,6 +258,17 @@ TEST(a_parameter_that_is_named_like_a_secret_is_resolved_as_any_other)
     ASSERT_OK(load_edited(arena, CONFIG_FOR_LOCK, "main # tied",
                           "main\n    authorize_params: {secret: {env: HINT}}"));
     ASSERT_TEXT(json_get_text(config->providers->client.authorize_params, "secret"), "x");
+    ASSERT_OK(load_edited(arena, CONFIG_FOR_LOCK, "# more", "well_known: {secret: {env: HINT}}"));
+    ASSERT_TEXT(json_get_text(config->well_known, "secret"), "x");
+}
+
+TEST(the_lock_names_the_variable_that_a_selector_lacks)
+{
+    setenv("TOOLS", "search/find", 1);
+    ASSERT_OK(load_edited(arena, CONFIG_FOR_LOCK, "search/find", "{env: TOOLS}"));
+    unsetenv("TOOLS");
+    ASSERT_ERROR(load_edited(arena, CONFIG_FOR_LOCK, "search/find", "{env: TOOLS}"), error_setup,
+                 "c.yaml:29: the environment variable TOOLS is not set");
 }
 
 static const struct {
