@@ -45,6 +45,8 @@ void check_backends(struct doctor *d);
 void check_public(struct doctor *d);
 void check_directories(struct doctor *d);
 
+/* For check_config. */
+void doctor_check_tenants(struct doctor *d);
 /* For check_backends. */
 void doctor_greet_upstream(struct doctor *d, const struct backend *backend);
 

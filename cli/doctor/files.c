@@ -66,6 +66,7 @@ void check_config(struct doctor *d)
         else if (!json_has_text(unset, error->message))
             report_error(d, readers[i].service, error, CORRECT_IT);
     }
+    doctor_check_tenants(d);
 }
 
 const cJSON *doctor_locked_tool(const struct doctor *d, const char *qualified)

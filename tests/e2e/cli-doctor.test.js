@@ -97,6 +97,34 @@ test('a broken config fails, and stops only the checks that need it', async () =
   assert.match(await doctor('config', { env: { API_SECRET: 'é' } }), /^failed .* gateway: .*ASCII/m);
 });
 
+test('config: a backend that is never told the tenant', async () => {
+  const CLAIM = { claim: 'org' };
+  const PICK = { pick: { backend: 'signed' } };
+  const header = (field) => ({ bind: { header: { 'X-Who': field } } });
+  for (const [tenant, keyed, expected] of [
+    [undefined, {}, []],
+    [CLAIM, header('tenant'), []],
+    [CLAIM, header('claims.org'), []],
+    [CLAIM, { tools: { '*': { shared: true } } }, []],
+    [CLAIM, {}, ['keyed']],
+    [CLAIM, { auth: 'none' }, ['keyed']],
+    [CLAIM, header('subject'), ['keyed']],
+    [CLAIM, header('claims.team'), ['keyed']],
+    // One grant serves all picked tenants, so the user's token for reports cannot name one.
+    [PICK, header('tenant.slug'), ['reports']],
+  ]) {
+    const findings = await doctor('config', {
+      change(config) {
+        config.endpoints.default.tenant = tenant;
+        Object.assign(config.backends.keyed, keyed);
+      },
+    });
+    assert.match(findings, /^ok \[config\] gateway/m);
+    const warned = findings.match(/(?<=^warning \[config\] )\w+(?=: .*tenant of the endpoint default)/gm) ?? [];
+    assert.deepEqual(warned, expected, JSON.stringify([tenant, keyed]));
+  }
+});
+
 test('what is unset, or inside a cluster, is unchecked and never a pass', async () => {
   const unset = { SIGN_IN_SECRET: '', TENANTGATE_VAULT_KEYS: '', TENANTGATE_BROKER_DATABASE_URL: '' };
   const env = {
