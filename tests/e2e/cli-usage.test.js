@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openapi, Project, tenantgate } from './support/cli.js';
+import { startDouble } from './support/index.js';
 
 const commandsIn = (help) => help.match(/(?<=^ {2})\S+( \S+)?(?= {2})/gm);
 const { stdout: HELP } = await tenantgate(['--help']);
@@ -67,4 +68,33 @@ test('a failure exits with 1, and names the command and the cause', async (t) =>
     stdout: '',
     stderr: 'tenantgate lock: cannot read other.yaml: No such file or directory\n',
   });
+});
+
+test('an operand of load or explain is one segment of the path, even if it is only dots', async (t) => {
+  const admin = await startDouble(() => ({ json: { rows: 1 } }));
+  t.after(admin.close);
+  const key = Buffer.alloc(32, 'k').toString('base64');
+  const env = {
+    TENANTGATE_GATEWAY_URL: admin.url,
+    TENANTGATE_ADMIN_KEY: key,
+    REPORT_API_ADMIN_URL: admin.url,
+    REPORT_API_ADMIN_KEY: key,
+  };
+  const { dir: cwd } = new Project(t, { 'rows.jsonl': '{"name": "Acme"}\n' });
+  for (const [operand, segment] of [
+    ['a.b', 'a.b'],
+    ['.', '%2E'],
+    ['..', '%2E%2E'],
+    ['../a?b', '..%2Fa%3Fb'],
+  ]) {
+    for (const args of [['load', operand, 'rows.jsonl'], ['explain', '--connection', operand, '--json']]) {
+      const { status, stderr } = await tenantgate(args, { cwd, env });
+      assert.equal(status, 0, stderr);
+    }
+    assert.deepEqual(admin.requests.splice(0).map(({ url }) => url.replace(/(?<=\/loads\/)[^/]+/, 'ID')), [
+      `/admin/workspaces/${segment}/loads/ID/rows?first_line=1`,
+      `/admin/workspaces/${segment}/loads/ID/commit`,
+      `/admin/connections/${segment}/explain`,
+    ]);
+  }
 });
