@@ -10,6 +10,7 @@ int64_t clock_ms(void);
 
 /* Seconds since 1970, for what other machines will read. */
 int64_t clock_unix(void);
+int64_t clock_unix_us(void);
 
 void clock_sleep_ms(int64_t ms);
 

@@ -1,15 +1,12 @@
 #include "common/base/log.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <poll.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "common/base/ascii.h"
+#include "common/base/clock.h"
+#include "common/base/log_output.h"
 #include "common/base/moment.h"
 #include "common/base/utf8.h"
 
@@ -24,7 +21,6 @@ struct line {
 
 static const char *service_name = "tenantgate";
 static enum log_level log_threshold = LOG_INFO;
-static pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local const char *request_id;
 static _Thread_local const char *trace_id;
 
@@ -105,37 +101,19 @@ static void put_field(struct line *line, struct log_field field)
 static void put_time(struct line *line)
 {
     char room[INT_TEXT_BYTES];
-    struct timespec now;
+    int64_t ms = clock_unix_us() / 1000;
 
-    (void)clock_gettime(CLOCK_REALTIME, &now);
     put(line, str_of("{\"time\":\""));
-    put(line, moment_print_second(now.tv_sec));
+    put(line, moment_print_second(ms / 1000));
     put(line, str_of("."));
     /* The leading 1 keeps the zeros. */
-    put(line, str_of(str_from_int(room, 1000 + now.tv_nsec / 1000000).data + 1));
+    put(line, str_of(str_from_int(room, 1000 + ms % 1000).data + 1));
     put(line, str_of("Z\""));
-}
-
-/* A pipe takes a long line in pieces, between which no other thread may write. */
-static void output(struct str line)
-{
-    pthread_mutex_lock(&output_lock);
-    while (line.len) {
-        ssize_t written = write(STDOUT_FILENO, line.data, line.len);
-
-        if (written > 0)
-            line = (struct str){line.data + written, line.len - (size_t)written};
-        else if (written < 0 && errno == EAGAIN)
-            (void)poll(&(struct pollfd){.fd = STDOUT_FILENO, .events = POLLOUT}, 1, -1);
-        else if (!written || errno != EINTR)
-            break;
-    }
-    pthread_mutex_unlock(&output_lock);
 }
 
 void log_write_line(const char *line)
 {
-    output(str_of(line));
+    log_output(str_of(line), false);
 }
 
 void log_write(enum log_level level, const char *message, const struct log_field *fields)
@@ -155,7 +133,7 @@ void log_write(enum log_level level, const char *message, const struct log_field
     for (; fields->key; fields++)
         put_field(&line, *fields);
     put(&line, str_of("}\n"));
-    output((struct str){line.bytes, line.len});
+    log_output((struct str){line.bytes, line.len}, level >= LOG_WARN);
 }
 
 void log_failure(enum log_level level, const char *message, const struct error *error)

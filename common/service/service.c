@@ -10,6 +10,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/env.h"
+#include "common/base/log_output.h"
 #include "common/metrics/metrics.h"
 #include "common/service/health.h"
 #include "common/service/ops.h"
@@ -188,6 +189,13 @@ static const struct error *trim_heaps(void *context, struct arena *arena)
     return NULL;
 }
 
+static const struct error *pace_log(void *context, struct arena *arena)
+{
+    (void)context, (void)arena;
+    log_output_pace(clock_ms());
+    return NULL;
+}
+
 static const struct error *start(struct service *service, service_setup *setup)
 {
     TRY(set_log_level(service));
@@ -203,6 +211,9 @@ static const struct error *start(struct service *service, service_setup *setup)
     TRY(service_run_task(service, (struct task){.name = "giving memory back",
                                                 .step = trim_heaps,
                                                 .interval_ms = TRIM_INTERVAL_MS}));
+    TRY(service_run_task(service, (struct task){.name = "writing the log",
+                                                .step = pace_log,
+                                                .interval_ms = LOG_OUTPUT_PACE_MS}));
     TRY(setup(service, service->arena));
     TRY(error_if_arena_failed(service->arena));
     metric_set(&build_info, LIST(service->name, TENANTGATE_VERSION), 1);
@@ -243,6 +254,7 @@ static void stop(struct service *service)
         if (service->servers[kind])
             server_stop(service->servers[kind], deadline_ms);
     tasks_stop(service->tasks);
+    log_output_settle();
     if (service->servers[OPS])
         server_stop(service->servers[OPS], clock_ms());
 }
