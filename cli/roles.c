@@ -1,10 +1,9 @@
 #include "cli/roles.h"
 
-#include <string.h>
-
 #include <libpq-fe.h>
 
 #include "common/base/env.h"
+#include "common/store/db.h"
 
 const struct role roles[] = {
     {"gateway", "TENANTGATE_GATEWAY_DATABASE_URL", "gateway", "gateway", "gateway"},
@@ -16,20 +15,8 @@ const struct role roles[] = {
 
 const struct error *database_url_read(struct arena *arena, const char *variable, const char **out)
 {
-    const char *rest;
-
     TRY(env_required(arena, variable, out));
-    rest = strstr(*out, "://");
-    if (!rest)
-        return NULL;
-    rest += strlen("://");
-    rest += strcspn(rest, "@/");
-    if (*rest && rest[1 + strcspn(rest + 1, "@?")] == '@')
-        return error_say(arena, &error_setup,
-                         "write %s like postgres://user:password@host/dbname, with %%40 for @ and "
-                         "%%2F for / in the password",
-                         variable);
-    return NULL;
+    return db_check_url(arena, variable, *out);
 }
 
 const struct error *database_url_part(struct arena *arena, const char *variable,

@@ -36,7 +36,7 @@ static const cJSON *read_binding(const struct doctor *d, const struct backend *b
     cJSON_ArrayForEach(endpoint, endpoints) {
         for (const char *const *name = json_text_list(d->arena, json_get(endpoint, "tools"));
              name && *name; name++) {
-            const cJSON *tool = doctor_locked_tool(d, *name);
+            const cJSON *tool = lock_entry(d->arena, d->lock, *name);
             const cJSON *binding = json_get(tool, "binding");
             const char *path = json_get_text(binding, "path");
 

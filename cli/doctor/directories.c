@@ -2,6 +2,7 @@
  * without any of it, so a lack is only a warning. */
 #include "cli/doctor/doctor.h"
 #include "common/base/buf.h"
+#include "common/config/lock.h"
 
 #define CHALLENGE "openai-apps-challenge"
 #define MAX_NAMES_SHOWN 5
@@ -62,7 +63,7 @@ static bool check_rule(struct doctor *d, const char *subject, const char *const 
     int count = 0;
 
     for (; names && *names; names++)
-        if (!rule->holds(d->arena, json_get(doctor_locked_tool(d, *names), "definition")) &&
+        if (!rule->holds(d->arena, json_get(lock_entry(d->arena, d->lock, *names), "definition")) &&
             ++count <= MAX_NAMES_SHOWN)
             buf_format(&text, "%s %s", count == 1 ? "" : ",", *names);
     if (count > MAX_NAMES_SHOWN)
@@ -76,7 +77,7 @@ static bool check_rule(struct doctor *d, const char *subject, const char *const 
 static bool can_write(const struct doctor *d, const char *const *names)
 {
     for (; names && *names; names++)
-        if (!text_equal(json_get_text(doctor_locked_tool(d, *names), "risk"), "read"))
+        if (!text_equal(json_get_text(lock_entry(d->arena, d->lock, *names), "risk"), "read"))
             return true;
     return false;
 }

@@ -73,8 +73,5 @@ bool doctor_has_variable(const struct doctor *d, const char *name);
 /* A secret of the config, by its path there. Missing if its reference leads nowhere. */
 struct secret doctor_secret(const struct doctor *d, const char *const *path);
 
-/* The lock's entry for "backend/tool", or NULL. */
-const cJSON *doctor_locked_tool(const struct doctor *d, const char *qualified);
-
 /* Whether a name is of the sort that only a cluster or a Compose network resolves. */
 bool host_looks_internal(const char *host);

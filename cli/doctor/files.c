@@ -69,15 +69,6 @@ void check_config(struct doctor *d)
     doctor_check_tenants(d);
 }
 
-const cJSON *doctor_locked_tool(const struct doctor *d, const char *qualified)
-{
-    struct str name = str_of(qualified);
-    const char *backend = str_copy(d->arena, str_cut(&name, '/'));
-
-    return json_get(json_get(json_get(json_get(d->lock, "backends"), backend), "tools"),
-                    str_copy(d->arena, name));
-}
-
 /* What the gateway asks of the lock when it starts. */
 static const struct error *lock_fits(const struct doctor *d, const char *path)
 {
@@ -96,7 +87,7 @@ static const struct error *lock_fits(const struct doctor *d, const char *path)
     cJSON_ArrayForEach(endpoint, endpoints) {
         for (const char *const *name = json_text_list(arena, json_get(endpoint, "tools"));
              name && *name; name++) {
-            const cJSON *entry = doctor_locked_tool(d, *name);
+            const cJSON *entry = lock_entry(d->arena, d->lock, *name);
 
             if (!text_equal(json_get_text(entry, "hash"), lock_tool_hash(arena, entry)))
                 return error_say(arena, &error_setup, "its entry for %s was edited", *name);
