@@ -25,7 +25,7 @@ SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -DTENANTGATE_VERSION=\"$(VERSION)\" -I. $
 LIBS = -lcivetweb -lcjose $(shell pkg-config --libs $(PACKAGES)) -lm -pthread
 
 # civetweb's workers have 76 KB of stack, hence the limit on frames.
-release_FLAGS := -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -Wframe-larger-than=8192
+release_FLAGS := -O2 -g -fno-plt -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -Wframe-larger-than=8192
 asan_FLAGS    := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined \
                  -fno-sanitize-recover=all
 tsan_FLAGS    := -O1 -g -fno-omit-frame-pointer -fsanitize=thread

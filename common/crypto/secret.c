@@ -1,32 +1,54 @@
 #include "common/crypto/secret.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
+#include "common/base/clock.h"
 #include "common/crypto/base64.h"
 
 #define SECRET_BYTES 32
 #define ID_BYTES 16
+#define ID_TIME_BYTES 6
 #define STOCK_BYTES ((size_t)64 * ID_BYTES)
 
 /* Looking the algorithm up costs more than hashing a token. */
-static EVP_MD *sha256_algorithm;
+static EVP_MD *fetched_sha256;
 
 static void fetch_sha256(void)
 {
-    sha256_algorithm = EVP_MD_fetch(NULL, "SHA256", NULL);
+    fetched_sha256 = EVP_MD_fetch(NULL, "SHA256", NULL);
 }
 
-bool sha256(struct str bytes, unsigned char digest[SHA256_BYTES])
+static const EVP_MD *sha256_algorithm(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, fetch_sha256);
-    return sha256_algorithm &&
-           EVP_Digest(bytes.data, bytes.len, digest, NULL, sha256_algorithm, NULL) == 1;
+    return fetched_sha256;
+}
+
+bool sha256(struct str bytes, unsigned char digest[SHA256_BYTES])
+{
+    return sha256_algorithm() &&
+           EVP_Digest(bytes.data, bytes.len, digest, NULL, sha256_algorithm(), NULL) == 1;
+}
+
+bool sha256_salted(const unsigned char salt[SHA256_BYTES], struct str bytes,
+                   unsigned char digest[SHA256_BYTES])
+{
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    bool ok = context && sha256_algorithm() &&
+              EVP_DigestInit_ex(context, sha256_algorithm(), NULL) &&
+              EVP_DigestUpdate(context, salt, SHA256_BYTES) &&
+              EVP_DigestUpdate(context, bytes.data, bytes.len) &&
+              EVP_DigestFinal_ex(context, digest, NULL);
+
+    EVP_MD_CTX_free(context);
+    return ok;
 }
 
 static struct str digest_of(struct arena *arena, struct str bytes)
@@ -109,6 +131,18 @@ struct str random_id_bytes(struct arena *arena)
 const char *random_id(struct arena *arena)
 {
     return hex(arena, random_id_bytes(arena));
+}
+
+const char *ordered_id(struct arena *arena)
+{
+    struct str random = random_id_bytes(arena);
+    uint64_t ms = (uint64_t)clock_unix_us() / 1000;
+    char id[ID_BYTES];
+
+    memcpy(id, random.data, random.len);
+    for (size_t i = ID_TIME_BYTES; i > 0; i--, ms >>= 8)
+        id[i - 1] = (char)(ms & 0xFF);
+    return hex(arena, (struct str){id, random.len});
 }
 
 struct secret secret_new(struct arena *arena, const char *prefix)

@@ -24,6 +24,13 @@ struct str random_bytes(struct arena *arena, size_t count);
 /* 128 random bits, as they are or in hex: unguessable, but not a credential or a key. */
 struct str random_id_bytes(struct arena *arena);
 const char *random_id(struct arena *arena);
+/* Like random_id, but its first 48 bits are the millisecond, so that an index of these grows at one
+ * end. It is unique, and no more than that. */
+const char *ordered_id(struct arena *arena);
 
 bool sha256(struct str bytes, unsigned char digest[SHA256_BYTES]) MUST_CHECK;
+/* For the keys of a table in memory, whose places nobody may foresee. It is no MAC: a digest that
+ * leaves the process needs hmac.h. */
+bool sha256_salted(const unsigned char salt[SHA256_BYTES], struct str bytes,
+                   unsigned char digest[SHA256_BYTES]) MUST_CHECK;
 const char *sha256_hex(struct arena *arena, struct str bytes);

@@ -37,7 +37,7 @@ static const char *choose_id(const struct listener *listener, const struct reque
 
     if (text_is_made_of(given, STR_ALPHANUMERIC "-", MAX_REQUEST_ID_CHARS))
         return given;
-    return random_id(req->arena);
+    return ordered_id(req->arena);
 }
 
 static struct trace read_trace(const struct request *req)

@@ -116,10 +116,7 @@ static struct item *item_add(struct cache *cache, const struct digest *key,
 
 static bool digest_key(const struct cache *cache, const char *key, struct digest *out)
 {
-    struct digest pair[2] = {cache->salt};
-
-    return sha256(str_of(key), pair[1].bytes) &&
-           sha256((struct str){(const char *)pair, sizeof(pair)}, out->bytes);
+    return sha256_salted(cache->salt.bytes, str_of(key), out->bytes);
 }
 
 static void cache_release(void *cache)

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
+#include "common/base/clock.h"
 #include "common/base/moment.h"
 #include "common/base/utf8.h"
 #include "common/crypto/base64.h"
@@ -31,13 +31,10 @@ static void print_id(struct audit_stamp *stamp, uint64_t random)
 struct audit_stamp audit_stamp_new(struct arena *arena)
 {
     struct str bytes = random_id_bytes(arena);
-    struct audit_stamp stamp;
+    struct audit_stamp stamp = {.time_us = clock_unix_us()};
     uint64_t random = 0;
-    struct timespec now;
 
-    (void)clock_gettime(CLOCK_REALTIME, &now);
     memcpy(&random, bytes.data, bytes.len ? sizeof(random) : 0);
-    stamp.time_us = (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
     print_id(&stamp, random);
     return stamp;
 }

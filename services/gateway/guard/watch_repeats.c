@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "common/crypto/hmac.h"
 #include "common/crypto/secret.h"
 
 #define BUCKETS 16384
@@ -20,7 +19,7 @@ struct run {
 
 struct repeats {
     pthread_mutex_t lock;
-    struct hmac *digester;
+    struct str salt;
     int max_calls;
     int64_t window_ms;
     struct run buckets[BUCKETS][RUNS_PER_BUCKET];
@@ -32,19 +31,21 @@ struct repeats *repeats_new(struct arena *arena, int max_calls, int64_t window_m
 
     if (!repeats || pthread_mutex_init(&repeats->lock, NULL) != 0)
         return NULL;
-    repeats->digester = hmac_new(arena, random_bytes(arena, SHA256_BYTES));
+    repeats->salt = random_bytes(arena, SHA256_BYTES);
     repeats->max_calls = max_calls;
     repeats->window_ms = window_ms;
-    return repeats->digester ? repeats : NULL;
+    return repeats->salt.len ? repeats : NULL;
 }
 
 uint64_t repeats_digest(const struct repeats *repeats, struct arena *arena, const char *text)
 {
-    struct str mac = hmac_of(repeats->digester, arena, str_of(text));
+    unsigned char bytes[SHA256_BYTES];
     uint64_t digest = 0;
 
-    if (mac.len >= sizeof(digest))
-        memcpy(&digest, mac.data, sizeof(digest));
+    if (sha256_salted((const unsigned char *)repeats->salt.data, str_of(text), bytes))
+        memcpy(&digest, bytes, sizeof(digest));
+    else
+        arena_fail(arena);
     return digest;
 }
 

@@ -1,21 +1,22 @@
 -- Events outlive the users and connections that they name, so there are no foreign keys.
+-- Indexed text compares as bytes, which is cheaper than by a language's rules.
 CREATE TABLE audit_events (
     id               uuid PRIMARY KEY, -- version 7, so its order is that of `time`
     time             timestamptz NOT NULL,
-    action           text NOT NULL,
+    action           text COLLATE "C" NOT NULL,
     outcome          text NOT NULL,
     actor            text,
     user_id          uuid,
-    tenant           text,
+    tenant           text COLLATE "C",
     issuer           text, -- this and the next say whose tenant it is
     tenant_kind      text,
     endpoint         text,
     client_id        text,
     connection_id    uuid,
     backend          text,
-    tool             text,
+    tool             text COLLATE "C",
     duration_us      bigint,
-    request_id       text,
+    request_id       text COLLATE "C",
     trace_id         text,
     arguments_digest text,
     arguments        text, -- this and the next are JSON, which jsonb would respell or refuse

@@ -52,7 +52,8 @@ static void find_applicable(const struct call *call, const char *tool, struct ap
         out->rules[out->quotas.count] = rule;
         out->quotas.each[out->quotas.count++] = (struct quota){
             .name =
-                text_format(call->arena, "rule %zu %d %s %s", i, rule->seconds, rule->per, subject),
+                TEXT_JOIN(call->arena, "rule ", text_from_int(call->arena, (int64_t)i), " ",
+                          text_from_int(call->arena, rule->seconds), " ", rule->per, " ", subject),
             .limit = rule->calls,
             .window_ms = (int64_t)rule->seconds * 1000,
         };

@@ -1,10 +1,11 @@
 #include "common/crypto/secret.h"
 #include "common/crypto/hmac.h"
 
+#include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
-#include <string.h>
-
+#include "common/base/clock.h"
 #include "common/crypto/base64.h"
 #include "tests/unit/support/unit.h"
 
@@ -87,6 +88,28 @@ TEST(new_secrets_and_ids_are_long_and_differ)
     ASSERT(!secret_equal(secret, secret_new(arena, "tg_")));
     ASSERT_INT(strlen(random_id(arena)), 32);
     ASSERT(!text_equal(random_id(arena), random_id(arena)));
+}
+
+TEST(an_ordered_id_starts_with_its_millisecond)
+{
+    const char *earliest = text_format(arena, "%012" PRIx64, clock_unix_us() / 1000);
+    const char *id = ordered_id(arena);
+    const char *too_late = text_format(arena, "%012" PRIx64, clock_unix_us() / 1000 + 1);
+
+    ASSERT_INT(strlen(id), 32);
+    ASSERT(strcmp(earliest, id) < 0 && strcmp(id, too_late) < 0);
+    ASSERT(!text_equal(id + 12, ordered_id(arena) + 12));
+}
+
+TEST(a_salted_digest_is_that_of_the_salt_and_then_the_bytes)
+{
+    const char *salt = repeated("s", SHA256_BYTES);
+    unsigned char salted[SHA256_BYTES];
+    unsigned char joined[SHA256_BYTES];
+
+    ASSERT(sha256_salted((const unsigned char *)salt, str_of("key"), salted));
+    ASSERT(sha256(str_of(TEXT_JOIN(arena, salt, "key")), joined));
+    ASSERT(memcmp(salted, joined, SHA256_BYTES) == 0);
 }
 
 static const struct {
