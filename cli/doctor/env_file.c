@@ -7,6 +7,7 @@
 #include "common/base/utf8.h"
 
 #define MAX_NAME_BYTES 200
+#define FILE_SUFFIX "_FILE"
 
 /* NULL for a value that readers could take in different ways. */
 static const char *read_value(struct arena *arena, const char *text)
@@ -29,9 +30,20 @@ static const char *read_value(struct arena *arena, const char *text)
     return (*rest && *rest != '#') || (quote != '\'' && strpbrk(text, "$\\")) ? NULL : text;
 }
 
-static bool is_set(struct arena *arena, const char *name)
+static bool is_inherited(const char *name, const char *const *from_file)
 {
-    return str_of(getenv(name)).len || str_of(getenv(text_format(arena, "%s_FILE", name))).len;
+    return str_of(getenv(name)).len && !list_contains(from_file, name);
+}
+
+/* NAME and NAME_FILE are one setting, so either in the environment wins over both in the file. */
+static bool is_overridden(struct arena *arena, const char *name, const char *const *from_file)
+{
+    struct str stem = str_of(name);
+
+    if (text_ends_with(name, FILE_SUFFIX))
+        stem.len -= strlen(FILE_SUFFIX);
+    return is_inherited(name, from_file) || is_inherited(str_copy(arena, stem), from_file) ||
+           is_inherited(TEXT_JOIN(arena, name, FILE_SUFFIX), from_file);
 }
 
 /* Returns what is wrong with the line, if anything. */
@@ -74,7 +86,7 @@ const struct error *env_file_load(struct arena *arena, const char *path)
         if (fault && !first)
             first = error_say(arena, &error_setup, "%s:%d: %s", path, number, fault);
         /* Within the file, the last line for a name counts. */
-        if (fault || (is_set(arena, name) && !list_contains(names, name)))
+        if (fault || is_overridden(arena, name, names))
             continue;
         names[count++] = name;
         if (setenv(name, value, 1) != 0)
