@@ -238,9 +238,10 @@ $(OUT)/bin/unit-stack: $(call objects,tests/unit/support) $(OUT)/obj/tests/unit/
 $(OUT)/bin/bench-floor: $(OUT)/obj/tests/bench/gateway/floor.o
 	$(link)
 # tests/fuzz/support takes the place of these.
-FUZZ_WRAPPED := file_read file_read_value env_required env_text realpath stat http_client_new \
-                socket clock_unix connection_limit_reading connection_lift_limit
+FUZZ_WRAPPED := file_read file_read_value env_required env_text getenv setenv realpath stat \
+                http_client_new socket clock_unix connection_limit_reading connection_lift_limit
 $(OUT)/bin/fuzz-config: FUZZ_WRAPPED += json_parse_object schema_compile
+$(OUT)/bin/fuzz-texts: FUZZ_WRAPPED += clients_find
 $(OUT)/bin/fuzz-%: $(OUT)/obj/tests/fuzz/%.o $(call objects,tests/fuzz/support) \
                    $(OUT)/obj/assets/fuzz.o $(OUT)/obj/parts.a $(OUT)/obj/common.a
 	$(call link,-fsanitize=fuzzer $(FUZZ_WRAPPED:%=-Xlinker --wrap=%))

@@ -7,6 +7,7 @@
 #include "tests/fuzz/support/outside.h"
 
 #define ARENA_BYTES (64 * MIB)
+#define SECRET_VALUE "a-secret-of-no-less-than-32-characters"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -18,8 +19,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!current)
         abort();
     outside_set_files(&(struct outside_file){0});
+    outside_set_variables(current, JSON(current, J_TEXT("SECRET", SECRET_VALUE)));
     fuzz(current, (struct str){(const char *)data, size});
     outside_set_files(NULL);
+    outside_set_variables(NULL, NULL);
     arena_free(current);
     return 0;
 }

@@ -3,12 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "common/base/error.h"
-
-/* The one variable that is set. */
-#define OUTSIDE_VARIABLE "SECRET"
-#define OUTSIDE_VALUE "a-secret-of-no-less-than-32-characters"
-
 const struct error *outside_read(struct arena *arena, const char *path, size_t limit,
                                  struct str *out) IN_PLACE_OF(file_read);
 const struct error *outside_value(struct arena *arena, const char *name, const char **out)
@@ -17,6 +11,8 @@ const struct error *outside_required(struct arena *arena, const char *name, cons
     IN_PLACE_OF(env_required);
 const struct error *outside_optional(struct arena *arena, const char *name, const char *fallback,
                                      const char **out) IN_PLACE_OF(env_text);
+const char *outside_getenv(const char *name) IN_PLACE_OF(getenv);
+int outside_setenv(const char *name, const char *value, int replace) IN_PLACE_OF(setenv);
 char *outside_realpath(const char *path, const char *resolved) IN_PLACE_OF(realpath);
 int outside_stat(const char *path, void *status) IN_PLACE_OF(stat);
 int real_stat(const char *path, void *status) ITSELF(stat);
@@ -24,10 +20,30 @@ void outside_client(void) IN_PLACE_OF(http_client_new);
 void outside_socket(void) IN_PLACE_OF(socket);
 
 static const struct outside_file *known;
+static struct arena *environment_arena;
+static cJSON *environment;
 
 void outside_set_files(const struct outside_file *files)
 {
     known = files;
+}
+
+void outside_set_variables(struct arena *arena, cJSON *variables)
+{
+    environment_arena = arena;
+    environment = variables;
+}
+
+const char *outside_getenv(const char *name)
+{
+    return json_get_text(environment, name);
+}
+
+int outside_setenv(const char *name, const char *value, int replace)
+{
+    if (replace || !outside_getenv(name))
+        json_set(environment_arena, environment, J_TEXT(name, value));
+    return 0;
 }
 
 const struct error *outside_read(struct arena *arena, const char *path, size_t limit,
@@ -49,9 +65,9 @@ const struct error *outside_value(struct arena *arena, const char *name, const c
 
 const struct error *outside_required(struct arena *arena, const char *name, const char **out)
 {
-    if (!text_equal(name, OUTSIDE_VARIABLE))
+    if (!outside_getenv(name))
         return error_say(arena, &error_setup, "%s is not set", name);
-    *out = OUTSIDE_VALUE;
+    *out = outside_getenv(name);
     return NULL;
 }
 

@@ -2,7 +2,7 @@
  * (FUZZ_WRAPPED in the Makefile), so that no input can reach a real file, variable or server. */
 #pragma once
 
-#include "common/base/str.h"
+#include "common/json/json.h"
 
 /* All the files that there are, for this input. The list ends with a NULL path. */
 struct outside_file {
@@ -11,6 +11,9 @@ struct outside_file {
 };
 
 void outside_set_files(const struct outside_file *files);
+
+/* All the variables that there are, as the members of an object. `setenv` changes it. */
+void outside_set_variables(struct arena *arena, cJSON *variables);
 
 #define IN_PLACE_OF(name) __asm__("__wrap_" #name)
 #define ITSELF(name) __asm__("__real_" #name)
