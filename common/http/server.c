@@ -28,6 +28,8 @@ static const struct error error_no_thread =
 
 /* Of the connection that this thread serves. */
 static _Thread_local bool is_admitted;
+/* Of the listener that this thread is starting. */
+static _Thread_local bool lacks_threads;
 
 struct server {
     struct listener listener;
@@ -113,11 +115,14 @@ static int on_request(struct mg_connection *civet)
     return 1;
 }
 
-/* Dropped, since they may quote a URL and so a code. */
+/* Not logged, since they may quote a URL and so a code. But only a message tells that civetweb
+ * could not start all its threads, and with fewer, callers would queue and never be refused. */
 static int on_civetweb_message(const struct mg_connection *civet, const char *message)
 {
     (void)civet;
-    (void)message;
+    if (text_starts_with(message, "Cannot start worker thread") ||
+        text_starts_with(message, "Cannot create threads"))
+        lacks_threads = true;
     return 1;
 }
 
@@ -177,7 +182,13 @@ const struct error *server_start(struct arena *arena, const struct listener *lis
         return error_say(arena, &error_setup,
                          "the %s listener needs an address like 0.0.0.0:8080, not %s",
                          listener->name, listener->address);
+    lacks_threads = false;
     server->civet = mg_start(&callbacks, server, options);
+    if (lacks_threads)
+        return error_say(arena, &error_setup,
+                         "the %s listener cannot start its %d threads: raise the limit on "
+                         "processes, or lower its THREADS_ variable",
+                         listener->name, listener->threads);
     if (!server->civet)
         return error_say(arena, &error_setup,
                          "the %s listener cannot listen on %s; is the port taken?", listener->name,

@@ -1,5 +1,8 @@
 /* Routing, reading requests, replying and logging. */
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/metrics/metrics.h"
 #include "tests/unit/support/serve.h"
@@ -331,4 +334,38 @@ TEST(a_taken_port_is_named)
 
     ASSERT_ERROR(try_to_start(arena, (struct listener){.routes = routes, .address = address}),
                  error_setup, address);
+}
+
+#define UNUSED_UID 61234
+#define NOT_ROOT 77
+
+/* Only a user other than root has a limit on threads. Those that did start end with the process. */
+static int start_with_few_threads_allowed(struct arena *arena, int threads)
+{
+    const struct error *error;
+
+    if (setuid(UNUSED_UID) != 0)
+        return NOT_ROOT;
+    if (setrlimit(RLIMIT_NPROC, &(struct rlimit){32, 32}) != 0)
+        return 3;
+    error = try_to_start(arena, (struct listener){.routes = routes, .threads = threads});
+    return !error ? 0 : strstr(error->message, "cannot start its 64 threads") ? 1 : 2;
+}
+
+static const struct {
+    int threads, status;
+} thread_counts[] = {{4, 0}, {64, 1}};
+
+TEST_EACH(a_listener_starts_with_all_its_threads_or_not_at_all, thread_counts)
+{
+    pid_t child = fork();
+    int status;
+
+    if (!child)
+        _exit(start_with_few_threads_allowed(arena, row->threads));
+    ASSERT(waitpid(child, &status, 0) == child && WIFEXITED(status));
+    if (WEXITSTATUS(status) == NOT_ROOT)
+        unit_skip("only root can become another user");
+    else
+        ASSERT_INT(WEXITSTATUS(status), row->status);
 }
