@@ -25,7 +25,8 @@ export const atTable = (table, mode = 'SHARE') => (rig, service, strike) =>
 /** While its request is in a trap, which is then released with `verdict`. */
 export const inTrap = (trapOf, verdict) => async (rig, service, strike) => {
   const { port, release } = await trapOf(rig).set();
-  const replica = replicaUsing(rig.stack, service, port);
+  // The kernel's list of sockets can miss one while others come and go.
+  const replica = await eventually(() => replicaUsing(rig.stack, service, port));
   await strike(replica);
   release(verdict);
   return replica;

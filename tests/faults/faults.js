@@ -115,6 +115,13 @@ const providerOutage = (name, begin, rest) =>
     ...rest,
   });
 
+/** A broker waits for 10 s, so an outage that is longer loses this token. */
+async function withholdRotatedToken(provider) {
+  const { release } = await provider.afterRotation.set();
+  provider.slowDown(60_000);
+  release();
+}
+
 const newSigningKey = (name, dropOld) => ({
   name: `identity provider ${name}`,
   group: 'provider',
@@ -153,9 +160,9 @@ export const FAULTS = [
   ...storeFaults('postgres', postgresOutage),
   ...storeFaults('redis', (name, steps) => outage('redis', name, steps)),
   providerOutage('answers after 8 s', (provider) => provider.slowDown(8000)),
-  providerOutage('answers too late', (provider) => provider.slowDown(60_000), {
-    mayLoseRotation: true,
-  }),
+  askingToReconnect(
+    providerOutage('answers too late', withholdRotatedToken, { ms: 12_000, mayLoseRotation: true }),
+  ),
   providerOutage('answers 503', (provider) => provider.fail()),
   newSigningKey('adds a signing key', false),
   newSigningKey('replaces its signing keys', true),

@@ -1,5 +1,6 @@
 // The stack's processes, as /proc shows them.
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { freeze } from '../e2e/support/freeze.js';
 
 export const replicasOf = (service) => [`${service}-1`, `${service}-2`];
 
@@ -44,10 +45,12 @@ function signal(pid, name) {
 }
 
 /** Postgres has a process for each connection. Stopping the first keeps it from making more. */
-export function freezeFamily(pid) {
-  signal(pid, 'SIGSTOP');
-  frozen.push(pid, ...childrenOf(pid));
-  frozen.forEach((member) => signal(member, 'SIGSTOP'));
+export async function freezeFamily(pid) {
+  frozen.push(pid);
+  await freeze(pid);
+  const children = childrenOf(pid);
+  frozen.push(...children);
+  await Promise.all(children.map(freeze));
 }
 
 export const thawFamily = () => frozen.splice(0).forEach((member) => signal(member, 'SIGCONT'));

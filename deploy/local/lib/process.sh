@@ -49,7 +49,8 @@ has_ended() {
 exit_status() {
     local record
     record="^$1 $(pid_of "$1") "
-    within 1 grep -qs "$record" "$STACK_DIR/exits" || echo unknown
+    # The record comes only when the last of its threads is gone.
+    within 30 grep -qs "$record" "$STACK_DIR/exits" || echo unknown
     grep -s "$record" "$STACK_DIR/exits" | tail -n 1 | cut -d' ' -f3 || true
 }
 
@@ -73,7 +74,7 @@ require_free_ports() {
         ! is_running "$name" || continue
         define_process "$name"
         for port in "${PORTS[@]}"; do
-            within 1 port_is_free "$port" ||
+            within 3 port_is_free "$port" ||
                 die "port $port, which $name needs, is taken. Free it, or set STACK_PORT${STACK_PROJECT:+ in .env}"
         done
     done
@@ -99,7 +100,7 @@ start_processes() {
             exec setsid --fork "$LOCAL/lib/supervise" "$STACK_DIR" "$name" "$(log_of "$name")" \
                 "${COMMAND[@]}"
         ) </dev/null >/dev/null 2>&1 8>&-
-        within 10 test -s "$STACK_DIR/pid/$name.pid" || die "could not start $name"
+        within 30 test -s "$STACK_DIR/pid/$name.pid" || die "could not start $name"
     done
 }
 
