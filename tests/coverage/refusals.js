@@ -3,10 +3,12 @@
 
 const AUTH_CODE = [
   'common/crypto/',
+  'common/http/peer.c',
   'common/oidc/',
   'services/gateway/identity/',
   'services/gateway/oauth/',
   'services/report-api/access_token.c',
+  'services/report-api/clerk/signature.c',
   'services/report-api/token_claims.c',
   'services/token-broker/',
   'services/user-verifier/',
