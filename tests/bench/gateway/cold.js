@@ -7,7 +7,6 @@ import { seedUsers } from './seed.js';
 import { countAudited, round } from './warm.js';
 
 const USERS = Number(process.env.BENCH_COLD_USERS ?? 100000);
-const PASSES = Number(process.env.BENCH_COLD_PASSES ?? 3);
 const PROCESSES = ['gateway', 'token-broker', 'postgres', 'redis'];
 const MIB = 2 ** 20;
 
@@ -51,18 +50,19 @@ export async function measure(rig) {
   if (!rig.sdkUs) throw new Error('cold compares with the SDK, so run warm before it');
   const { tokens, delegatedBytes } = await seedUsers(rig.stack, USERS);
   const auditedBefore = await countAudited(rig);
-  const passes = [];
-  while (passes.length < PASSES) passes.push(await pass(rig, tokens));
+  const passes = [await pass(rig, tokens), await pass(rig, tokens)];
+  // A table without a cap is as full after one pass as after two, but would grow with these.
+  const newcomers = await pass(rig, (await seedUsers(rig.stack, USERS)).tokens);
   const audited = (await countAudited(rig)) - auditedBefore;
-  if (audited !== USERS * PASSES) throw new Error(`${audited} of ${USERS * PASSES} calls were audited`);
+  if (audited !== USERS * 3) throw new Error(`${audited} of ${USERS * 3} calls were audited`);
   console.log(`${USERS} users, with delegated tokens of ${delegatedBytes} bytes\n`);
-  print(passes);
+  print([...passes, newcomers]);
 
   const most = (figure) => Math.max(...passes.map(figure));
-  const [first, last] = [passes[0], passes.at(-1)].map((r) => sum([r.memory, r.brokerMB]));
+  const [before, after] = [passes.at(-1), newcomers].map((r) => sum([r.memory, r.brokerMB]));
   return [
     { what: 'cold: look-ups that a cache answers', unit: '%', value: most((r) => 100 * r.hitShare), below: 50 },
     { what: 'cold: all CPU per call, worst pass', unit: "× the SDK's", value: most((r) => r.allUs) / rig.sdkUs[MODERN], below: 1 },
-    { what: 'cold: memory after the last pass', unit: "× the first's", value: last / first, below: 1.1 },
+    { what: 'cold: memory with twice the users', unit: '× that before', value: after / before, below: 1.1 },
   ];
 }

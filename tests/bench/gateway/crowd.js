@@ -20,11 +20,13 @@ const DELAY_MS = 2000;
 const WAVES = 5;
 const IDLE_SECONDS = 5;
 const SETTLING_MS = 6000; // The services trim their heaps every 5 s.
+const PROBE_TIMEOUT_MS = 2000; // The chart's, for readiness.
 const SLOW_DATA = 'SLOW-2026-0007';
 
 const slowCall = mcpRequests({ tool: 'get_slowly' });
 const fastCall = mcpRequests({ tool: 'get_invoice' });
 const hasData = ({ status, body }, data) => status === 200 && body.includes(data);
+const countFailed = (probes) => probes.filter(({ status, ms }) => status !== 200 || ms > PROBE_TIMEOUT_MS).length;
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, n) => make(n)));
 const gatewayMB = (rig) => pssMB(...rig.pids('gateway'));
 
@@ -86,7 +88,7 @@ async function observe(rig, load) {
   connection.close();
   return {
     ...{ memory: Math.max(...memory), p50: percentile(fast, 0.5) * 1000, p99: percentile(fast, 0.99) * 1000 },
-    ...{ probes: probes.length, failedProbes: probes.filter(({ status }) => status !== 200).length },
+    ...{ slowest: Math.max(...fast) * 1000, probes: probes.length, failedProbes: countFailed(probes) },
   };
 }
 
@@ -167,7 +169,7 @@ async function flood(rig, name, tokenOf) {
     other: FLOOD - served.length - shed.length - capped.length,
     refusalMs: percentile([...shed, ...capped].map(({ ms }) => ms), 0.99),
     mostWaiting: await rig.askSlowServer('takeMostWaiting'),
-    failedProbes: probes.filter(({ status }) => status !== 200).length,
+    failedProbes: countFailed(probes),
   };
 }
 
@@ -190,9 +192,9 @@ async function largeReplies(rig, tokens) {
 function print(holds, floods, memory) {
   const percent = (cores) => cores?.map((share) => (share * 100).toFixed(0)).join(', ') ?? '';
   printTable([
-    ['One replica with', 'PSS, MB', 'Fast tool p50, ms', 'p99, ms', 'Probes answered', 'Idle, % of a core: gateway, all'],
+    ['One replica with', 'PSS, MB', 'Fast tool p50, ms', 'p99, ms', 'Slowest, ms', 'Probes answered', 'Idle, % of a core: gateway, all'],
     ...holds.map((one) => [
-      ...[one.name, one.memory.toFixed(0), one.p50.toFixed(2), one.p99.toFixed(2)],
+      ...[one.name, one.memory.toFixed(0), one.p50.toFixed(2), one.p99.toFixed(2), one.slowest.toFixed(0)],
       ...[`${one.probes - one.failedProbes} of ${one.probes}`, percent(one.cores)],
     ]),
   ]);

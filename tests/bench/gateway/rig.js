@@ -55,8 +55,8 @@ export function mcpRequests({ revision = MODERN, path = '/mcp', method = 'tools/
     'mcp-protocol-version': revision,
     ...(revision === MODERN && { 'mcp-method': method, ...(tool && { 'mcp-name': tool }) }),
   };
-  return (token) =>
-    httpRequest(path, { ...headers, authorization: `Bearer ${token}` }, message.replace('"<id>"', ++lastId));
+  return (token, more) =>
+    httpRequest(path, { ...headers, ...more, authorization: `Bearer ${token}` }, message.replace('"<id>"', ++lastId));
 }
 
 export async function signInMany(stack, count, options) {

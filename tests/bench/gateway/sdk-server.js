@@ -1,8 +1,9 @@
 // The peer: the least that a server on the official SDK can do for the same call. It checks a JWT
 // and asks the backend, on node:http, which is quicker than fetch. Run with fork().
+import { randomUUID } from 'node:crypto';
 import { Agent, createServer, get } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { toNodeHandler } from '@modelcontextprotocol/node';
+import { NodeStreamableHTTPServerTransport, toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, fromJsonSchema, McpServer } from '@modelcontextprotocol/server';
 import { importJWK, jwtVerify } from 'jose';
 
@@ -25,12 +26,27 @@ function newServer() {
 }
 
 const handle = toNodeHandler(createMcpHandler(newServer));
+const sessions = new Map();
+
+/** A session keeps its server, where `handle` builds one for each request. */
+async function handleInSession(request, response) {
+  let transport = sessions.get(request.headers['mcp-session-id']);
+  if (!transport) {
+    transport = new NodeStreamableHTTPServerTransport({
+      enableJsonResponse: true,
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (id) => sessions.set(id, transport),
+    });
+    await newServer().connect(transport);
+  }
+  await transport.handleRequest(request, response);
+}
 
 createServer(async (request, response) => {
   const token = request.headers.authorization?.slice('Bearer '.length);
   const claims = await jwtVerify(token, key, { audience: 'peer' }).catch(() => undefined);
   if (!claims) return void response.writeHead(401).end();
   request.auth = { token, clientId: 'bench', scopes: [] };
-  await handle(request, response);
+  await (request.url === '/sessions' ? handleInSession : handle)(request, response);
 }).listen(port, '127.0.0.1', () => process.send('ready'));
 process.on('disconnect', () => process.exit());

@@ -77,7 +77,7 @@ export async function seedUsers(stack, count) {
     const own = Object.fromEntries(Object.entries(delegated).map(([name, { length }]) => [name, randomText(length)]));
     tokens.push(token);
     return {
-      'gateway.users': { id: userId, subject: `seeded-${tokens.length}` },
+      'gateway.users': { id: userId, subject: `seeded-${userId}` },
       'gateway.connections': { id: connectionId, user_id: userId, code_digest: userId, family_digest: connectionId },
       'gateway.access_tokens': { digest: digest(token), connection_id: connectionId },
       'broker.grants': { user_id: userId, sealed_tokens: vault.seal({ ...models['broker.grants'], user_id: userId }, own) },

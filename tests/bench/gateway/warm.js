@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
 import { eventually } from '../../e2e/support/eventually.js';
 import { ROOT } from '../../e2e/support/folders.js';
-import { MODERN } from '../../e2e/support/mcp.js';
+import { McpCaller, MODERN } from '../../e2e/support/mcp.js';
 import { median, printTable } from '../support.js';
 import { httpRequest, runLoad } from './load.js';
-import { cpuUs, pssMB } from './meter.js';
+import { cpuUs, pssMB, sum } from './meter.js';
 import { plainProxy, startNginx } from './nginx.js';
 import { CONNECTIONS, ID_SCHEMA, INVOICE, LEGACY, mcpRequests, ROUNDS, SECONDS, USERS } from './rig.js';
 
@@ -21,6 +21,17 @@ function calling(revision, tokens) {
 
 const getting = (tokens) => (n) =>
   httpRequest(`/invoices/${n}`, { authorization: `Bearer ${tokens[n % tokens.length]}` });
+
+async function callingInSessions(port, tokens) {
+  const request = mcpRequests({ revision: LEGACY, path: '/sessions', tool: 'get_invoice' });
+  const headers = [];
+  for (const token of tokens) {
+    const mcp = new McpCaller(`http://127.0.0.1:${port}/sessions`, { token, revision: LEGACY });
+    await mcp.initialize();
+    headers.push({ 'mcp-session-id': mcp.sessionId });
+  }
+  return (n) => request(tokens[n % tokens.length], headers[n % tokens.length]);
+}
 
 async function sdkContenders(rig) {
   const { publicKey, privateKey } = await generateKeyPair('RS256');
@@ -35,10 +46,11 @@ async function sdkContenders(rig) {
   const settings = { port, backendPort: rig.backendPort, jwk: await exportJWK(publicKey), schema };
   const child = rig.own(fork(new URL('sdk-server.js', import.meta.url), [JSON.stringify(settings)]));
   await once(child, 'message');
-  return REVISIONS.map((revision) => ({
-    ...{ name: `SDK, ${revision}`, port, pid: child.pid },
-    request: calling(revision, tokens),
-  }));
+  const contender = (name, request) => ({ name: `SDK, ${name}`, port, pid: child.pid, request });
+  return [
+    ...REVISIONS.map((revision) => contender(revision, calling(revision, tokens))),
+    contender(`${LEGACY}, with sessions`, await callingInSessions(port, tokens)),
+  ];
 }
 
 async function nginxContender(rig, tokens) {
@@ -69,15 +81,16 @@ export async function auditIsStored(rig) {
 }
 
 export async function round(rig, { port, request, pid, allPids = [pid] }, options) {
-  const [own, all] = [cpuUs(pid), cpuUs(...allPids)];
+  const spent = () => [cpuUs(pid), cpuUs(...allPids), cpuUs(rig.stack.pid('postgres'))];
+  const before = spent();
   const load = await runLoad({ port, request, expected: INVOICE.number, connections: CONNECTIONS, ...options });
   const memory = pssMB(pid);
   await auditIsStored(rig);
-  const [ownUs, allUs] = [cpuUs(pid) - own, cpuUs(...allPids) - all];
-  return { ...load, memory, bytesEach: load.bytes / load.calls, ownUs: ownUs / load.calls, allUs: allUs / load.calls };
+  const [ownUs, allUs, postgresUs] = spent().map((us, i) => (us - before[i]) / load.calls);
+  return { ...load, memory, bytesEach: load.bytes / load.calls, ownUs, allUs, postgresUs };
 }
 
-/** For each contender, the median of each figure over the rounds, and the most memory. */
+/** For each contender, the median of each figure over the rounds, the most memory, and all its calls. */
 export async function interleave(rig, contenders, options) {
   const rounds = contenders.map(() => []);
   for (let n = 0; n < ROUNDS; n++)
@@ -86,7 +99,18 @@ export async function interleave(rig, contenders, options) {
   return rounds.map((results) => ({
     ...Object.fromEntries(Object.keys(results[0]).map((key) => [key, median(results.map((r) => r[key]))])),
     memory: Math.max(...results.map(({ memory }) => memory)),
+    calls: sum(results.map(({ calls }) => calls)),
   }));
+}
+
+/** Postgres leaves work for later, such as vacuuming. So all that it does counts, in anyone's round. */
+async function interleaveWithAllOfPostgres(rig, contenders) {
+  const before = cpuUs(rig.stack.pid('postgres'));
+  const results = await interleave(rig, contenders, { seconds: SECONDS });
+  const ours = results.filter((_, i) => contenders[i].allPids);
+  const postgresUs = (cpuUs(rig.stack.pid('postgres')) - before) / sum(ours.map(({ calls }) => calls));
+  for (const result of ours) result.allUs += postgresUs - result.postgresUs;
+  return results;
 }
 
 export async function countAudited(rig) {
@@ -123,7 +147,7 @@ export async function measure(rig) {
   const relays = [await nginxContender(rig, tokens), await floorContender(rig, tokens)];
   const contenders = [...gateways, ...(await sdkContenders(rig)), ...relays];
   await warmUp(rig, contenders);
-  const results = await interleave(rig, contenders, { seconds: SECONDS });
+  const results = await interleaveWithAllOfPostgres(rig, contenders);
   printTable([
     [`${CONNECTIONS} connections`, 'Calls/s', 'p50, ms', 'p99, ms', 'PSS, MB', 'CPU per call, µs', 'With all behind it'],
     ...results.map((r, i) => [
@@ -132,12 +156,13 @@ export async function measure(rig) {
     ]),
   ]);
 
-  const [modern, legacy, sdkModern, sdkLegacy, nginx] = results;
+  const [modern, legacy, sdkModern, sdkLegacy, sdkSessions, nginx] = results;
   const worst = (key) => Math.max(modern[key], legacy[key]);
   rig.sdkUs = { [MODERN]: sdkModern.ownUs, [LEGACY]: sdkLegacy.ownUs };
   return [
     { what: `all CPU per call, ${MODERN}`, unit: "× the SDK's", value: modern.allUs / sdkModern.ownUs, below: 1 / 5 },
     { what: `all CPU per call, ${LEGACY}`, unit: "× the SDK's", value: legacy.allUs / sdkLegacy.ownUs, below: 1 / 4 },
+    { what: 'the same, if the SDK keeps sessions', unit: "× the SDK's", value: legacy.allUs / sdkSessions.ownUs, below: 1 / 4 },
     { what: "the gateway's CPU per call", unit: "× nginx's", value: worst('ownUs') / nginx.ownUs, below: 4 },
     { what: 'added at p50 on one connection', unit: 'ms', value: await addedLatency(rig, tokens, gateways[0]), below: 0.25 },
     { what: `the gateway at ${CONNECTIONS} connections`, unit: 'MB', value: worst('memory'), below: 50 },
