@@ -48,10 +48,10 @@ has_ended() {
 # Prints the exit status of a process that has ended.
 exit_status() {
     local record
-    record="^$1 $(pid_of "$1") "
-    # The record comes only when the last of its threads is gone.
-    within 30 grep -qs "$record" "$STACK_DIR/exits" || echo unknown
-    grep -s "$record" "$STACK_DIR/exits" | tail -n 1 | cut -d' ' -f3 || true
+    # The supervisor writes the record only when the last of the process's threads is gone.
+    flock --wait 30 "$STACK_DIR/run/$1.lock" true || true
+    record=$(grep -s "^$1 $(pid_of "$1") " "$STACK_DIR/exits") || record=unknown
+    echo "${record##* }"
 }
 
 # complain NAME WHAT: says what went wrong, with the end of the log.
