@@ -124,14 +124,18 @@ static const struct error *check_name(const struct locker *l, const struct locke
                                    : NULL;
 }
 
-/* A reference that could not be followed is still an object, and would be sent as one. */
+/* A reference that could not be followed, or that is named like a secret, is still an object, and
+ * would be sent as one. */
 static const struct error *check_references(const struct locker *l, const cJSON *value)
 {
     const cJSON *part;
     const char *text;
 
-    if (config_is_reference(value))
-        return config_document_text(&l->config->document, value, &text);
+    if (config_is_reference(value)) {
+        TRY(config_document_text(&l->config->document, value, &text));
+        return LOCK_FAIL(l, value,
+                         "a fixed argument is written in the lock, so it cannot hold a secret");
+    }
     cJSON_ArrayForEach(part, value)
         TRY(check_references(l, part));
     return NULL;
