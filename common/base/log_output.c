@@ -11,6 +11,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
     bool is_busy;
+    bool is_settled;
     int64_t paced_ms;
     int64_t lines; /* since then */
     size_t len;
@@ -55,7 +56,8 @@ void log_output_pace(int64_t now_ms)
 {
     pthread_mutex_lock(&lock);
     write_held();
-    held.is_busy = held.lines > (now_ms - held.paced_ms) * LOG_OUTPUT_BUSY_LINES_PER_MS;
+    held.is_busy =
+        !held.is_settled && held.lines > (now_ms - held.paced_ms) * LOG_OUTPUT_BUSY_LINES_PER_MS;
     held.paced_ms = now_ms;
     held.lines = 0;
     pthread_mutex_unlock(&lock);
@@ -66,5 +68,6 @@ void log_output_settle(void)
     pthread_mutex_lock(&lock);
     write_held();
     held.is_busy = false;
+    held.is_settled = true;
     pthread_mutex_unlock(&lock);
 }

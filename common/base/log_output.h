@@ -14,5 +14,5 @@ void log_output(struct str line, bool is_urgent);
  * it every LOG_OUTPUT_PACE_MS: a program that never does holds nothing. */
 void log_output_pace(int64_t now_ms);
 
-/* Writes what is held, and holds no more. Call it after the last log_output_pace. */
+/* Writes what is held, and never holds again. Call it before log_output_pace stops coming. */
 void log_output_settle(void);

@@ -253,8 +253,8 @@ static void stop(struct service *service)
     for (int kind = PUBLIC; kind < LISTENER_KINDS; kind++)
         if (service->servers[kind])
             server_stop(service->servers[kind], deadline_ms);
-    tasks_stop(service->tasks);
     log_output_settle();
+    tasks_stop(service->tasks);
     if (service->servers[OPS])
         server_stop(service->servers[OPS], clock_ms());
 }

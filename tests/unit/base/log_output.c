@@ -57,3 +57,11 @@ TEST(lines_of_any_length_keep_their_order_until_the_end)
     log_output(str_of("!"), false);
     ASSERT_TEXT(unit_log() + BUSY_LINES, TEXT_JOIN(arena, buf_text(&expected), "!"));
 }
+
+TEST(a_settled_log_holds_nothing_however_busy)
+{
+    log_output_settle();
+    begin_with(BUSY_LINES);
+    log_output(str_of("a"), false);
+    ASSERT(text_ends_with(unit_log(), ".a"));
+}
