@@ -26,6 +26,9 @@ static const struct error error_no_thread =
                "This server has too many requests under way, so nothing was done. Try again "
                "shortly.");
 
+const struct error error_no_threads =
+    ERROR_KIND(500, "server_error", "Threads could not be started.");
+
 /* Of the connection that this thread serves. */
 static _Thread_local bool is_admitted;
 /* Of the listener that this thread is starting. */
@@ -172,8 +175,10 @@ const struct error *server_start(struct arena *arena, const struct listener *lis
         server->admission = admission_new(arena, listener->threads, listener->grace_ms);
         metric_declare(&refusals, LIST(listener->name));
     }
-    if (!server->connections || arena_failed(arena))
-        return &error_no_memory;
+    TRY(error_if_arena_failed(arena));
+    if (!server->connections)
+        return error_say(arena, &error_setup, "cannot start a thread for the %s listener",
+                         listener->name);
     exchange_publish_metrics(&server->listener, server->connections);
 
     pthread_once(&once, init_civetweb);
@@ -185,7 +190,7 @@ const struct error *server_start(struct arena *arena, const struct listener *lis
     lacks_threads = false;
     server->civet = mg_start(&callbacks, server, options);
     if (lacks_threads)
-        return error_say(arena, &error_setup,
+        return error_say(arena, &error_no_threads,
                          "the %s listener cannot start its %d threads: raise the limit on "
                          "processes, or lower its THREADS_ variable",
                          listener->name, listener->threads);

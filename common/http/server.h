@@ -21,7 +21,10 @@ struct listener {
 
 struct server;
 
-/* The server's memory belongs to the arena, so call server_stop before freeing that. */
+extern const struct error error_no_threads;
+
+/* The server's memory belongs to the arena, so call server_stop before freeing that. After
+ * error_no_threads, never free it: civetweb cannot stop the threads that did start. */
 const struct error *server_start(struct arena *arena, const struct listener *listener,
                                  struct server **out) MUST_CHECK;
 int server_port(const struct server *server);

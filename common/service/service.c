@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "common/base/clock.h"
 #include "common/base/env.h"
@@ -297,6 +298,8 @@ int service_main(const char *name, service_setup *setup, int argc, char **argv)
     }
     if (service.tasks)
         stop(&service);
+    if (error_is(error, &error_no_threads))
+        _exit(EXIT_FAILURE); /* some still use the arena */
     arena_free(service.arena);
     if (!error)
         LOG(LOG_INFO, "stopped");

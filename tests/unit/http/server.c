@@ -349,7 +349,9 @@ static int start_with_few_threads_allowed(struct arena *arena, int threads)
     if (setrlimit(RLIMIT_NPROC, &(struct rlimit){32, 32}) != 0)
         return 3;
     error = try_to_start(arena, (struct listener){.routes = routes, .threads = threads});
-    return !error ? 0 : strstr(error->message, "cannot start its 64 threads") ? 1 : 2;
+    if (!error)
+        return 0;
+    return error_is(error, &error_no_threads) && strstr(error->message, "its 64 threads") ? 1 : 2;
 }
 
 static const struct {
