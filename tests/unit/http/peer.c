@@ -20,6 +20,19 @@ static struct peer peer_at(struct arena *arena, const char *url)
     return peer;
 }
 
+TEST(a_peers_address_must_be_an_http_url)
+{
+    struct peer peer = peer_at(arena, "https://broker.test/");
+
+    ASSERT_TEXT(peer.url, "https://broker.test");
+    for (const char *const *url = LIST("broker:8081", "ftp://broker.test", "http://"); *url;
+         url++) {
+        setenv("PEER_URL", *url, 1);
+        ASSERT_ERROR(peer_from_env(arena, peer.http, "PEER_URL", "PEER_KEY", &peer), error_setup,
+                     "PEER_URL must be an http or https URL");
+    }
+}
+
 static const struct error *guard_caller(struct request *req)
 {
     return peer_guard(req, ((const struct peer *)req->app)->key);
