@@ -5,6 +5,7 @@ import { test } from 'node:test';
 import { parse, stringify } from 'yaml';
 import { OAuthClient, request, signIn, startStack } from './support/index.js';
 import { startOidcDouble } from './support/oidc-double.js';
+import { raceAt } from './support/race.js';
 import {
   assertConnected,
   assertErrorPage,
@@ -176,7 +177,8 @@ test('the flow id exists only after the callback, and it and the state work once
   const { location: verify } = await alice.browser.request(callback);
   assertErrorPage(await alice.browser.open(callback), 410, 'flow_expired');
   assert.deepEqual(await grantsOf(stack, alice.login), []);
-  const pages = await Promise.all([1, 2, 3].map(() => alice.browser.open(verify)));
+  const flow = { rows: `broker.flows WHERE ${OWNED}`, values: [alice.login], count: 3 };
+  const pages = await raceAt(stack, flow, () => Promise.all([1, 2, 3].map(() => alice.browser.open(verify))));
   assert.deepEqual(pages.map(({ status }) => status).sort(), [200, 410, 410]);
   assert.equal(await whoIs(alice.mcp), alice.login);
 });
