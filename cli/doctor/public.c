@@ -171,18 +171,25 @@ static void check_site(struct doctor *d, const struct remote *site)
         check_signing_keys(d, site);
 }
 
-void check_public(struct doctor *d)
+static void check_public_url(struct doctor *d)
 {
-    const struct config *config = d->config;
-    const struct error *error;
     struct remote site;
+    const struct error *error = probe_open(d->arena, d->config->public_url, d->via, &site);
 
-    if (!config->public_url)
-        report_unset(d, "public_url", "it");
-    else if ((error = probe_open(d->arena, config->public_url, d->via, &site)))
+    if (error)
         report_error(d, "public_url", error, "See docs/configuration.md.");
     else if (check_connection(d, &site))
         check_site(d, &site);
+}
+
+void check_public(struct doctor *d)
+{
+    const struct config *config = d->config;
+
+    if (config->public_url)
+        check_public_url(d);
+    else
+        report_unset(d, "public_url", "it");
     for (const struct user_source *source = config->sources; source->name; source++)
         if (source->verifier.url)
             check_own_verifier(d, source);

@@ -44,23 +44,18 @@ static const struct error *command_explain(struct arena *arena, const struct opt
     return error_if_arena_failed(arena);
 }
 
-#define OBJECT_FLAG(name)                       \
-    {                                           \
-        name, "JSON", .needs = "JSON, or @FILE" \
-    }
-
 const struct command explain_commands[] = {
     {"explain", command_explain,
      .flags = {{"--tool", "NAME", .needs = "a tool's name"},
-               OBJECT_FLAG("--arguments"),
+               {"--arguments", "JSON", .needs = "JSON, or @FILE"},
                {"--connection", "ID", .needs = "a connection's id"},
                {"--config", "FILE", .needs = "a file"},
                {"--endpoint", "NAME", .needs = "an endpoint's name"},
                {"--subject", "ID", .needs = "a subject"},
                {"--tenant", "ID", .needs = "a tenant's id"},
                {"--client", "ID", .needs = "a client's id"},
-               OBJECT_FLAG("--claims"),
-               OBJECT_FLAG("--profile"),
+               {"--claims", "JSON", .needs = "JSON, or @FILE"},
+               {"--profile", "JSON", .needs = "JSON, or @FILE"},
                {.name = "--read-only"},
                {.name = "--json"}},
      .summary = "say which rule shows, hides, allows or denies a tool",

@@ -47,7 +47,9 @@ bool utf8_is_text(struct str bytes)
 {
     for (size_t len; bytes.len; bytes = (struct str){bytes.data + len, bytes.len - len}) {
         len = ascii_span(bytes, 1, 0, 0);
-        if (!len && (bytes.data[0] == '\0' || !(len = utf8_char_bytes(bytes))))
+        if (!len && bytes.data[0] != '\0')
+            len = utf8_char_bytes(bytes);
+        if (!len)
             return false;
     }
     return true;

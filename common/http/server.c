@@ -91,11 +91,13 @@ static void on_connection_closed(const struct mg_connection *civet)
 
 static const struct error *admit(const struct server *server)
 {
-    if (server->admission && !is_admitted && !(is_admitted = admission_enter(server->admission))) {
-        metric_add(&refusals, LIST(server->listener.name), 1);
-        return &error_no_thread;
-    }
-    return NULL;
+    if (!server->admission || is_admitted)
+        return NULL;
+    is_admitted = admission_enter(server->admission);
+    if (is_admitted)
+        return NULL;
+    metric_add(&refusals, LIST(server->listener.name), 1);
+    return &error_no_thread;
 }
 
 /* civetweb goes on to its own routing, files and CORS unless this returns a positive number. */

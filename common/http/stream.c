@@ -76,15 +76,13 @@ const struct error *http_stream_open(struct http_client *client, struct arena *a
 
 static void advance(struct http_stream *stream)
 {
-    const CURLMsg *news;
     int count;
+    bool has_failed = curl_multi_perform(stream->driver, &count) != CURLM_OK;
+    const CURLMsg *news = has_failed ? NULL : curl_multi_info_read(stream->driver, &count);
 
-    if (curl_multi_perform(stream->driver, &count) != CURLM_OK) {
+    if (has_failed || news) {
         stream->has_ended = true;
-        stream->outcome = CURLE_OUT_OF_MEMORY;
-    } else if ((news = curl_multi_info_read(stream->driver, &count))) {
-        stream->has_ended = true;
-        stream->outcome = news->data.result;
+        stream->outcome = news ? news->data.result : CURLE_OUT_OF_MEMORY;
     }
     stream->reply.sent = stream->transfer.sends > 0;
 }

@@ -79,7 +79,7 @@ static cJSON *node_for_list(struct arena *arena, const char *const *list)
     cJSON *array = json_new_array(arena);
     cJSON *item;
 
-    while (array && list && *list && (item = json_new_text(arena, *list++)))
+    for (; array && list && *list && (item = json_new_text(arena, *list)); list++)
         json_append(array, item);
     return array;
 }

@@ -186,7 +186,7 @@ static void prepare_process(sigset_t *stop_signals)
 static const struct error *trim_heaps(void *context, struct arena *arena)
 {
     (void)context, (void)arena;
-    malloc_trim(0);
+    (void)malloc_trim(0);
     return NULL;
 }
 

@@ -103,7 +103,9 @@ static struct counter *counter_open(struct counters *all, const struct counter_k
 {
     struct counter *counter = counter_find(all, key);
 
-    if (!counter && !(counter = counter_add(all, key, now_ms)))
+    if (!counter)
+        counter = counter_add(all, key, now_ms);
+    if (!counter)
         return NULL;
     DL_DELETE(all->by_use, counter);
     DL_APPEND(all->by_use, counter);

@@ -103,8 +103,8 @@ static bool is_taken(const struct keys *keys, const struct key *key, size_t suff
     buf_add_str(name, key->name);
     buf_format(name, SUFFIX_FORMAT, suffix);
     wanted.name = buf_str(name);
-    return !arena_failed(name->arena) &&
-           bsearch(&pointer, keys->sorted, keys->count, sizeof(struct key *), compare_names);
+    return !arena_failed(name->arena) && bsearch((const void *)&pointer, (const void *)keys->sorted,
+                                                 keys->count, sizeof(struct key *), compare_names);
 }
 
 static void choose_suffixes(struct arena *arena, const struct keys *keys)
@@ -112,11 +112,11 @@ static void choose_suffixes(struct arena *arena, const struct keys *keys)
     struct buf scratch = buf_new(arena);
     size_t suffix = 1;
 
-    qsort(keys->sorted, keys->count, sizeof(struct key *), compare_claims);
+    qsort((void *)keys->sorted, keys->count, sizeof(struct key *), compare_claims);
     for (size_t i = 1; i < keys->count; i++) {
         struct key *key = keys->sorted[i];
 
-        if (compare_names(&keys->sorted[i - 1], &key) != 0) {
+        if (compare_names((const void *)&keys->sorted[i - 1], (const void *)&key) != 0) {
             suffix = 1;
         } else if (key->is_edited) {
             do

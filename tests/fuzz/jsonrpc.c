@@ -112,8 +112,10 @@ void fuzz(struct arena *arena, struct str input)
     if (!schema)
         set_up();
     req = request_of(arena, input);
-    if (!req || request_body(req, (struct body_limit){.bytes = MIB}, &body) ||
-        !(json = fuzz_json(arena, body)))
+    if (!req || request_body(req, (struct body_limit){.bytes = MIB}, &body))
+        return;
+    json = fuzz_json(arena, body);
+    if (!json)
         return;
     check_message(req, json);
     content = json_at_path(arena, json, "result.content");

@@ -62,7 +62,9 @@ static void describe(const char *name)
 bool must_fail(enum kind kind, const char *name)
 {
     if (!control || !scope || control->countdown <= 0 || control->kind != (int32_t)kind ||
-        !text_equal(control->scope, scope) || control->countdown-- != 1)
+        !text_equal(control->scope, scope))
+        return false;
+    if (control->countdown-- != 1)
         return false;
     describe(name);
     errno = ENOMEM;

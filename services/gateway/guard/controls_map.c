@@ -25,7 +25,7 @@ static int compare(const void *a, const void *b)
 
 static struct control *tree_find(void *const *tree, const char *key)
 {
-    struct control **node = tfind(&(struct control){.key = key}, tree, compare);
+    struct control **node = (struct control **)tfind(&(struct control){.key = key}, tree, compare);
 
     return node ? *node : NULL;
 }
@@ -51,7 +51,7 @@ static const struct error *tree_put(void **tree, const char *key, const char *va
         return &error_no_memory;
     control->key = memcpy(control + 1, key, key_size);
     control->value = memcpy((char *)(control + 1) + key_size, value, value_size);
-    node = tsearch(control, tree, compare);
+    node = (struct control **)tsearch(control, tree, compare);
     if (!node) {
         free(control);
         return &error_no_memory;
@@ -94,7 +94,7 @@ const char *controls_map_get(struct controls_map *map, struct arena *arena, cons
 
 static const struct error *add_row(void *tree, const PGresult *row)
 {
-    return tree_put(tree, row_text(row, 0, "key"), row_text(row, 0, "value"));
+    return tree_put((void **)tree, row_text(row, 0, "key"), row_text(row, 0, "value"));
 }
 
 /* Built aside, so that calls never see half of it. */
@@ -102,7 +102,7 @@ static const struct error *read_all(struct controls_map *map, struct db *db)
 {
     static const char sql[] = "SELECT key, value FROM gateway.controls";
     void *spare = NULL;
-    const struct error *error = db_each_row(db, sql, SQL_NO_ARGS, add_row, &spare);
+    const struct error *error = db_each_row(db, sql, SQL_NO_ARGS, add_row, (void *)&spare);
 
     if (!error) {
         void *fresh = spare;
@@ -123,7 +123,7 @@ static const struct error *apply_row(void *context, const PGresult *row)
 
     pthread_mutex_lock(&map->lock);
     if (row_text(row, 0, "value"))
-        error = add_row(&map->tree, row);
+        error = add_row((void *)&map->tree, row);
     else
         tree_remove(&map->tree, row_text(row, 0, "key"));
     pthread_mutex_unlock(&map->lock);

@@ -201,8 +201,11 @@ static const struct error *answer_batch(struct request *req, const cJSON *batch)
         const struct error *error = read_message(req, item, &m);
 
         m.is_batched = true;
-        if (!error && !m.id && !(error = mcp_accept(&m)))
-            continue;
+        if (!error && !m.id) {
+            error = mcp_accept(&m);
+            if (!error)
+                continue;
+        }
         if (!error)
             error = check_room(&m, answers.len > reply_bytes ? answers.len : reply_bytes);
         if (!error)

@@ -66,7 +66,8 @@ static const struct tool *find_by_key(struct catalog_items items, const char *ke
 {
     const struct tool *wanted = &(struct tool){.key = key};
     const struct tool *const *found =
-        bsearch(&wanted, items.each, items.count, sizeof(const struct tool *), compare_keys);
+        (const struct tool *const *)bsearch((const void *)&wanted, (const void *)items.each,
+                                            items.count, sizeof(const struct tool *), compare_keys);
 
     return found ? *found : NULL;
 }
@@ -82,7 +83,7 @@ static const struct error *index_kind(struct arena *arena, struct shelf *shelf, 
     for (const struct tool *item = items; item < items + shelf->item_count; item++)
         if (item->kind == kind && !item->is_unlisted)
             index->each[index->count++] = item;
-    qsort(index->each, index->count, sizeof(const struct tool *), compare_keys);
+    qsort((void *)index->each, index->count, sizeof(const struct tool *), compare_keys);
     return NULL;
 }
 

@@ -141,10 +141,13 @@ static const struct error *record_intent(struct call *call)
     struct db db = call_database(call);
     const struct error *error = NULL;
 
-    if (call->approval_id && !(error = db_begin(&db)))
-        error = db_finish(&db, spend_and_record(call, &db));
-    else if (!error && call->tool->writes)
+    if (call->approval_id) {
+        error = db_begin(&db);
+        if (!error)
+            error = db_finish(&db, spend_and_record(call, &db));
+    } else if (call->tool->writes) {
         error = audit_call_intent(call, &db);
+    }
     if (!error_is(error, &error_unavailable))
         return error;
     return error_say(call->arena, error_wrap(call->arena, &failure_unavailable, error),

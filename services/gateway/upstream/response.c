@@ -109,7 +109,9 @@ const struct error *response_read(const struct link *link, const cJSON *response
     if (!kept)
         return http_backend_unreadable(call, "the result is not of the kind that was asked for");
     call->reply.is_error = json_get_bool_or(kept, "isError", false);
-    if (call->reply.is_error && (refusal || (refusal = guess_refusal(link, kept))))
+    if (call->reply.is_error && !refusal)
+        refusal = guess_refusal(link, kept);
+    if (call->reply.is_error && refusal)
         call->warning = refusal->message;
     /* Cleaning does this too, but a post hook gets the reply sooner. */
     call->reply.json = redact_credential(call, json_print(call->arena, kept));

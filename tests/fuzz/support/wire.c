@@ -109,12 +109,13 @@ static bool split_headers(char *at, struct mg_request_info *info)
 
 static bool split_head(char *at, struct mg_request_info *info)
 {
-    char *uri;
-    char *version;
+    const char *method = take_word(&at, " ");
+    char *uri = method ? take_word(&at, " ") : NULL;
+    const char *version = uri ? take_word(&at, "\r\n") : NULL;
 
-    if (!(info->request_method = take_word(&at, " ")) || !(uri = take_word(&at, " ")) ||
-        !(version = take_word(&at, "\r\n")) || !text_starts_with(version, "HTTP/"))
+    if (!version || !text_starts_with(version, "HTTP/"))
         return false;
+    info->request_method = method;
     info->http_version = version + strlen("HTTP/");
     info->local_uri = strsep(&uri, "?");
     info->query_string = uri;

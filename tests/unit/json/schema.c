@@ -38,7 +38,8 @@ static const struct {
     {"{'pattern':'^[\\\\w-.]+$'}", "'a-b.c'", "'a,b'", "must match the pattern ^[\\w-.]+$"},
     {"{'pattern':'^[+-\\\\d]$'}", "'-'", "','", "must match the pattern ^[+-\\d]$"},
     {"{'pattern':'^a$'}", "'a'", "'a\\u0000b'", "must match the pattern ^a$"},
-    {"{'pattern':'^[^]\\\\u{1F600}$'}", "'\\n😀'", "'😀'", "must match the pattern ^[^]\\u{1F600}$"},
+    {"{'pattern':'^[^]\\\\u{1F600}$'}", "'\\n😀'", "'😀'", /* [^] is any character */
+     "must match the pattern ^[^]\\u{1F600}$"},
     {"{'pattern':'\\\\P{Letter}'}", "'é1'", "'é'", "must match the pattern \\P{Letter}"},
     {"{'unevaluatedProperties':false,'allOf':[{'properties':{'a':{}}}]}", "{'a':1}",
      "{'a':1,'b':1}", "b is not allowed"},
