@@ -26,7 +26,7 @@ static const struct error error_no_thread =
                "This server has too many requests under way, so nothing was done. Try again "
                "shortly.");
 
-const struct error error_no_threads =
+const struct error error_half_started =
     ERROR_KIND(500, "server_error", "Threads could not be started.");
 
 /* Of the connection that this thread serves. */
@@ -192,7 +192,7 @@ const struct error *server_start(struct arena *arena, const struct listener *lis
     lacks_threads = false;
     server->civet = mg_start(&callbacks, server, options);
     if (lacks_threads)
-        return error_say(arena, &error_no_threads,
+        return error_say(arena, &error_half_started,
                          "the %s listener cannot start its %d threads: raise the limit on "
                          "processes, or lower its THREADS_ variable",
                          listener->name, listener->threads);

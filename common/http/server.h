@@ -21,10 +21,10 @@ struct listener {
 
 struct server;
 
-extern const struct error error_no_threads;
+extern const struct error error_half_started;
 
 /* The server's memory belongs to the arena, so call server_stop before freeing that. After
- * error_no_threads, never free it: civetweb cannot stop the threads that did start. */
+ * error_half_started, never free it: civetweb cannot stop the threads that did start. */
 const struct error *server_start(struct arena *arena, const struct listener *listener,
                                  struct server **out) MUST_CHECK;
 int server_port(const struct server *server);

@@ -298,7 +298,7 @@ int service_main(const char *name, service_setup *setup, int argc, char **argv)
     }
     if (service.tasks)
         stop(&service);
-    if (error_is(error, &error_no_threads))
+    if (error_is(error, &error_half_started))
         _exit(EXIT_FAILURE); /* some still use the arena */
     arena_free(service.arena);
     if (!error)

@@ -339,35 +339,42 @@ TEST(a_taken_port_is_named)
 #define UNUSED_UID 61234
 #define NOT_ROOT 77
 
+static const struct thread_limit {
+    rlim_t allowed;
+    int threads;
+    const struct error *kind;
+    const char *message;
+} thread_limits[] = {
+    {32, 4, NULL, NULL},
+    {32, 64, &error_half_started, "cannot start its 64 threads"},
+    {1, 4, &error_setup, "cannot start a thread for"},
+};
+
 /* Only a user other than root has a limit on threads. Those that did start end with the process. */
-static int start_with_few_threads_allowed(struct arena *arena, int threads)
+static int start_within(struct arena *arena, const struct thread_limit *limit)
 {
     const struct error *error;
 
     if (setuid(UNUSED_UID) != 0)
         return NOT_ROOT;
-    if (setrlimit(RLIMIT_NPROC, &(struct rlimit){32, 32}) != 0)
-        return 3;
-    error = try_to_start(arena, (struct listener){.routes = routes, .threads = threads});
-    if (!error)
-        return 0;
-    return error_is(error, &error_no_threads) && strstr(error->message, "its 64 threads") ? 1 : 2;
+    if (setrlimit(RLIMIT_NPROC, &(struct rlimit){limit->allowed, limit->allowed}) != 0)
+        return 2;
+    error = try_to_start(arena, (struct listener){.routes = routes, .threads = limit->threads});
+    if (!limit->kind)
+        return error ? 1 : 0;
+    return error_is(error, limit->kind) && strstr(error->message, limit->message) ? 0 : 1;
 }
 
-static const struct {
-    int threads, status;
-} thread_counts[] = {{4, 0}, {64, 1}};
-
-TEST_EACH(a_listener_starts_with_all_its_threads_or_not_at_all, thread_counts)
+TEST_EACH(a_listener_starts_with_all_its_threads_or_not_at_all, thread_limits)
 {
     pid_t child = fork();
     int status;
 
     if (!child)
-        _exit(start_with_few_threads_allowed(arena, row->threads));
+        _exit(start_within(arena, row));
     ASSERT(waitpid(child, &status, 0) == child && WIFEXITED(status));
     if (WEXITSTATUS(status) == NOT_ROOT)
         unit_skip("only root can become another user");
     else
-        ASSERT_INT(WEXITSTATUS(status), row->status);
+        ASSERT_INT(WEXITSTATUS(status), 0);
 }
